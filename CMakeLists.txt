@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.20)
+project(pcf-mlir VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PCF_BUILD_TESTS "Build the tests" ON)
+option(PCF_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
+option(PCF_ASSERTIONS "Keep assertions, ours and those in MLIR's headers" OFF)
+option(PCF_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(third_party/Dependencies.cmake)
+include(cmake/AddPCF.cmake)
+
+add_subdirectory(include)
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(PCF_BUILD_TESTS)
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,99 @@
+#ifndef PCF_DIALECT_PCFGPU_PCFGPUATTRS_TD
+#define PCF_DIALECT_PCFGPU_PCFGPUATTRS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "pcf/Dialect/PCFGPU/PCFGPUInterfaces.td"
+
+def PCFGPU_Dialect : Dialect {
+  let name = "pcf_gpu";
+  let cppNamespace = "::mlir::pcf_gpu";
+  let summary = "What only a GPU has, for any vendor";
+  let description = [{
+    Matrix instructions, asynchronous copies, scheduling, plans and layouts.
+
+    `pcf_gpu.plan` on a linalg op makes it the root of a kernel, and
+    `pcf_gpu.layout` on a `pcf.alloc` says where its elements lie.
+  }];
+  let dependentDialects = ["::mlir::pcf::PCFDialect"];
+  let discardableAttrs = (ins "::mlir::pcf_gpu::PlanAttr":$plan,
+                              "::mlir::pcf_gpu::LayoutAttr":$layout);
+  let hasOperationAttrVerify = 1;
+  let useDefaultAttributePrinterParser = 1;
+}
+
+def PCFGPU_Strategy : I32Enum<"Strategy", "How a kernel's work is shared out", [
+    I32EnumCase<"Matrix", 0, "matrix">,
+    I32EnumCase<"Reduce", 1, "reduce">,
+    I32EnumCase<"Parallel", 2, "parallel">]> {
+  let cppNamespace = "::mlir::pcf_gpu";
+}
+
+def PCFGPU_LayoutAttr : AttrDef<PCFGPU_Dialect, "Layout"> {
+  let mnemonic = "layout";
+  let summary = "A function from a box of indices to coordinates";
+  let description = [{
+    The sizes of the box, an affine map, and an optional swizzle. Where bit `b`
+    of the last coordinate is set, entry `b` of the swizzle is XORed into it; an
+    entry may flip only lower bits.
+
+    On a `pcf.alloc` the box is the ref's last dimensions, and the map must give
+    each element an offset of its own below the size of the box. This one keeps
+    16-byte chunk `c` of row `r` at `c ^ (r mod 4)`:
+
+    ```
+    #pcf_gpu.layout<64x32, (d0, d1) -> (d0 * 32 + d1), swizzle [0, 0, 0, 0, 0, 8, 16]>
+    ```
+  }];
+  let parameters = (ins "::mlir::pcf::Layout":$value);
+  let genVerifyDecl = 1;
+  let hasCustomAssemblyFormat = 1;
+}
+
+def PCFGPU_PromotionAttr : AttrDef<PCFGPU_Dialect, "Promotion"> {
+  let mnemonic = "promotion";
+  let summary = "The way of one operand through shared memory";
+  let description = [{
+    The tile of the root's input number `input` has rows, its share of M or N,
+    and a depth, its share of K. `copy` and `fragments` map `(wave, lane, piece,
+    i, j)` to `(row, k)`: each piece is one slice that a lane writes or reads.
+    `shared` maps `(row, k)` to an offset.
+  }];
+  let parameters = (ins "unsigned":$input, "LayoutAttr":$copy,
+                        "LayoutAttr":$shared, "LayoutAttr":$fragments);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
+  let mnemonic = "plan";
+  let summary = "Every choice about one kernel";
+  let description = [{
+    Any field may be left out. The planner keeps what is given or refuses it,
+    and fills in the rest.
+
+    - `tile` has a size for each loop of the root: a workgroup's share of a
+      parallel loop, and one step of a reduction.
+    - `waves` is the grid of waves: rows by columns for `matrix`, and one number
+      otherwise.
+    - `stages` is the number of K steps under way at once. With 1 the loop stays
+      as written, 2 stages the next step in registers, and 3 copies two steps
+      ahead straight into shared memory.
+    - `promotions` and `accumulator` hold the layouts, which follow from the
+      other fields.
+
+    ```
+    #pcf_gpu.plan<strategy = matrix, tile = [128, 128, 32], waves = [2, 2]>
+    ```
+  }];
+  let parameters = (ins
+      OptionalParameter<"std::optional<Strategy>">:$strategy,
+      OptionalParameter<"::mlir::DenseI64ArrayAttr">:$tile,
+      OptionalParameter<"::mlir::DenseI64ArrayAttr">:$waves,
+      OptionalParameter<"InstructionAttrInterface">:$instruction,
+      OptionalParameter<"std::optional<int64_t>">:$stages,
+      OptionalParameter<"::mlir::ArrayAttr">:$promotions,
+      OptionalParameter<"LayoutAttr">:$accumulator);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+#endif // PCF_DIALECT_PCFGPU_PCFGPUATTRS_TD

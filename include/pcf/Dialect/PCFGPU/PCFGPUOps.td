@@ -1,0 +1,166 @@
+#ifndef PCF_DIALECT_PCFGPU_PCFGPUOPS_TD
+#define PCF_DIALECT_PCFGPU_PCFGPUOPS_TD
+
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "pcf/Dialect/PCFGPU/PCFGPUAttrs.td"
+
+class PCFGPU_Op<string mnemonic, list<Trait> traits = []>
+    : Op<PCFGPU_Dialect, mnemonic, traits>;
+
+def PCFGPU_MmaOp : PCFGPU_Op<"mma", [
+    AllTypesMatch<["acc", "result"]>, NoMemoryEffect]> {
+  let summary = "Multiplies a block of fragments with a matrix instruction";
+  let description = [{
+    `lhs[i]` and `rhs[j]` are one lane's share of two fragments, over one or
+    more instructions' depth. `result[i][j]` is `acc[i][j]` plus their product,
+    in the instruction's result layout. Any order of K is right if both
+    operands share it. Integers are signed unless flagged.
+
+    The verifier rejects types and sizes that do not suit the instruction.
+    Undefined unless all lanes of the wave run it together.
+
+    ```mlir
+    func.func @block(%a: vector<2x8xf16>, %b: vector<4x8xf16>, %c: vector<2x4x4xf32>)
+        -> vector<2x4x4xf32> {
+      %d = pcf_gpu.mma #pcf_amdgpu.mfma<16x16x16, f16, f16> %a, %b, %c
+          : vector<2x8xf16>, vector<4x8xf16>, vector<2x4x4xf32>
+      return %d : vector<2x4x4xf32>
+    }
+    ```
+  }];
+  let arguments = (ins PCFGPU_InstructionAttrInterface:$instruction,
+                       FixedVectorOfRank<[2]>:$lhs, FixedVectorOfRank<[2]>:$rhs,
+                       FixedVectorOfRank<[3]>:$acc,
+                       UnitAttr:$lhs_unsigned, UnitAttr:$rhs_unsigned);
+  let results = (outs FixedVectorOfRank<[3]>:$result);
+  let assemblyFormat = [{
+    $instruction $lhs (`unsigned` $lhs_unsigned^)? `,`
+    $rhs (`unsigned` $rhs_unsigned^)? `,` $acc attr-dict
+    `:` type($lhs) `,` type($rhs) `,` type($acc)
+  }];
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Scheduling
+//===----------------------------------------------------------------------===//
+
+def PCFGPU_CopyAsyncOp : PCFGPU_Op<"copy_async", [
+    AllTypesMatch<["value", "result"]>, MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Lets a copy to shared memory bypass the registers";
+  let description = [{
+    Stands between a read of global memory and the one write of its value to
+    shared memory. The two become one instruction, and the write is only
+    complete after a `pcf_gpu.wait`. Lowering fails unless each lane moves 16
+    bytes and each wave fills one stretch of shared memory.
+
+    ```mlir
+    func.func @copy(%source: tensor<64x8xf16>, %row: index,
+                    %tile: !pcf.sref<64x8xf16, #pcf.subgroup>) {
+      %c0 = arith.constant 0 : index
+      %zero = arith.constant 0.0 : f16
+      %read = vector.transfer_read %source[%row, %c0], %zero : tensor<64x8xf16>, vector<1x8xf16>
+      %later = pcf_gpu.copy_async %read : vector<1x8xf16>
+      pcf.write_slice %later into %tile[%row, 0] [1, 8] [1, 1]
+          : vector<1x8xf16> into !pcf.sref<64x8xf16, #pcf.subgroup>
+      pcf_gpu.wait copies 0
+      return
+    }
+    ```
+  }];
+  let arguments = (ins AnyFixedVectorOfNonZeroRank:$value);
+  let results = (outs AnyFixedVectorOfNonZeroRank:$result);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def PCFGPU_WaitOp : PCFGPU_Op<"wait", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Waits for this wave's accesses to shared memory";
+  let description = [{
+    Completes the wave's reads and writes of shared memory. With `copies`, it
+    also completes all but that many of its newest asynchronous copies.
+  }];
+  let arguments = (ins OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$copies);
+  let assemblyFormat = "(`copies` $copies^)? attr-dict";
+}
+
+def PCFGPU_RendezvousOp : PCFGPU_Op<"rendezvous", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "A barrier of the workgroup that completes no memory access";
+  let description = [{
+    Only what a wave has waited for is visible after it, so loads stay in
+    flight. Waves pair up by how many they have passed, not by place. Nothing
+    merges or removes one, and no instruction is scheduled across it.
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def PCFGPU_PriorityOp : PCFGPU_Op<"priority", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Hints which of the waves that share a processor should go first";
+  let arguments = (ins ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<3>]>:$level);
+  let assemblyFormat = "$level attr-dict";
+}
+
+def PCFGPU_ScheduleBoundaryOp
+    : PCFGPU_Op<"schedule_boundary", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Hints that no instruction should be moved past this point";
+  let assemblyFormat = "attr-dict";
+}
+
+//===----------------------------------------------------------------------===//
+// Flat accesses, which lowering hands to the target
+//===----------------------------------------------------------------------===//
+
+def PCFGPU_LoadOp : PCFGPU_Op<"load"> {
+  let summary = "Loads adjacent elements at an offset from the start of a buffer";
+  let description = [{
+    The offset counts elements, whatever the buffer's shape. Where the condition
+    is false nothing is accessed and the result is zero. `alignment` is in
+    bytes. A `transposed` load reads four 16-bit elements of shared memory:
+    within 16 lanes, element `n` of lane `t` is element `t mod 4` of what lane
+    `4n + t/4` named.
+
+    ```mlir
+    func.func @move(%from: memref<64x64xf16>, %to: memref<64xf16>, %i: index, %inside: i1) {
+      %v = pcf_gpu.load %from[%i] if %inside align 2 : memref<64x64xf16>, vector<8xf16>
+      pcf_gpu.store %v, %to[%i] align 16 : memref<64xf16>, vector<8xf16>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$buffer, Index:$offset,
+                       Optional<I1>:$condition, I32Attr:$alignment,
+                       UnitAttr:$transposed);
+  let results = (outs FixedVectorOfRank<[1]>:$result);
+  let assemblyFormat = [{
+    (`transposed` $transposed^)? $buffer `[` $offset `]` (`if` $condition^)?
+    `align` $alignment attr-dict `:` type($buffer) `,` type($result)
+  }];
+}
+
+def PCFGPU_StoreOp : PCFGPU_Op<"store"> {
+  let summary = "Stores adjacent elements; the counterpart of `pcf_gpu.load`";
+  let arguments = (ins FixedVectorOfRank<[1]>:$value,
+                       Arg<AnyMemRef, "", [MemWrite]>:$buffer, Index:$offset,
+                       Optional<I1>:$condition, I32Attr:$alignment);
+  let assemblyFormat = [{
+    $value `,` $buffer `[` $offset `]` (`if` $condition^)?
+    `align` $alignment attr-dict `:` type($buffer) `,` type($value)
+  }];
+}
+
+def PCFGPU_LoadToSharedOp : PCFGPU_Op<"load_to_shared"> {
+  let summary = "Starts a copy of 16 bytes a lane; what `copy_async` lowers to";
+  let description = [{
+    `shared_offset` is the same on all lanes, and lane `l` lands `16 l` bytes
+    after it. A lane whose condition is false writes zeros.
+  }];
+  let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$buffer, Index:$offset,
+                       Optional<I1>:$condition,
+                       Arg<AnyMemRef, "", [MemWrite]>:$shared, Index:$shared_offset);
+  let assemblyFormat = [{
+    $buffer `[` $offset `]` (`if` $condition^)? `into` $shared `[` $shared_offset `]`
+    attr-dict `:` type($buffer) `,` type($shared)
+  }];
+}
+
+#endif // PCF_DIALECT_PCFGPU_PCFGPUOPS_TD

@@ -1,0 +1,33 @@
+#include "Analysis/Buffers.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+static bool isView(Operation *op) {
+  return isa_and_present<ViewLikeOpInterface, memref::TransposeOp>(op) &&
+         isa<MemRefType>(op->getOperand(0).getType());
+}
+
+Value pcf::getRootBuffer(Value memref) {
+  while (isView(memref.getDefiningOp()))
+    memref = memref.getDefiningOp()->getOperand(0);
+  return memref;
+}
+
+SmallVector<OpOperand *> pcf::getBufferUses(Value memref) {
+  SmallVector<OpOperand *> uses;
+  for (OpOperand &use : memref.getUses()) {
+    if (isView(use.getOwner()))
+      uses.append(getBufferUses(use.getOwner()->getResult(0)));
+    else
+      uses.push_back(&use);
+  }
+  return uses;
+}
+
+bool pcf::isInSharedMemory(Value memref) {
+  return gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(cast<MemRefType>(memref.getType()));
+}

@@ -1,0 +1,19 @@
+#ifndef PCF_ANALYSIS_BUFFERS_H
+#define PCF_ANALYSIS_BUFFERS_H
+
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Value.h"
+
+namespace mlir::pcf {
+
+/// The allocation, argument or global that `memref` is a view of.
+Value getRootBuffer(Value memref);
+
+/// The ops that use `memref` or a view of it, other than to make a view.
+SmallVector<OpOperand *> getBufferUses(Value memref);
+
+bool isInSharedMemory(Value memref);
+
+} // namespace mlir::pcf
+
+#endif // PCF_ANALYSIS_BUFFERS_H

@@ -1,0 +1,6 @@
+pcf_library(PCFAnalysis
+  Buffers.cpp
+  Contraction.cpp
+  Functions.cpp
+  IndexFacts.cpp
+  LINK PCFGPUDialect)

@@ -1,0 +1,28 @@
+#include "Codegen/Distribute/Distribute.h"
+
+#include "Codegen/Distribute/LaneBuilder.h"
+#include "Dialect/PCF/Transforms/Utils.h"
+#include "pcf/Dialect/PCF/Transforms/Transforms.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+FailureOr<LoopOp> pcf::distributeAndPromote(RewriterBase &rewriter, scf::ForallOp forall) {
+  auto roots = llvm::filter_to_vector(forall.getOps<linalg::LinalgOp>(), pcf_gpu::getPlan);
+  Location loc = forall.getLoc();
+  RefusalListener refusal(rewriter.getListener());
+  IRRewriter converter(rewriter.getContext(), &refusal);
+  FailureOr<LoopOp> loop =
+      convertForallToLoop(converter, forall, WorkgroupScopeAttr::get(rewriter.getContext()));
+  if (failed(loop))
+    return emitError(loc) << "cannot run this loop on workgroups: " << refusal.reason;
+
+  OpBuilder::InsertionGuard guard(rewriter);
+  for (linalg::LinalgOp root : roots) {
+    if (pcf_gpu::getPlan(root).getStrategy() == pcf_gpu::Strategy::Matrix)
+      distributeMatrix(rewriter, root);
+    else
+      distributeParallel(rewriter, root);
+  }
+  return loop;
+}

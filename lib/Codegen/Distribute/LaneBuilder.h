@@ -1,0 +1,74 @@
+#ifndef PCF_CODEGEN_DISTRIBUTE_LANEBUILDER_H
+#define PCF_CODEGEN_DISTRIBUTE_LANEBUILDER_H
+
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
+
+namespace mlir::pcf {
+
+/// What all strategies share in building the code of one lane: the levels
+/// around it, the part of the root that it works on, and writes of results.
+class LaneBuilder {
+public:
+  /// An index for each loop of the root.
+  using Point = SmallVector<AffineExpr>;
+
+  /// Builds the subgroup and lane levels before `root`, with the `tiles` as
+  /// allocations, and loops over the parts of a root larger than its tile.
+  LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
+              ArrayRef<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles = {});
+
+  /// Replaces the root.
+  void finish();
+
+  /// The first point of the current part. Reductions are at zero.
+  const Point &getOrigin() const { return origin; }
+  /// Moves `point` to element `index` of the tile's `loops`, which are counted
+  /// through in row-major order. The outermost takes what is past the end.
+  void advance(Point &point, ArrayRef<unsigned> loops, AffineExpr index) const;
+  /// Records that indices up to `extent` are taken over the tile's `loops`.
+  void setExtent(ArrayRef<unsigned> loops, int64_t extent);
+  /// Whether each index that is taken along `loop` is inside the root.
+  bool isInside(unsigned loop) const { return inside[loop]; }
+
+  /// A layout's coordinates for this lane, at constant further indices.
+  SmallVector<AffineExpr> locate(const Layout &layout, ArrayRef<int64_t> indices);
+  /// How many of `length` elements from `index` on are below `end`.
+  OpFoldResult buildClamped(AffineExpr index, int64_t length, AffineExpr end);
+  /// The slice of `operand` that has `shape`, by loop, and starts at `point`.
+  Slice getSlice(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape);
+  /// Writes a vector that has `shape`, by loop, in the order of the result.
+  void write(unsigned result, Value vector, const Point &point, ArrayRef<int64_t> shape);
+
+  /// The location of the root, under a name that IR can be printed with.
+  Location named(const Twine &name) const;
+
+  RewriterBase &rewriter;
+  linalg::LinalgOp root;
+  Location loc;
+  pcf_gpu::PlanAttr plan;
+  ArrayRef<int64_t> tile;
+  VectorEvaluator math;
+  /// The size of each loop.
+  SmallVector<AffineExpr> sizes;
+  /// The allocations, in the order that they were asked for.
+  SmallVector<Value> sharedTiles;
+
+private:
+  void buildPartLoops();
+
+  GenericOp subgroups;
+  AffineExpr wave, lane;
+  Point origin;
+  /// Where the current part ends.
+  SmallVector<AffineExpr> ends;
+  SmallVector<bool> inside;
+};
+
+/// Builds the kernel of a root whose plan has that strategy.
+void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root);
+void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root);
+
+} // namespace mlir::pcf
+
+#endif // PCF_CODEGEN_DISTRIBUTE_LANEBUILDER_H

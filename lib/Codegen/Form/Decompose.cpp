@@ -1,0 +1,86 @@
+#include "Codegen/Form/Form.h"
+#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/Utils/Utils.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+static void insertAsSlice(RewriterBase &rewriter, tensor::InsertOp op) {
+  SmallVector<OpFoldResult> ones(op.getIndices().size(), rewriter.getIndexAttr(1));
+  Value single = tensor::SplatOp::create(rewriter, op.getLoc(), op.getScalar(), ones);
+  rewriter.replaceOpWithNewOp<tensor::InsertSliceOp>(
+      op, single, op.getDest(), getAsOpFoldResult(op.getIndices()), ones, ones);
+}
+
+static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
+  rewriter.setInsertionPoint(op);
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case([&](linalg::PackOp pack) { return linalg::lowerPack(rewriter, pack); })
+      .Case([&](linalg::UnPackOp unpack) { return linalg::lowerUnPack(rewriter, unpack); })
+      .Case([&](linalg::AggregatedOpInterface aggregate) {
+        FailureOr<SmallVector<Value>> parts = aggregate.decomposeOperation(rewriter);
+        if (succeeded(parts))
+          rewriter.replaceOp(op, *parts);
+        return LogicalResult(parts);
+      })
+      .Case<tensor::GenerateOp, tensor::FromElementsOp>([&](auto producer) {
+        return linalg::rewriteInDestinationPassingStyle(rewriter, producer);
+      })
+      .Case([&](tensor::PadOp pad) -> LogicalResult {
+        if (pad.getConstantPaddingValue())
+          return success();
+        return linalg::rewriteInDestinationPassingStyle(rewriter, pad);
+      })
+      .Case([&](scf::ForallOp forall) { return normalizeForallOp(rewriter, forall); })
+      .Default(success());
+}
+
+/// Cuts the dependences that are only in the text: on inits that are not read,
+/// and on tensors without elements.
+static void simplify(RewriterBase &rewriter, linalg::LinalgOp op) {
+  if (!op.hasPureTensorSemantics())
+    return;
+  rewriter.setInsertionPoint(op);
+  if (llvm::is_contained(op.getStaticLoopRanges(), 0))
+    return rewriter.replaceOp(op, op.getDpsInits());
+  if (!isElementwise(op))
+    return;
+  for (OpOperand &init : op.getDpsInitsMutable())
+    if (!op.payloadUsesValueFromOperand(&init) && !init.get().getDefiningOp<tensor::EmptyOp>()) {
+      Value empty = buildEmptyLike(rewriter, op.getLoc(), init.get());
+      rewriter.modifyOpInPlace(op, [&] { init.set(empty); });
+    }
+}
+
+/// Hand-written kernels are left as they are.
+static SmallVector<Operation *> collectOutsideKernels(func::FuncOp function) {
+  SmallVector<Operation *> ops;
+  function.getBody().walk([&](Operation *op) {
+    if (!op->getParentOfType<ParallelOpInterface>())
+      ops.push_back(op);
+  });
+  return ops;
+}
+
+LogicalResult pcf::decompose(RewriterBase &rewriter, func::FuncOp function) {
+  RewritePatternSet patterns(function.getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  walkAndApplyPatterns(function, std::move(patterns));
+
+  for (Operation *op : collectOutsideKernels(function))
+    if (failed(decomposeOp(rewriter, op)))
+      return op->emitError() << "cannot take this '" << op->getName()
+                             << "' apart; write it as linalg.generic and reshapes";
+  for (Operation *op : collectOutsideKernels(function)) {
+    rewriter.setInsertionPoint(op);
+    if (auto insert = dyn_cast<tensor::InsertOp>(op))
+      insertAsSlice(rewriter, insert);
+    else if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op))
+      simplify(rewriter, linalgOp);
+  }
+  return success();
+}

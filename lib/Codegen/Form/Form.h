@@ -1,0 +1,39 @@
+// The steps of --pcf-form-kernels, in their order.
+
+#ifndef PCF_CODEGEN_FORM_FORM_H
+#define PCF_CODEGEN_FORM_FORM_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/PatternMatch.h"
+
+namespace mlir::pcf {
+
+/// Inlines every call of the compiled functions, and erases the private
+/// functions that only they called.
+LogicalResult inlineCalls(RewriterBase &rewriter, ModuleOp module);
+
+/// Refuses the types and dialects that no stage can compile.
+LogicalResult checkSupported(func::FuncOp function);
+
+/// Leaves only linalg ops, views, pads and joins to compute tensors.
+LogicalResult decompose(RewriterBase &rewriter, func::FuncOp function);
+
+/// Gives one name to the dynamic sizes of arguments that the program needs to
+/// be equal, and erases its assertions.
+LogicalResult unifySizes(RewriterBase &rewriter, func::FuncOp function);
+
+/// Makes the factors of contractions plain inputs, and merges those that share
+/// an input and an epilogue.
+void normalizeContractions(RewriterBase &rewriter, Block &block);
+
+/// Puts a plan on each op of `block` that must be the root of a kernel, adding
+/// copies where there is no such op. Does the same inside its loops.
+LogicalResult markRoots(RewriterBase &rewriter, Block &block);
+
+/// All of the above but the inlining.
+LogicalResult formKernels(RewriterBase &rewriter, func::FuncOp function);
+
+} // namespace mlir::pcf
+
+#endif // PCF_CODEGEN_FORM_FORM_H

@@ -1,0 +1,147 @@
+#include "Analysis/Functions.h"
+#include "Codegen/Form/Form.h"
+#include "Dialect/PCF/Transforms/Utils.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+namespace {
+/// An argument and one of its dimensions, or `kConstant` and a number. Constants
+/// sort first, so they lead their classes.
+using Size = std::pair<int64_t, int64_t>;
+constexpr int64_t kConstant = -1;
+
+class SizeClasses {
+public:
+  explicit SizeClasses(func::FuncOp function) : function(function) {}
+
+  std::optional<Size> identify(OpFoldResult size) const;
+  Size getLeader(Size size) const;
+  LogicalResult unite(OpFoldResult lhs, OpFoldResult rhs, Location loc);
+
+private:
+  func::FuncOp function;
+  std::map<Size, Size> parents;
+};
+} // namespace
+
+std::optional<Size> SizeClasses::identify(OpFoldResult size) const {
+  if (std::optional<int64_t> constant = getConstantIntValue(size))
+    return Size{kConstant, *constant};
+  Operation *op = cast<Value>(size).getDefiningOp();
+  if (isa_and_present<arith::IndexCastOp>(op))
+    return identify(op->getOperand(0));
+  auto dim = dyn_cast_if_present<tensor::DimOp>(op);
+  auto argument = dim ? dyn_cast<BlockArgument>(dim.getSource()) : BlockArgument();
+  if (!argument || argument.getOwner()->getParentOp() != function || !dim.getConstantIndex())
+    return std::nullopt;
+  return Size{argument.getArgNumber(), dim.getConstantIndex().value_or(0)};
+}
+
+Size SizeClasses::getLeader(Size size) const {
+  for (auto parent = parents.find(size); parent != parents.end(); parent = parents.find(size))
+    size = parent->second;
+  return size;
+}
+
+LogicalResult SizeClasses::unite(OpFoldResult lhs, OpFoldResult rhs, Location loc) {
+  std::optional<Size> first = identify(lhs), second = identify(rhs);
+  if (!first || !second)
+    return success();
+  auto [leader, follower] = std::minmax({getLeader(*first), getLeader(*second)});
+  if (leader == follower)
+    return success();
+  if (follower.first == kConstant)
+    return emitError(loc) << "one dimension must have both size " << leader.second
+                          << " and size " << follower.second << "; make the shapes agree";
+  parents[follower] = leader;
+  return success();
+}
+
+static LogicalResult uniteLoopSizes(RewriterBase &rewriter, SizeClasses &classes,
+                                    linalg::LinalgOp op) {
+  rewriter.setInsertionPoint(op);
+  SmallVector<SmallVector<OpFoldResult>> loops(op.getNumLoops());
+  for (OpOperand &operand : op->getOpOperands()) {
+    if (!isa<RankedTensorType>(operand.get().getType()))
+      continue;
+    for (auto [expr, size] : llvm::zip_equal(op.getMatchingIndexingMap(&operand).getResults(),
+                                             buildSizes(rewriter, op.getLoc(), operand.get())))
+      if (auto dim = dyn_cast<AffineDimExpr>(expr); dim && classes.identify(size))
+        loops[dim.getPosition()].push_back(size);
+  }
+  for (ArrayRef<OpFoldResult> sizes : loops)
+    for (OpFoldResult size : sizes)
+      if (failed(classes.unite(sizes.front(), size, op.getLoc())))
+        return failure();
+  return success();
+}
+
+static void nameSizes(func::FuncOp function, const SizeClasses &classes) {
+  Builder builder(function.getContext());
+  for (BlockArgument argument : function.getArguments()) {
+    auto type = dyn_cast<RankedTensorType>(argument.getType());
+    if (!type || type.hasStaticShape())
+      continue;
+    auto sizes = llvm::map_to_vector(llvm::seq(type.getRank()), [&](int64_t dim) {
+      auto [leader, number] = classes.getLeader({argument.getArgNumber(), dim});
+      return leader == kConstant ? builder.getI64IntegerAttr(number)
+                                 : getArgumentSize(function, leader, number);
+    });
+    function.setArgAttr(argument.getArgNumber(), kSizesAttr, builder.getArrayAttr(sizes));
+  }
+}
+
+LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
+  resolveSizes(rewriter, function);
+  SizeClasses classes(function);
+  for (Operation &op : function.front()) {
+    auto assertion = dyn_cast<cf::AssertOp>(op);
+    auto compare = assertion ? assertion.getArg().getDefiningOp<arith::CmpIOp>() : nullptr;
+    if (compare && compare.getPredicate() == arith::CmpIPredicate::eq &&
+        failed(classes.unite(compare.getLhs(), compare.getRhs(), op.getLoc())))
+      return failure();
+    if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
+        linalgOp && failed(uniteLoopSizes(rewriter, classes, linalgOp)))
+      return failure();
+  }
+  nameSizes(function, classes);
+
+  // A loop's results get sizes in the leaders' terms too, so that its tiles can
+  // be shown to cover them.
+  for (auto forall : function.getOps<scf::ForallOp>())
+    for (OpOperand &init : forall.getOutputsMutable()) {
+      auto type = cast<RankedTensorType>(init.get().getType());
+      if (type.hasStaticShape() || !isa<BlockArgument>(init.get()))
+        continue;
+      rewriter.setInsertionPoint(forall);
+      SmallVector<OpFoldResult> zeros(type.getRank(), rewriter.getIndexAttr(0));
+      Slice all = Slice::dense(function.getContext(), zeros,
+                               buildSizes(rewriter, forall.getLoc(), init.get()));
+      init.set(tensor::ExtractSliceOp::create(rewriter, forall.getLoc(), type, init.get(),
+                                              all.offsets, all.sizes, all.strides));
+    }
+
+  function.walk([&](Operation *op) {
+    if (isa<cf::AssertOp>(op))
+      return rewriter.eraseOp(op);
+    std::optional<Size> size =
+        isa<tensor::DimOp>(op) ? classes.identify(op->getResult(0)) : std::nullopt;
+    if (!size || classes.getLeader(*size) == *size)
+      return;
+    rewriter.setInsertionPoint(op);
+    auto [leader, number] = classes.getLeader(*size);
+    if (leader == kConstant)
+      rewriter.replaceOpWithNewOp<arith::ConstantIndexOp>(op, number);
+    else
+      rewriter.replaceOpWithNewOp<tensor::DimOp>(op, function.getArgument(leader), number);
+  });
+  return success();
+}

@@ -1,0 +1,139 @@
+#include "Codegen/Passes.h"
+
+#include "Analysis/Functions.h"
+#include "Codegen/Distribute/Distribute.h"
+#include "Codegen/Form/Form.h"
+#include "Codegen/Plan/Plan.h"
+#include "Codegen/Schedule/Schedule.h"
+#include "Dialect/PCF/Transforms/Tidy.h"
+#include "Dialect/PCF/Transforms/Utils.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::pcf {
+#define GEN_PASS_DEF_DISTRIBUTEANDPROMOTEPASS
+#define GEN_PASS_DEF_FORMKERNELSPASS
+#define GEN_PASS_DEF_PLANPASS
+#define GEN_PASS_DEF_SCHEDULEPASS
+#define GEN_PASS_DEF_TIDYPASS
+#define GEN_PASS_DEF_TILEPASS
+#include "Codegen/Passes.h.inc"
+} // namespace mlir::pcf
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+static LogicalResult forEachFunction(ModuleOp module,
+                                     function_ref<LogicalResult(func::FuncOp)> run) {
+  return success(llvm::all_of(getCompiledFunctions(module),
+                              [&](func::FuncOp function) { return succeeded(run(function)); }));
+}
+
+static LogicalResult tileRoots(RewriterBase &rewriter, func::FuncOp function) {
+  for (auto root : llvm::to_vector(function.getOps<linalg::LinalgOp>()))
+    if (pcf_gpu::getPlan(root) && failed(tileRoot(rewriter, root)))
+      return failure();
+  resolveSizes(rewriter, function);
+  eraseDeadOps(rewriter, function);
+  return success();
+}
+
+namespace {
+/// A pass with the planner's options.
+template <typename Base>
+struct PlanningPass : Base {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerTargetDialects(registry);
+  }
+
+  /// Calls `run` with each function and the means to plan it.
+  void runPlanning(function_ref<LogicalResult(func::FuncOp, const Target &, const PlanOptions &)> run) {
+    ModuleOp module = this->getOperation();
+    auto emitError = [&] { return mlir::emitError(module.getLoc()); };
+    const Target *target = findTarget(this->target, this->chip, emitError);
+    FailureOr<PlanOptions> options = PlanOptions::parse(this->tile, this->strategy, emitError);
+    if (!target || failed(options))
+      return this->signalPassFailure();
+    options->fallbacks.assign(this->fallbacks.begin(), this->fallbacks.end());
+    if (failed(forEachFunction(module, [&](func::FuncOp function) { return run(function, *target, *options); })))
+      this->signalPassFailure();
+  }
+};
+
+struct FormKernelsPass final : pcf::impl::FormKernelsPassBase<FormKernelsPass> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    if (getCompiledFunctions(getOperation()).empty()) {
+      emitError(getOperation().getLoc(), "the module has no function to compile; put a "
+                                         "func.func with a body at its top level");
+      return signalPassFailure();
+    }
+    if (failed(inlineCalls(rewriter, getOperation())) ||
+        failed(forEachFunction(getOperation(),
+                               [&](func::FuncOp function) { return formKernels(rewriter, function); })))
+      signalPassFailure();
+  }
+};
+
+struct PlanPass final : PlanningPass<pcf::impl::PlanPassBase<PlanPass>> {
+  using PlanningPass::PlanningPass;
+  void runOnOperation() override { runPlanning(planKernels); }
+};
+
+struct TilePass final : pcf::impl::TilePassBase<TilePass> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    if (failed(forEachFunction(getOperation(),
+                               [&](func::FuncOp function) { return tileRoots(rewriter, function); })))
+      signalPassFailure();
+  }
+};
+
+struct DistributeAndPromotePass final
+    : PlanningPass<pcf::impl::DistributeAndPromotePassBase<DistributeAndPromotePass>> {
+  using PlanningPass::PlanningPass;
+
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    runPlanning([&](func::FuncOp function, const Target &target, const PlanOptions &options) {
+      // After the earlier stages these steps change nothing, but they still
+      // check plans that were written by hand.
+      if (failed(formKernels(rewriter, function)) || failed(planKernels(function, target, options)) ||
+          failed(tileRoots(rewriter, function)))
+        return failure();
+      for (auto forall : llvm::to_vector(function.getOps<scf::ForallOp>()))
+        if (failed(distributeAndPromote(rewriter, forall)))
+          return failure();
+      tidy(rewriter, function);
+      return success();
+    });
+  }
+};
+
+struct TidyPass final : pcf::impl::TidyPassBase<TidyPass> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    for (func::FuncOp function : getCompiledFunctions(getOperation()))
+      tidy(rewriter, function);
+  }
+};
+
+struct SchedulePass final : pcf::impl::SchedulePassBase<SchedulePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    const Target *found = findTarget(target, "", [&] { return emitError(getOperation().getLoc()); });
+    if (!found)
+      return signalPassFailure();
+    for (func::FuncOp function : getCompiledFunctions(getOperation()))
+      function.walk([&](scf::ForOp loop) { (void)scheduleLoop(rewriter, loop, *found); });
+  }
+};
+} // namespace

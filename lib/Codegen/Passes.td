@@ -1,0 +1,99 @@
+#ifndef PCF_CODEGEN_PASSES_TD
+#define PCF_CODEGEN_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class PCF_StagePass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "linalg::LinalgDialect",
+    "math::MathDialect", "PCFDialect", "pcf_gpu::PCFGPUDialect",
+    "scf::SCFDialect", "tensor::TensorDialect", "vector::VectorDialect"
+  ];
+}
+
+class PCF_PlanningPass<string name> : PCF_StagePass<name> {
+  let options = [
+    Option<"target", "target", "std::string", "", "The target, such as gfx942">,
+    Option<"chip", "chip", "std::string", "", "The chip to plan for, such as mi300x">,
+    Option<"tile", "tile", "std::string", "",
+           "The workgroup tile and K step of matrix kernels, as MxNxK">,
+    Option<"strategy", "strategy", "std::string", "",
+           "The strategy of contractions: matrix, reduce or parallel">,
+    ListOption<"fallbacks", "fallbacks", "std::string",
+               "Kernels that spilled; each mention takes the next smaller plan">
+  ];
+}
+
+def FormKernelsPass : PCF_StagePass<"pcf-form-kernels"> {
+  let summary = "Decides which ops of a function become kernels";
+  let description = [{
+    Input: functions of linalg, tensor, arith and math ops, tiled by
+    `scf.forall` or not, and PCF. If any has the attribute `pcf.kernel`, only
+    those are compiled, here and in every later stage.
+
+    Output: calls are inlined, and the root of each kernel has a
+    `pcf_gpu.plan`. Any other op is elementwise or a view, and will be fused
+    into the kernel before it or into those that read it. The factors of a
+    contraction are its inputs, and two that share an input and an epilogue are
+    one op. Fails on an op or a type that no later stage can compile.
+  }];
+}
+
+def PlanPass : PCF_PlanningPass<"pcf-plan"> {
+  let summary = "Completes the plan of each root";
+  let description = [{
+    Input: roots with a `pcf_gpu.plan`, empty or not.
+
+    Output: the same IR, with whole plans. Fails if what the options or a plan
+    ask for cannot work, with the numbers.
+  }];
+}
+
+def TilePass : PCF_StagePass<"pcf-tile"> {
+  let summary = "Tiles each root that its caller has not tiled";
+  let description = [{
+    Input: roots with whole plans.
+
+    Output: each is inside an `scf.forall` over workgroups, made by upstream's
+    tiling. Producers and consumers stay outside, to be fused later.
+  }];
+}
+
+def DistributeAndPromotePass : PCF_PlanningPass<"pcf-distribute-and-promote"> {
+  let summary = "Builds the workgroup, subgroup and lane levels of each kernel in one shot";
+  let description = [{
+    Input: an `scf.forall` over workgroups, as upstream's tile-and-fuse leaves
+    it. A root without a plan is planned, and one without a loop is tiled.
+
+    Output: a `pcf.loop` over workgroups. In it each root is a `pcf.generic`
+    over waves around one over lanes, with the operand tiles as `pcf.alloc`s and
+    the K loop and its barriers inside. The epilogue is still linalg, on the
+    `pcf.generic`'s result. Fails as `--pcf-plan` does.
+  }];
+}
+
+def TidyPass : PCF_StagePass<"pcf-tidy"> {
+  let summary = "Folds, hoists and merges what fusion leaves behind";
+  let description = [{
+    Input: the compiled functions, at any stage.
+
+    Output: the same structure, with constants folded, index arithmetic out of
+    the loops that it does not depend on, and nothing computed twice.
+  }];
+}
+
+def SchedulePass : PCF_StagePass<"pcf-schedule"> {
+  let summary = "Overlaps the loads of a K loop with its matrix work";
+  let description = [{
+    Input: an `scf.for` with `pcf_gpu.stages` whose body writes shared memory,
+    passes a barrier, reads and multiplies, and passes another.
+
+    Output: the same work, with the next steps' loads in flight. A loop of any
+    other form, or without both barriers, stays as written.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", "", "The target, such as gfx942">
+  ];
+}
+
+#endif // PCF_CODEGEN_PASSES_TD

@@ -1,0 +1,40 @@
+#ifndef PCF_CODEGEN_PLAN_MATRIXSHAPE_H
+#define PCF_CODEGEN_PLAN_MATRIXSHAPE_H
+
+#include "Codegen/Plan/Plan.h"
+
+namespace mlir::pcf {
+
+/// How one side of the tile, its rows or its columns, is shared out. The side
+/// is cut into blocks, and each wave takes some fragments of each block.
+struct Side {
+  int64_t waves, blocks, fragments;
+};
+
+/// The sizes of a matrix kernel, from which all of its layouts follow.
+struct MatrixShape {
+  pcf_gpu::InstructionAttrInterface instruction;
+  /// For each loop.
+  SmallVector<int64_t> tile;
+  Side rows, columns;
+  /// The elements of one K step.
+  int64_t depth;
+  int64_t stages;
+
+  int64_t getWaves() const { return rows.waves * columns.waves; }
+  /// The side's size, padded to whole instructions.
+  int64_t getExtent(const Side &side) const {
+    return side.waves * side.blocks * side.fragments * instruction.describe().side;
+  }
+};
+
+/// Whether the contiguous dimension of an input is its side and not its depth.
+bool isDepthStrided(linalg::LinalgOp root, const Contraction &contraction, unsigned input);
+
+/// The whole plan for `shape`.
+pcf_gpu::PlanAttr buildMatrixPlan(const Problem &problem, const Contraction &contraction,
+                                  const MatrixShape &shape);
+
+} // namespace mlir::pcf
+
+#endif // PCF_CODEGEN_PLAN_MATRIXSHAPE_H

@@ -1,0 +1,5 @@
+pcf_library(PCFCompiler
+  Pipeline.cpp
+  ReadManifest.cpp
+  Registration.cpp
+  LINK PCFCodegen PCFConversion PCFRuntime)

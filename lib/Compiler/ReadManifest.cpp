@@ -1,0 +1,186 @@
+#include "Analysis/Buffers.h"
+#include "Analysis/Functions.h"
+#include "Compiler/Compiler.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+using runtime::Role;
+using runtime::Size;
+
+namespace {
+class FunctionReader {
+public:
+  explicit FunctionReader(func::FuncOp function) : function(function), result{function.getName().str()} {}
+
+  FailureOr<runtime::Function> run();
+
+private:
+  Size readSize(OpFoldResult index);
+  Size readOp(Operation *op);
+  Size readExpr(AffineExpr expr, AffineMap map, ValueRange operands);
+  SmallVector<Size> readShape(Value shaped);
+  void addValue(std::string name, Role role, Value value, Value buffer);
+  void addLaunch(gpu::LaunchFuncOp launch);
+  Size refuse(Location loc);
+
+  func::FuncOp function;
+  runtime::Function result;
+  DenseMap<Value, std::string> names;
+  /// An expression is a tree, so sizes that share their parts could blow it up.
+  int64_t budget = 1'000'000;
+  bool hasFailed = false;
+};
+} // namespace
+
+Size FunctionReader::refuse(Location loc) {
+  if (!std::exchange(hasFailed, true))
+    emitError(loc, "a size must follow from the shapes and index arguments of the function, by sums, "
+                   "products, quotients, minima and maxima; pass this one as an index argument");
+  return {};
+}
+
+Size FunctionReader::readExpr(AffineExpr expr, AffineMap map, ValueRange operands) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return {constant.getValue()};
+  if (auto dim = dyn_cast<AffineDimExpr>(expr))
+    return readSize(operands[dim.getPosition()]);
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+    return readSize(operands[map.getNumDims() + symbol.getPosition()]);
+  constexpr std::array kOperators{"add", "mul", "mod", "floordiv", "ceildiv"};
+  auto binary = cast<AffineBinaryOpExpr>(expr);
+  return Size::apply(kOperators[static_cast<size_t>(expr.getKind())], readExpr(binary.getLHS(), map, operands),
+                     readExpr(binary.getRHS(), map, operands));
+}
+
+Size FunctionReader::readOp(Operation *op) {
+  auto binary = [&](const char *name) {
+    return [=, this](auto) { return Size::apply(name, readSize(op->getOperand(0)), readSize(op->getOperand(1))); };
+  };
+  return TypeSwitch<Operation *, Size>(op)
+      .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>([&](auto affineOp) {
+        AffineMap map = affineOp.getMap();
+        Size size = readExpr(map.getResult(0), map, op->getOperands());
+        for (AffineExpr expr : map.getResults().drop_front())
+          size = Size::apply(isa<affine::AffineMinOp>(op) ? "min" : "max", size, readExpr(expr, map, op->getOperands()));
+        return size;
+      })
+      .Case<arith::AddIOp>(binary("add"))
+      .Case<arith::MulIOp>(binary("mul"))
+      .Case<arith::RemSIOp, arith::RemUIOp>(binary("mod"))
+      .Case<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(binary("floordiv"))
+      .Case<arith::CeilDivSIOp, arith::CeilDivUIOp>(binary("ceildiv"))
+      .Case<arith::MinSIOp, arith::MinUIOp>(binary("min"))
+      .Case<arith::MaxSIOp, arith::MaxUIOp>(binary("max"))
+      .Case([&](arith::SubIOp) {
+        return Size::apply("add", readSize(op->getOperand(0)), Size::apply("mul", readSize(op->getOperand(1)), {-1}));
+      })
+      .Case<arith::IndexCastOp, arith::IndexCastUIOp>([&](auto) { return readSize(op->getOperand(0)); })
+      .Case([&](ShapedDimOpInterface dim) {
+        SmallVector<Size> shape = readShape(dim.getShapedValue());
+        int64_t index = getConstantIntValue(dim.getDimension()).value_or(-1);
+        return index >= 0 && index < std::ssize(shape) ? shape[index] : refuse(op->getLoc());
+      })
+      .Default([&](Operation *) { return refuse(op->getLoc()); });
+}
+
+Size FunctionReader::readSize(OpFoldResult index) {
+  if (std::optional<int64_t> constant = getConstantIntValue(index))
+    return {*constant};
+  auto value = cast<Value>(index);
+  if (auto argument = dyn_cast<BlockArgument>(value); argument && value.getType().isIndex())
+    return {0, getArgumentName(argument.getArgNumber())};
+  if (!value.getDefiningOp() || hasFailed || --budget < 0)
+    return refuse(value.getLoc());
+  return readOp(value.getDefiningOp());
+}
+
+SmallVector<Size> FunctionReader::readShape(Value shaped) {
+  auto type = cast<ShapedType>(shaped.getType());
+  auto readAll = [&](ArrayRef<OpFoldResult> sizes) {
+    return llvm::map_to_vector(sizes, [&](OpFoldResult size) { return readSize(size); });
+  };
+  if (type.hasStaticShape())
+    return readAll(getAsIndexOpFoldResult(type.getContext(), type.getShape()));
+  if (auto argument = dyn_cast<BlockArgument>(shaped))
+    return llvm::map_to_vector(llvm::seq(type.getRank()), [&](int64_t dim) {
+      Attribute size = getArgumentSize(function, argument.getArgNumber(), dim);
+      auto name = dyn_cast<StringAttr>(size);
+      return name ? Size{0, name.str()} : Size{cast<IntegerAttr>(size).getInt()};
+    });
+  return TypeSwitch<Operation *, SmallVector<Size>>(shaped.getDefiningOp())
+      .Case([&](memref::AllocOp op) { return readAll(op.getMixedSizes()); })
+      .Case([&](memref::ExpandShapeOp op) { return readAll(op.getMixedOutputShape()); })
+      .Case([&](memref::CollapseShapeOp op) {
+        SmallVector<Size> source = readShape(op.getSrc());
+        return llvm::map_to_vector(op.getReassociationIndices(), [&](const ReassociationIndices &group) {
+          Size size = source[group.front()];
+          for (int64_t dim : llvm::drop_begin(group))
+            size = Size::apply("mul", size, source[dim]);
+          return size;
+        });
+      })
+      .Case<bufferization::ToTensorOp, bufferization::ToBufferOp, memref::CastOp>(
+          [&](Operation *op) { return readShape(op->getOperand(0)); })
+      .Default([&](Operation *op) { return SmallVector<Size>(type.getRank(), refuse(op->getLoc())); });
+}
+
+void FunctionReader::addValue(std::string name, Role role, Value value, Value buffer) {
+  std::string type;
+  llvm::raw_string_ostream(type) << getElementTypeOrSelf(value);
+  SmallVector<Size> shape = role == Role::Scalar ? SmallVector<Size>() : readShape(value);
+  names.try_emplace(buffer, name);
+  result.values.push_back({std::move(name), role, runtime::ElementType::find(type), {shape.begin(), shape.end()}});
+}
+
+/// The argument or allocation that a buffer or a returned tensor stands for.
+static Value getStorage(Value value) {
+  if (auto toTensor = value.getDefiningOp<bufferization::ToTensorOp>())
+    value = toTensor.getBuffer();
+  value = getRootBuffer(value);
+  auto toBuffer = value.getDefiningOp<bufferization::ToBufferOp>();
+  return toBuffer ? toBuffer.getTensor() : value;
+}
+
+void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
+  auto number = [&](Value value) { return readSize(value).number; };
+  runtime::Launch entry{launch.getKernelName().str(),
+                        {readSize(launch.getGridSizeX()), readSize(launch.getGridSizeY()), readSize(launch.getGridSizeZ())},
+                        {number(launch.getBlockSizeX()), number(launch.getBlockSizeY()), number(launch.getBlockSizeZ())}};
+  for (Value operand : launch.getKernelOperands()) {
+    Value storage = getStorage(operand);
+    if (storage.getDefiningOp<memref::AllocOp>() && !names.contains(storage))
+      addValue("workspace" + std::to_string(result.count(Role::Workspace)), Role::Workspace, storage, storage);
+    entry.arguments.push_back(names.contains(storage) ? names[storage] : readSize(operand).name);
+  }
+  result.launches.push_back(std::move(entry));
+}
+
+FailureOr<runtime::Function> FunctionReader::run() {
+  for (BlockArgument argument : function.getArguments())
+    addValue(getArgumentName(argument.getArgNumber()), isa<ShapedType>(argument.getType()) ? Role::Input : Role::Scalar,
+             argument, argument);
+  for (auto [index, value] : llvm::enumerate(function.front().getTerminator()->getOperands()))
+    addValue("result" + std::to_string(index), Role::Output, value, getStorage(value));
+  for (auto launch : function.getOps<gpu::LaunchFuncOp>())
+    addLaunch(launch);
+  if (hasFailed)
+    return failure();
+  return std::move(result);
+}
+
+FailureOr<runtime::Manifest> pcf::readManifest(ModuleOp module, StringRef target) {
+  runtime::Manifest manifest{target.str()};
+  for (func::FuncOp function : getCompiledFunctions(module)) {
+    FailureOr<runtime::Function> entry = FunctionReader(function).run();
+    if (failed(entry))
+      return failure();
+    manifest.functions.push_back(std::move(*entry));
+  }
+  return manifest;
+}

@@ -1,0 +1,16 @@
+pcf_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name=PCFConversion")
+pcf_library(PCFConversion
+  Allocate.cpp
+  AssignWorkers.cpp
+  Elements.cpp
+  FlatView.cpp
+  Grid.cpp
+  IndexBuilder.cpp
+  LegalizeFloats.cpp
+  LowerAccesses.cpp
+  LowerMatrixOps.cpp
+  Outline.cpp
+  Passes.cpp
+  ReuseWorkspaces.cpp
+  Runs.cpp
+  LINK PCFAnalysis PCFTransforms PCFTarget)

@@ -1,0 +1,35 @@
+// The steps from bufferized PCF to what a target converts, in their order.
+
+#ifndef PCF_CONVERSION_CONVERSION_H
+#define PCF_CONVERSION_CONVERSION_H
+
+#include "Target/Target.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::pcf {
+
+/// Marks the `gpu.module` of our kernels, so that a host's own are left alone.
+constexpr llvm::StringLiteral kKernelModuleAttr = "pcf.kernels";
+
+/// The module of our kernels, or null.
+gpu::GPUModuleOp getKernelModule(ModuleOp module);
+
+/// Lets a workspace take the place of an earlier one that is dead.
+void reuseWorkspaces(RewriterBase &rewriter, func::FuncOp function);
+
+/// Moves the kernels of the compiled functions into a new `gpu.module`.
+LogicalResult outlineKernels(RewriterBase &rewriter, ModuleOp module, const Target &target);
+
+LogicalResult assignWorkers(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
+LogicalResult lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target);
+void lowerMatrixOps(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
+LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target);
+
+/// Does math on narrow floats in f32, and converts fp8 with integer ops.
+LogicalResult legalizeFloats(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
+
+} // namespace mlir::pcf
+
+#endif // PCF_CONVERSION_CONVERSION_H

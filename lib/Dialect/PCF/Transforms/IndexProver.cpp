@@ -1,0 +1,224 @@
+#include "Dialect/PCF/Transforms/IndexProver.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+AffineExpr IndexProver::getSymbol(Value value, int64_t dim) {
+  AffineExpr next = getAffineSymbolExpr(symbols.size(), context);
+  return symbols.try_emplace({value, dim}, next).first->second;
+}
+
+SmallVector<AffineExpr> IndexProver::expandResults(AffineMap map,
+                                                   ValueRange operands) {
+  auto inputs =
+      llvm::map_to_vector(operands, [&](Value value) { return expand(value); });
+  ArrayRef<AffineExpr> all = inputs;
+  return llvm::map_to_vector(map.getResults(), [&](AffineExpr result) {
+    return result.replaceDimsAndSymbols(all.take_front(map.getNumDims()),
+                                        all.drop_front(map.getNumDims()));
+  });
+}
+
+AffineExpr IndexProver::expandDefinition(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return getSymbol(value, -1);
+  auto operand = [&](unsigned index) { return expand(op->getOperand(index)); };
+  return TypeSwitch<Operation *, AffineExpr>(op)
+      .Case([&](affine::AffineApplyOp apply) {
+        return expandResults(apply.getMap(), apply.getOperands()).front();
+      })
+      .Case([&](arith::AddIOp) { return operand(0) + operand(1); })
+      .Case([&](arith::SubIOp) { return operand(0) - operand(1); })
+      .Case([&](arith::MulIOp) { return operand(0) * operand(1); })
+      .Case<arith::CeilDivSIOp, arith::CeilDivUIOp>(
+          [&](auto) { return operand(0).ceilDiv(operand(1)); })
+      .Case([&](ShapedDimOpInterface dim) {
+        std::optional<int64_t> index = getConstantIntValue(dim.getDimension());
+        return index ? getSize(dim.getShapedValue(), *index)
+                     : getSymbol(value, -1);
+      })
+      .Default([&](Operation *) { return getSymbol(value, -1); });
+}
+
+AffineExpr IndexProver::expand(OpFoldResult index) {
+  if (std::optional<int64_t> constant = getConstantIntValue(index))
+    return getAffineConstantExpr(*constant, context);
+  auto value = cast<Value>(index);
+  if (AffineExpr known = expanded.lookup(value))
+    return known;
+  AffineExpr expr = expandDefinition(value);
+  return expanded[value] = expr;
+}
+
+AffineExpr IndexProver::getSize(Value shaped, int64_t dim) {
+  auto type = cast<ShapedType>(shaped.getType());
+  if (!type.hasRank() || dim < 0 || dim >= type.getRank())
+    return getSymbol(shaped, dim);
+  if (!type.isDynamicDim(dim))
+    return getAffineConstantExpr(type.getDimSize(dim), context);
+  Operation *op = shaped.getDefiningOp();
+  if (auto empty = dyn_cast_if_present<tensor::EmptyOp>(op))
+    return expand(empty.getDynamicSize(dim));
+  if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op);
+      slice && slice.getDroppedDims().none())
+    return expand(slice.getMixedSizes()[dim]);
+  if (auto destination = dyn_cast_if_present<DestinationStyleOpInterface>(op))
+    return getSize(destination.getTiedOpOperand(cast<OpResult>(shaped))->get(),
+                   dim);
+  if (auto parallel = dyn_cast_if_present<ParallelOpInterface>(op)) {
+    unsigned result = cast<OpResult>(shaped).getResultNumber();
+    if (OpOperand *init = parallel.getInit(result))
+      return getSize(init->get(), dim);
+    return expand(parallel.getResultSizes(result)[type.getDynamicDimIndex(dim)]);
+  }
+  return getSymbol(shaped, dim);
+}
+
+SmallVector<AffineExpr> IndexProver::getLowerBounds(OpFoldResult index) {
+  auto value = dyn_cast<Value>(index);
+  Operation *op = value ? value.getDefiningOp() : nullptr;
+  if (auto min = dyn_cast_if_present<affine::AffineMinOp>(op))
+    return expandResults(min.getMap(), min.getOperands());
+  if (isa_and_present<arith::MinSIOp>(op))
+    return {expand(op->getOperand(0)), expand(op->getOperand(1))};
+  // A size that is clamped at zero is at least what it was before.
+  if (auto max = dyn_cast_if_present<affine::AffineMaxOp>(op)) {
+    for (AffineExpr result : max.getMap().getResults()) {
+      if (auto dim = dyn_cast<AffineDimExpr>(result))
+        return getLowerBounds(max.getOperand(dim.getPosition()));
+      if (auto symbol = dyn_cast<AffineSymbolExpr>(result))
+        return getLowerBounds(max.getSymbolOperands()[symbol.getPosition()]);
+    }
+    for (AffineExpr result : expandResults(max.getMap(), max.getOperands()))
+      if (!isa<AffineConstantExpr>(result))
+        return {result};
+  }
+  return {expand(index)};
+}
+
+AffineExpr IndexProver::simplify(AffineExpr expr) const {
+  return simplifyAffineExpr(expr, 0, symbols.size());
+}
+
+std::optional<int64_t> IndexProver::getConstant(AffineExpr expr) const {
+  if (auto constant = dyn_cast<AffineConstantExpr>(simplify(expr)))
+    return constant.getValue();
+  return std::nullopt;
+}
+
+bool IndexProver::isEqual(AffineExpr lhs, AffineExpr rhs) const {
+  return lhs == rhs || getConstant(lhs - rhs) == 0;
+}
+
+bool IndexProver::isAtLeast(AffineExpr lhs, AffineExpr rhs) const {
+  return lhs == rhs || getConstant(lhs - rhs) >= 0;
+}
+
+bool IndexProver::isEqual(const Slice &lhs, const Slice &rhs) {
+  auto same = [&](OpFoldResult a, OpFoldResult b) {
+    auto x = dyn_cast<Value>(a), y = dyn_cast<Value>(b);
+    if (x && y && x.getDefiningOp<affine::AffineMinOp>()) {
+      SmallVector<AffineExpr> bounds = getLowerBounds(a);
+      if (y.getDefiningOp<affine::AffineMinOp>() && bounds == getLowerBounds(b))
+        return true;
+    }
+    AffineExpr first = expand(a);
+    return isEqual(first, expand(b));
+  };
+  return llvm::equal(lhs.offsets, rhs.offsets, same) &&
+         llvm::equal(lhs.sizes, rhs.sizes, same) &&
+         llvm::equal(lhs.strides, rhs.strides, same);
+}
+
+//===----------------------------------------------------------------------===//
+// Coverage
+//===----------------------------------------------------------------------===//
+
+static bool mentions(AffineExpr expr, AffineExpr symbol) {
+  return expr.isFunctionOfSymbol(cast<AffineSymbolExpr>(symbol).getPosition());
+}
+
+bool pcf::tilesCover(ValueRange ids, ArrayRef<OpFoldResult> counts,
+                     const Slice &slice, Value shaped) {
+  MLIRContext *context = shaped.getContext();
+  IndexProver prover(context);
+  AffineExpr zero = getAffineConstantExpr(0, context);
+  AffineExpr one = zero + 1;
+  auto symbols =
+      llvm::map_to_vector(ids, [&](Value id) { return prover.expand(id); });
+  BitVector used(ids.size());
+
+  // Each dimension needs tiles that abut, from an id that no other one uses.
+  for (auto [dim, start, size, stride] :
+       llvm::enumerate(slice.offsets, slice.sizes, slice.strides)) {
+    AffineExpr extent = prover.getSize(shaped, static_cast<int64_t>(dim));
+    AffineExpr offset = prover.expand(start);
+    AffineExpr step = extent, count = one, first = offset;
+    for (auto [index, id] : llvm::enumerate(symbols)) {
+      if (!mentions(offset, id))
+        continue;
+      if (used[index])
+        return false;
+      used.set(index);
+      first = offset.replace(id, zero);
+      step = prover.simplify(offset.replace(id, one));
+      count = prover.expand(counts[index]);
+      if (!prover.isEqual(offset, id * step))
+        return false;
+    }
+    bool abut = llvm::all_of(prover.getLowerBounds(size), [&](AffineExpr bound) {
+      return prover.isAtLeast(bound, step) ||
+             prover.isAtLeast(bound, extent - offset);
+    });
+    bool reachEnd = prover.isAtLeast(count * step, extent) ||
+                    prover.isEqual(count, extent.ceilDiv(step)) ||
+                    prover.isEqual(step, extent.ceilDiv(count));
+    if (!isOneInteger(stride) || !prover.isEqual(first, zero) || !abut ||
+        !reachEnd)
+      return false;
+  }
+  return llvm::all_of(llvm::seq(ids.size()), [&](size_t index) {
+    return used[index] || getConstantIntValue(counts[index]) >= 1;
+  });
+}
+
+bool pcf::writesCoverResult(ParallelOpInterface op, unsigned result) {
+  return llvm::any_of(op.getRefs()[result].getUsers(), [&](Operation *user) {
+    auto write = dyn_cast<WriteSliceOp>(user);
+    if (!write)
+      return false;
+    // The write must run on every iteration of every loop around it.
+    SmallVector<Value> ids;
+    SmallVector<OpFoldResult> counts;
+    for (Operation *inner = write; inner != op; inner = inner->getParentOp()) {
+      auto parent = dyn_cast<ParallelOpInterface>(inner->getParentOp());
+      if (!parent || inner->getBlock() != &parent.getBody().front())
+        return false;
+      if (auto loop = dyn_cast<LoopOp>(*parent)) {
+        llvm::append_range(ids, loop.getIds());
+        llvm::append_range(counts, loop.getCounts());
+      }
+    }
+    return tilesCover(ids, counts, Slice::of(write), op->getResult(result));
+  });
+}
+
+bool pcf::isUndefined(Value tensor) {
+  while (isa_and_present<tensor::ExtractSliceOp, tensor::CastOp,
+                         tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
+      tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor.getDefiningOp<tensor::EmptyOp>() != nullptr;
+}
+
+bool pcf::initIsIrrelevant(ParallelOpInterface op, unsigned result) {
+  OpOperand *init = op.getInit(result);
+  return !init || isUndefined(init->get()) || writesCoverResult(op, result);
+}

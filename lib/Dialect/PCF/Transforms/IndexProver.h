@@ -1,0 +1,53 @@
+#ifndef PCF_DIALECT_PCF_TRANSFORMS_INDEXPROVER_H
+#define PCF_DIALECT_PCF_TRANSFORMS_INDEXPROVER_H
+
+#include "pcf/Dialect/PCF/IR/PCF.h"
+
+namespace mlir::pcf {
+
+/// Compares index values by the arithmetic that defines them. Builds no IR.
+class IndexProver {
+public:
+  explicit IndexProver(MLIRContext *context) : context(context) {}
+
+  /// `index` in terms of the values that no affine arithmetic defines.
+  AffineExpr expand(OpFoldResult index);
+  /// The size of a dimension of a tensor or memref.
+  AffineExpr getSize(Value shaped, int64_t dim);
+  /// Expressions such that `index` is at least the smallest of them.
+  SmallVector<AffineExpr> getLowerBounds(OpFoldResult index);
+
+  std::optional<int64_t> getConstant(AffineExpr expr) const;
+  bool isEqual(AffineExpr lhs, AffineExpr rhs) const;
+  bool isEqual(const Slice &lhs, const Slice &rhs);
+  bool isAtLeast(AffineExpr lhs, AffineExpr rhs) const;
+  AffineExpr simplify(AffineExpr expr) const;
+
+private:
+  AffineExpr expandDefinition(Value value);
+  SmallVector<AffineExpr> expandResults(AffineMap map, ValueRange operands);
+  AffineExpr getSymbol(Value value, int64_t dim);
+
+  MLIRContext *context;
+  DenseMap<Value, AffineExpr> expanded;
+  /// Keyed by a value and -1, or by a shaped value and one of its dimensions.
+  DenseMap<std::pair<Value, int64_t>, AffineExpr> symbols;
+};
+
+/// Whether `slice`, taken for all `ids` below `counts`, reaches every element
+/// of `shaped`.
+bool tilesCover(ValueRange ids, ArrayRef<OpFoldResult> counts,
+                const Slice &slice, Value shaped);
+
+/// Whether the workers of `op` write every element of a result.
+bool writesCoverResult(ParallelOpInterface op, unsigned result);
+
+/// Whether `tensor` is `tensor.empty`, or a part of it.
+bool isUndefined(Value tensor);
+
+/// Whether each element of a result is either written or undefined.
+bool initIsIrrelevant(ParallelOpInterface op, unsigned result);
+
+} // namespace mlir::pcf
+
+#endif // PCF_DIALECT_PCF_TRANSFORMS_INDEXPROVER_H

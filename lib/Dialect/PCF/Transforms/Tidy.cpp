@@ -1,0 +1,39 @@
+#include "Dialect/PCF/Transforms/Tidy.h"
+
+#include "Dialect/PCF/Transforms/Utils.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/FoldUtils.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+
+using namespace mlir;
+
+void pcf::tidy(RewriterBase &rewriter, Operation *function) {
+  resolveSizes(rewriter, function);
+  eraseDeadOps(rewriter, function);
+  {
+    OperationFolder folder(function->getContext());
+    function->walk([&](Operation *op) {
+      // Folding a transfer would take a negative index to be in bounds.
+      if (op != function && !op->getNumRegions() && !isa<vector::TransferReadOp>(op))
+        (void)folder.tryToFold(op);
+    });
+  }
+  function->walk([](scf::ForOp loop) {
+    moveLoopInvariantCode(
+        loop.getLoopRegions(), [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
+        [](Operation *op, Region *) {
+          // A hoisted vector or read would hold registers through the loop.
+          return isPure(op) && !op->getNumRegions() && op->getNumResults() == 1 &&
+                 !isa<ShapedType, FloatType>(op->getResult(0).getType()) &&
+                 llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
+        },
+        [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
+  });
+  DominanceInfo dominance(function);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  eraseDeadOps(rewriter, function);
+}

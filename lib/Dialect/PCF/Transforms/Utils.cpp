@@ -1,0 +1,149 @@
+#include "Dialect/PCF/Transforms/Utils.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+/// The tensor whose shape `tensor` is bound to have, or null.
+static Value getShapeSource(Value tensor) {
+  if (auto argument = dyn_cast<BlockArgument>(tensor)) {
+    auto forall = dyn_cast<scf::ForallOp>(argument.getOwner()->getParentOp());
+    return forall ? forall.getTiedOpOperand(argument)->get() : Value();
+  }
+  auto result = cast<OpResult>(tensor);
+  if (auto op = dyn_cast<DestinationStyleOpInterface>(result.getOwner()))
+    return op.getTiedOpOperand(result)->get();
+  if (auto op = dyn_cast<tensor::CastOp>(result.getOwner());
+      op && op.getSource().getType().hasRank())
+    return op.getSource();
+  return {};
+}
+
+static OpFoldResult buildSize(OpBuilder &builder, Location loc, Value tensor,
+                              int64_t dim);
+
+/// `size` with each `tensor.dim` that it was just built from resolved.
+static OpFoldResult resolveFresh(OpBuilder &builder, OpFoldResult size) {
+  auto value = dyn_cast<Value>(size);
+  auto dim = value ? value.getDefiningOp<tensor::DimOp>() : tensor::DimOp();
+  if (!dim || !dim.getConstantIndex())
+    return size;
+  return buildSize(builder, dim.getLoc(), dim.getSource(),
+                   *dim.getConstantIndex());
+}
+
+static OpFoldResult buildSize(OpBuilder &builder, Location loc, Value tensor,
+                              int64_t dim) {
+  for (;;) {
+    auto type = cast<ShapedType>(tensor.getType());
+    if (!type.isDynamicDim(dim))
+      return builder.getIndexAttr(type.getDimSize(dim));
+    Value source = getShapeSource(tensor);
+    if (!source)
+      break;
+    tensor = source;
+  }
+  ReifiedRankedShapedTypeDims shapes;
+  if (auto result = dyn_cast<OpResult>(tensor);
+      result && succeeded(reifyResultShapes(builder, result.getOwner(), shapes)))
+    return resolveFresh(builder, shapes[result.getResultNumber()][dim]);
+  return builder.createOrFold<tensor::DimOp>(loc, tensor, dim);
+}
+
+SmallVector<OpFoldResult> pcf::buildSizes(OpBuilder &builder, Location loc,
+                                          Value tensor) {
+  int64_t rank = cast<ShapedType>(tensor.getType()).getRank();
+  return llvm::map_to_vector(llvm::seq(rank), [&](int64_t dim) {
+    return buildSize(builder, loc, tensor, dim);
+  });
+}
+
+ResultSpec pcf::getUntiedResult(OpBuilder &builder, Location loc, Type type,
+                                ArrayRef<OpFoldResult> sizes) {
+  ResultSpec result{type};
+  for (auto [size, known] : llvm::zip_equal(sizes, cast<ShapedType>(type).getShape()))
+    if (ShapedType::isDynamic(known))
+      result.dynamicSizes.push_back(
+          getValueOrCreateConstantIndexOp(builder, loc, size));
+  return result;
+}
+
+Value pcf::buildEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
+  ResultSpec shape =
+      getUntiedResult(builder, loc, tensor.getType(), buildSizes(builder, loc, tensor));
+  return tensor::EmptyOp::create(builder, loc, shape.type, shape.dynamicSizes);
+}
+
+void pcf::resolveSizes(RewriterBase &rewriter, Operation *root) {
+  OpBuilder::InsertionGuard guard(rewriter);
+  // Resolving one size may ask for sizes of the operands.
+  for (bool changed = true; changed;) {
+    changed = false;
+    root->walk([&](tensor::DimOp op) {
+      Value source = op.getSource();
+      auto type = dyn_cast<RankedTensorType>(source.getType());
+      std::optional<int64_t> dim = op.getConstantIndex();
+      if (!type || !dim || *dim < 0 || *dim >= type.getRank())
+        return;
+      if (op.use_empty())
+        return rewriter.eraseOp(op);
+      if (type.isDynamicDim(*dim) && !getShapeSource(source) &&
+          !source.getDefiningOp<ReifyRankedShapedTypeOpInterface>())
+        return;
+      rewriter.setInsertionPoint(op);
+      Value size = getValueOrCreateConstantIndexOp(
+          rewriter, op.getLoc(), buildSize(rewriter, op.getLoc(), source, *dim));
+      auto same = size.getDefiningOp<tensor::DimOp>();
+      changed |= !same || same.getSource() != source;
+      rewriter.replaceOp(op, size);
+    });
+  }
+}
+
+void pcf::eraseDeadOps(RewriterBase &rewriter, Operation *root) {
+  for (Region &region : root->getRegions())
+    for (Block &block : llvm::reverse(region))
+      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+        if (isOpTriviallyDead(&op))
+          rewriter.eraseOp(&op);
+        else
+          eraseDeadOps(rewriter, &op);
+      }
+}
+
+SetVector<Value> pcf::getInputs(Operation *op) {
+  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), inputs);
+  return inputs;
+}
+
+FailureOr<SmallVector<Operation *>> pcf::findOpsToHoist(ValueRange values,
+                                                        Operation *anchor) {
+  SetVector<Operation *> found;
+  auto pending = llvm::to_vector(values);
+  while (!pending.empty()) {
+    Operation *op = pending.pop_back_val().getDefiningOp();
+    if (!op || op->getBlock() != anchor->getBlock() ||
+        op->isBeforeInBlock(anchor) || !found.insert(op))
+      continue;
+    if (op == anchor || isa<ParallelOpInterface>(op) || !isMemoryEffectFree(op))
+      return failure();
+    llvm::append_range(pending, getInputs(op));
+  }
+  SmallVector<Operation *> ops = found.takeVector();
+  llvm::sort(ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  return ops;
+}
+
+void RefusalListener::notifyMatchFailure(
+    Location loc, function_ref<void(Diagnostic &)> describe) {
+  Diagnostic diagnostic(loc, DiagnosticSeverity::Remark);
+  describe(diagnostic);
+  location = loc;
+  reason = diagnostic.str();
+}

@@ -1,0 +1,51 @@
+// Small IR helpers that the transforms share.
+
+#ifndef PCF_DIALECT_PCF_TRANSFORMS_UTILS_H
+#define PCF_DIALECT_PCF_TRANSFORMS_UTILS_H
+
+#include "pcf/Dialect/PCF/IR/PCF.h"
+
+namespace mlir::pcf {
+
+/// The sizes of `tensor`, in terms of what defines it and not of the tensor
+/// itself wherever that is possible.
+SmallVector<OpFoldResult> buildSizes(OpBuilder &builder, Location loc,
+                                     Value tensor);
+
+/// An untied result of the given sizes.
+ResultSpec getUntiedResult(OpBuilder &builder, Location loc, Type type,
+                           ArrayRef<OpFoldResult> sizes);
+
+/// A `tensor.empty` of the type and sizes of `tensor`.
+Value buildEmptyLike(OpBuilder &builder, Location loc, Value tensor);
+
+/// Replaces each `tensor.dim` of an op's result inside `root` with arithmetic
+/// on that op's operands.
+void resolveSizes(RewriterBase &rewriter, Operation *root);
+
+/// Erases the ops inside `root` that have no effect and no use.
+void eraseDeadOps(RewriterBase &rewriter, Operation *root);
+
+/// The operands of `op`, and the outer values that its regions use.
+SetVector<Value> getInputs(Operation *op);
+
+/// The ops, in order, that must move above `anchor` for `values` to be defined
+/// there. Fails if one has effects, is a parallel op, or is `anchor` itself.
+FailureOr<SmallVector<Operation *>> findOpsToHoist(ValueRange values,
+                                                   Operation *anchor);
+
+/// Collects the reason for which a transform refuses, and passes all else on.
+class RefusalListener final : public RewriterBase::ForwardingListener {
+public:
+  using ForwardingListener::ForwardingListener;
+
+  void notifyMatchFailure(Location loc,
+                          function_ref<void(Diagnostic &)> describe) override;
+
+  std::optional<Location> location;
+  std::string reason;
+};
+
+} // namespace mlir::pcf
+
+#endif // PCF_DIALECT_PCF_TRANSFORMS_UTILS_H

@@ -1,0 +1,3 @@
+pcf_library(PCFGPUDialect
+  PCFGPU.cpp
+  LINK PCFDialect PCFLayout)

@@ -1,0 +1,168 @@
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
+
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::pcf_gpu;
+
+#include "pcf/Dialect/PCFGPU/PCFGPUDialect.cpp.inc"
+#include "pcf/Dialect/PCFGPU/PCFGPUEnums.cpp.inc"
+#include "pcf/Dialect/PCFGPU/PCFGPUInterfaces.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "pcf/Dialect/PCFGPU/PCFGPUAttrs.cpp.inc"
+#define GET_OP_CLASSES
+#include "pcf/Dialect/PCFGPU/PCFGPUOps.cpp.inc"
+
+namespace {
+struct Inliner final : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
+} // namespace
+
+void PCFGPUDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "pcf/Dialect/PCFGPU/PCFGPUAttrs.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "pcf/Dialect/PCFGPU/PCFGPUOps.cpp.inc"
+      >();
+  addInterfaces<Inliner>();
+}
+
+PlanAttr pcf_gpu::getPlan(Operation *op) {
+  return op->getAttrOfType<PlanAttr>(PCFGPUDialect::PlanAttrHelper::getNameStr());
+}
+
+void pcf_gpu::setPlan(Operation *op, PlanAttr plan) {
+  op->setDiscardableAttr(PCFGPUDialect::PlanAttrHelper::getNameStr(), plan);
+}
+
+LayoutAttr pcf_gpu::getLayout(Operation *op) {
+  return op->getAttrOfType<LayoutAttr>(PCFGPUDialect::LayoutAttrHelper::getNameStr());
+}
+
+void pcf_gpu::setLayout(Operation *op, LayoutAttr layout) {
+  op->setDiscardableAttr(PCFGPUDialect::LayoutAttrHelper::getNameStr(), layout);
+}
+
+//===----------------------------------------------------------------------===//
+// Layouts
+//===----------------------------------------------------------------------===//
+
+Attribute LayoutAttr::parse(AsmParser &parser, Type) {
+  pcf::Layout layout;
+  SMLoc start = parser.getCurrentLocation();
+  if (parser.parseLess() ||
+      parser.parseDimensionList(layout.domain, /*allowDynamic=*/false,
+                                /*withTrailingX=*/false) ||
+      parser.parseComma() || parser.parseAffineMap(layout.map))
+    return {};
+  if (succeeded(parser.parseOptionalComma()) &&
+      (parser.parseKeyword("swizzle") ||
+       parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+         return parser.parseInteger(layout.swizzle.emplace_back());
+       })))
+    return {};
+  if (parser.parseGreater())
+    return {};
+  return parser.getChecked<LayoutAttr>(start, parser.getContext(), layout);
+}
+
+void LayoutAttr::print(AsmPrinter &printer) const {
+  pcf::Layout layout = getValue();
+  printer << '<';
+  printer.printDimensionList(layout.domain);
+  printer << ", " << layout.map;
+  if (!layout.swizzle.empty())
+    printer << ", swizzle [" << ArrayRef(layout.swizzle) << ']';
+  printer << '>';
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): TableGen declares it.
+LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 pcf::Layout layout) {
+  constexpr int64_t kMaxPoints = 1 << 24;
+  if (layout.map.getNumDims() != layout.domain.size() ||
+      layout.map.getNumSymbols() || !layout.map.getNumResults())
+    return emitError() << "a layout's map needs a dimension for each size, no "
+                          "symbols, and a result";
+  int64_t points = 1;
+  for (int64_t size : layout.domain)
+    if (size < 1 || size > kMaxPoints || (points *= size) > kMaxPoints)
+      return emitError() << "a layout has 1 to " << kMaxPoints << " points";
+  for (auto [bit, flipped] : llvm::enumerate(layout.swizzle))
+    if (bit >= 32 || flipped < 0 || flipped >> bit)
+      return emitError() << "entry " << bit
+                         << " of the swizzle may flip only lower bits";
+  return success();
+}
+
+static LogicalResult verifyBufferLayout(Operation *op, const pcf::Layout &layout) {
+  auto type = op->getNumResults() == 1
+                  ? dyn_cast<ShapedType>(op->getResult(0).getType())
+                  : ShapedType();
+  if (!type || !type.hasRank() || layout.map.getNumResults() != 1 ||
+      type.getShape().take_back(layout.domain.size()) != ArrayRef(layout.domain))
+    return op->emitError("a buffer's layout must map its last dimensions to one offset");
+  int64_t size = layout.getSize();
+  BitVector taken(size);
+  SmallVector<int64_t> point(layout.domain.size(), 0);
+  for (int64_t count = 0; count < size; ++count) {
+    int64_t offset = layout.applySwizzle(pcf::evaluate(layout.map.getResult(0), point));
+    if (offset < 0 || offset >= size || taken[offset])
+      return op->emitError() << "the layout puts an element at offset " << offset
+                             << ", which is taken or outside the " << size
+                             << " of the buffer";
+    taken.set(offset);
+    for (size_t dim = point.size(); dim-- && ++point[dim] == layout.domain[dim];)
+      point[dim] = 0;
+  }
+  return success();
+}
+
+LogicalResult PCFGPUDialect::verifyOperationAttribute(Operation *op,
+                                                      NamedAttribute attribute) {
+  if (attribute.getName() == getPlanAttrHelper().getName() &&
+      !(getPlan(op) && isa<linalg::LinalgOp>(op)))
+    return op->emitError("'pcf_gpu.plan' must be a #pcf_gpu.plan on a linalg op");
+  if (attribute.getName() != getLayoutAttrHelper().getName())
+    return success();
+  if (LayoutAttr layout = getLayout(op))
+    return verifyBufferLayout(op, layout.getValue());
+  return op->emitError("'pcf_gpu.layout' must be a #pcf_gpu.layout");
+}
+
+//===----------------------------------------------------------------------===//
+// Ops
+//===----------------------------------------------------------------------===//
+
+LogicalResult MmaOp::verify() {
+  Instruction instruction = getInstruction().describe();
+  VectorType lhs = getLhs().getType(), rhs = getRhs().getType();
+  if (lhs.getElementType() != instruction.lhsType ||
+      rhs.getElementType() != instruction.rhsType)
+    return emitOpError() << "instruction multiplies " << instruction.lhsType
+                         << " by " << instruction.rhsType;
+  int64_t depth = instruction.getOperandElements();
+  if (lhs.getDimSize(1) != rhs.getDimSize(1) || lhs.getDimSize(1) % depth)
+    return emitOpError() << "operands need the same depth, a multiple of " << depth;
+  auto expected = VectorType::get(
+      {lhs.getDimSize(0), rhs.getDimSize(0), instruction.getResultElements()},
+      instruction.accType);
+  if (getAcc().getType() != expected)
+    return emitOpError() << "accumulator must be " << expected;
+  if ((getLhsUnsigned() || getRhsUnsigned()) && !instruction.accType.isInteger())
+    return emitOpError("only integers can be unsigned");
+  return success();
+}

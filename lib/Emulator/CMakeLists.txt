@@ -1,0 +1,13 @@
+pcf_library(PCFEmulator
+  Emulator.cpp
+  Fibers.cpp
+  HostCode.cpp
+  Instrument.cpp
+  Intrinsics.cpp
+  Machine.cpp
+  MatrixInstructions.cpp
+  Memory.cpp
+  Reference.cpp
+  LINK PCFRuntime Boost::context)
+set_source_files_properties(HostCode.cpp PROPERTIES
+  COMPILE_DEFINITIONS PCF_RUNNER_UTILS="${PCF_RUNNER_UTILS}")

@@ -1,0 +1,16 @@
+#ifndef PCF_EMULATOR_INSTRUMENT_H
+#define PCF_EMULATOR_INSTRUMENT_H
+
+#include "Emulator/Machine.h"
+
+#include "llvm/IR/Module.h"
+
+namespace mlir::pcf::emulator {
+
+/// Makes AMDGPU code fit for the CPU: each intrinsic and each access becomes a
+/// site of `machine`, and the device libraries' functions become libm's.
+std::optional<runtime::Error> instrument(llvm::Module &module, Machine &machine);
+
+} // namespace mlir::pcf::emulator
+
+#endif // PCF_EMULATOR_INSTRUMENT_H

@@ -1,0 +1,198 @@
+// What each instruction does, but for the matrix instructions.
+
+#include "Emulator/Machine.h"
+
+#include <bit>
+
+using namespace mlir;
+using namespace mlir::pcf::emulator;
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+/// Only checks: the compiled code then makes the access itself.
+template <Counter Kind, bool IsWrite>
+static void checkAccess(Machine &machine, const Site &site, Thread &thread, Frame &frame) {
+  ++thread.progress[Kind].issued;
+  machine.check(site, thread, {frame.get<std::byte *>(0), site.bytes, site.alignment, Kind, IsWrite});
+}
+
+static void checkPrivate(Machine &machine, const Site &site, Thread &thread, Frame &frame) {
+  auto offset = frame.get<uint64_t>(0) - frame.get<uint64_t>(1), size = frame.get<uint64_t>(2);
+  if (offset > size || offset + site.bytes > size)
+    machine.fail(site, thread, "accesses offset " + Twine(static_cast<int64_t>(offset)) +
+                                   " of private memory, out of bounds: it has " + Twine(size) + " bytes");
+}
+
+/// The address of a buffer access, or null if it is out of range. A resource
+/// comes as its base and its size.
+static std::byte *resolve(Machine &machine, const Site &site, Thread &thread, Frame &frame, size_t resource,
+                          size_t offsets, size_t bytes, uint32_t immediate = 0) {
+  ++thread.progress[GlobalCounter].issued;
+  struct Resource {
+    std::byte *base;
+    uint64_t size;
+  };
+  auto [base, size] = *frame.get<const Resource *>(resource);
+  uint64_t lane = uint64_t{frame.get<uint32_t>(offsets)} + immediate;
+  uint64_t all = lane + frame.get<uint32_t>(offsets + 1);
+  if (lane >= size)
+    return nullptr;
+  if (all + bytes <= size)
+    return base + all;
+  machine.fail(site, thread, "relies on how the end of a buffer is checked, on which AMD's documents disagree");
+  return nullptr;
+}
+
+static void loadBuffer(Machine &machine, const Site &site, Thread &thread, Frame &frame) {
+  std::memset(frame.result(), 0, site.bytes);
+  std::byte *address = resolve(machine, site, thread, frame, 0, 1, site.bytes);
+  if (address && machine.check(site, thread, {address, site.bytes, 1, GlobalCounter, false}))
+    std::memcpy(frame.result(), address, site.bytes);
+}
+
+static void storeBuffer(Machine &machine, const Site &site, Thread &thread, Frame &frame) {
+  std::byte *address = resolve(machine, site, thread, frame, 1, 2, site.bytes);
+  if (address && machine.check(site, thread, {address, site.bytes, 1, GlobalCounter, true}))
+    std::memcpy(address, frame.operand(0), site.bytes);
+}
+
+static Thread &getFirstActive(std::span<Thread *> lanes) {
+  return **llvm::find_if(lanes, [](Thread *lane) { return lane != nullptr; });
+}
+
+static void loadBufferToShared(Machine &machine, const Site &site, std::span<Thread *> lanes) {
+  Thread &first = getFirstActive(lanes);
+  auto *base = first.frame->get<std::byte *>(1);
+  size_t bytes = first.frame->get<uint32_t>(2);
+  auto immediate = first.frame->get<uint32_t>(5);
+  if (bytes > 4 && machine.target != "gfx950")
+    return machine.fail(site, first, "loads more than 4 bytes straight to LDS, which only gfx950 can");
+  for (Thread *thread : lanes) {
+    if (!thread)
+      continue;
+    if (thread->frame->get<std::byte *>(1) != base)
+      return machine.fail(site, *thread, "names another place in LDS than the first lane of its wave");
+    std::byte *source = resolve(machine, site, *thread, *thread->frame, 0, 3, bytes, immediate);
+    std::byte *target = base + immediate + size_t{bytes > 4 ? 16U : 4U} * thread->getLane();
+    if ((source && !machine.check(site, *thread, {source, bytes, 1, GlobalCounter, false})) ||
+        !machine.check(site, *thread, {target, bytes, std::bit_floor(bytes), GlobalCounter, true, /*isAsync=*/true}))
+      return;
+    if (source)
+      std::memcpy(target, source, bytes);
+    else
+      std::memset(target, 0, bytes);
+  }
+}
+
+static void readTransposed(Machine &machine, const Site &site, std::span<Thread *> lanes) {
+  if (llvm::is_contained(lanes, nullptr) || machine.target != "gfx950")
+    return machine.fail(site, getFirstActive(lanes), "makes a transposing read, which needs gfx950 and all lanes");
+  for (Thread *thread : lanes) {
+    ++thread->progress[SharedCounter].issued;
+    if (!machine.check(site, *thread, {thread->frame->get<std::byte *>(0), 8, 8, SharedCounter, false}))
+      return;
+  }
+  for (size_t lane = 0; lane < kLanes; ++lane)
+    for (size_t n = 0, t = lane % 16; n < 4; ++n)
+      std::memcpy(lanes[lane]->frame->result() + 2 * n,
+                  lanes[lane - t + 4 * n + t / 4]->frame->get<std::byte *>(0) + 2 * (t % 4), 2);
+}
+
+//===----------------------------------------------------------------------===//
+// Synchronization
+//===----------------------------------------------------------------------===//
+
+static void complete(Progress &progress, uint32_t inFlight) {
+  if (progress.issued > inFlight)
+    progress.completed = std::max(progress.completed, progress.issued - inFlight);
+}
+
+static void wait(Machine &, const Site &, Thread &thread, Frame &frame) {
+  // A field with all bits set waits for nothing.
+  auto bits = frame.get<uint32_t>(0);
+  if (uint32_t global = (bits & 0xF) | (bits >> 14 & 3) << 4; global != 63)
+    complete(thread.progress[GlobalCounter], global);
+  if (uint32_t shared = bits >> 8 & 0xF; shared != 15)
+    complete(thread.progress[SharedCounter], shared);
+}
+
+static void release(Machine &, const Site &, Thread &thread, Frame &) {
+  for (Progress &progress : thread.progress)
+    complete(progress, 0);
+}
+
+static void meetInWave(Machine &, const Site &, std::span<Thread *> lanes) {
+  for (Thread *thread : lanes)
+    for (Progress &progress : thread ? thread->progress : std::span<Progress>()) {
+      progress.issuedInWave = progress.issued;
+      progress.completedInWave = progress.completed;
+    }
+}
+
+//===----------------------------------------------------------------------===//
+// Ids and other lanes
+//===----------------------------------------------------------------------===//
+
+static void getThreadId(Machine &, const Site &, Thread &thread, Frame &frame) { frame.setResult(thread.id); }
+
+template <size_t Axis>
+static void getWorkgroupId(Machine &machine, const Site &, Thread &, Frame &frame) {
+  frame.setResult(machine.workgroupId[Axis]);
+}
+
+template <int First>
+static void countLanesBelow(Machine &, const Site &, Thread &thread, Frame &frame) {
+  uint64_t below = ((uint64_t{1} << thread.getLane()) - 1) >> First;
+  frame.setResult(std::popcount(frame.get<uint32_t>(0) & below) + frame.get<int32_t>(1));
+}
+
+static void readFirstLane(Machine &, const Site &site, std::span<Thread *> lanes) {
+  for (Thread *thread : lanes)
+    if (thread)
+      std::memcpy(thread->frame->result(), getFirstActive(lanes).frame->operand(0), site.bytes);
+}
+
+static void permute(Machine &, const Site &, std::span<Thread *> lanes) {
+  for (Thread *thread : lanes)
+    if (thread) {
+      Thread *source = lanes[thread->frame->get<uint32_t>(0) / 4 % kLanes];
+      thread->frame->setResult(source ? source->frame->get<uint32_t>(1) : 0);
+    }
+}
+
+bool mlir::pcf::emulator::bindHandler(Site &site) {
+  static const std::pair<StringRef, decltype(Site::perLane)> perLane[] = {
+      {"load.global", checkAccess<GlobalCounter, false>},
+      {"store.global", checkAccess<GlobalCounter, true>},
+      {"load.shared", checkAccess<SharedCounter, false>},
+      {"store.shared", checkAccess<SharedCounter, true>},
+      {"private", checkPrivate},
+      {"release", release},
+      {"raw.ptr.buffer.load", loadBuffer},
+      {"raw.ptr.buffer.store", storeBuffer},
+      {"s.waitcnt", wait},
+      {"workitem.id.x", getThreadId},
+      {"workgroup.id.x", getWorkgroupId<0>},
+      {"workgroup.id.y", getWorkgroupId<1>},
+      {"mbcnt.lo", countLanesBelow<0>},
+      {"mbcnt.hi", countLanesBelow<32>},
+  };
+  static const std::pair<StringRef, decltype(Site::perWave)> perWave[] = {
+      {"raw.ptr.buffer.load.lds", loadBufferToShared},
+      {"ds.read.tr16.b64", readTransposed},
+      {"wave.barrier", meetInWave},
+      {"readfirstlane", readFirstLane},
+      {"ds.bpermute", permute},
+  };
+  for (auto [name, handler] : perLane)
+    if (name == site.name)
+      site.perLane = handler;
+  for (auto [name, handler] : perWave)
+    if (name == site.name)
+      site.perWave = handler;
+  if (site.name.starts_with("mfma."))
+    site.perWave = runMatrixInstruction;
+  return site.perLane || site.perWave || site.name == "s.barrier";
+}

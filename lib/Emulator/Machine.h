@@ -1,0 +1,76 @@
+#ifndef PCF_EMULATOR_MACHINE_H
+#define PCF_EMULATOR_MACHINE_H
+
+#include "Emulator/Emulator.h"
+#include "Emulator/Fibers.h"
+#include "Emulator/Memory.h"
+
+#include <deque>
+
+namespace mlir::pcf::emulator {
+
+/// An access that a lane is about to make.
+struct Request {
+  const std::byte *address;
+  size_t bytes, alignment;
+  Counter counter;
+  bool isWrite, isAsync = false;
+};
+
+/// Runs workgroups one after another, and each wave until it meets a barrier.
+class Machine {
+public:
+  Machine(std::string target, bool countConflicts) : target(std::move(target)), countConflicts(countConflicts) {}
+
+  Site &addSite(Site site);
+  void addBuffer(Buffer buffer);
+  /// What compiled code calls at each site.
+  static void enter(const Site *site, Frame *frame);
+
+  void beginLaunch(int threadCount);
+  /// Describes the first fault, if there is one.
+  std::optional<std::string> runWorkgroup(std::array<int64_t, 3> id, const std::function<void()> &kernel);
+
+  /// Checks and records an access. It counts as the thread's latest on its counter.
+  bool check(const Site &site, const Thread &thread, const Request &request);
+  /// Records a fault of a thread. The workgroup stops when it has left the site.
+  void fail(const Site &site, const Thread &thread, const llvm::Twine &what);
+  Counters getCounters() const;
+
+  const std::string target;
+  std::array<int64_t, 3> workgroupId{};
+  int64_t matrixFlops = 0;
+
+private:
+  Buffer *findBuffer(const std::byte *address);
+  std::string describe(const Hazard &hazard, const Buffer &buffer, const Request &request) const;
+  void runWave(std::span<Thread> lanes);
+  void passBarrier();
+  void flushBankAccesses();
+
+  struct BankAccess {
+    bool isWrite;
+    std::array<int64_t, kLanes> addresses;
+  };
+
+  bool countConflicts;
+  std::deque<Site> sites;
+  /// By their start.
+  std::map<const std::byte *, Buffer> buffers;
+  std::vector<Thread> threads;
+  std::deque<Fiber> fibers;
+  Thread *current = nullptr;
+  uint32_t workgroup = 0, firstWorkgroupOfLaunch = 1;
+  std::optional<std::string> fault;
+  /// For each site, the wave's visits since its lanes last met.
+  std::map<uint32_t, std::vector<BankAccess>> bankAccesses;
+  int64_t bankConflicts = 0;
+};
+
+/// Sets the handler of a site by its name, if the machine has one.
+bool bindHandler(Site &site);
+void runMatrixInstruction(Machine &machine, const Site &site, std::span<Thread *> lanes);
+
+} // namespace mlir::pcf::emulator
+
+#endif // PCF_EMULATOR_MACHINE_H

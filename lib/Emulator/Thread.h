@@ -1,0 +1,81 @@
+// The state of one emulated lane. Nothing in this folder may share code or
+// tables with the compiler, or one mistake would cancel itself.
+
+#ifndef PCF_EMULATOR_THREAD_H
+#define PCF_EMULATOR_THREAD_H
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string>
+
+namespace mlir::pcf::emulator {
+
+constexpr int kLanes = 64;
+constexpr int kMaxWaves = 16;
+
+class Machine;
+struct Site;
+struct Thread;
+
+/// Where compiled code leaves the operands of a site, and finds its result.
+struct Frame {
+  static constexpr size_t kSlotBytes = 128, kSlots = 10;
+
+  std::byte *result() { return slots[0].data(); }
+  std::byte *operand(size_t index) { return slots[index + 1].data(); }
+  template <typename T>
+  T get(size_t index) {
+    T value;
+    std::memcpy(static_cast<void *>(&value), operand(index), sizeof value);
+    return value;
+  }
+  template <typename T>
+  void setResult(T value) {
+    std::memcpy(result(), static_cast<const void *>(&value), sizeof value);
+  }
+
+  std::array<std::array<std::byte, kSlotBytes>, kSlots> slots;
+};
+
+/// A place in a kernel at which the machine takes over.
+struct Site {
+  /// One of these is set, unless the site is the workgroup's barrier. The second
+  /// gets all lanes of a wave, of which the inactive ones are null.
+  void (*perLane)(Machine &, const Site &, Thread &, Frame &) = nullptr;
+  void (*perWave)(Machine &, const Site &, std::span<Thread *>) = nullptr;
+  Machine *machine = nullptr;
+  uint32_t index = 0;
+  std::string name, location;
+  /// Of the value that is moved, and what its address claims.
+  size_t bytes = 0, alignment = 1;
+};
+
+/// Each of the hardware's two counters completes its accesses in order.
+enum Counter : uint8_t { SharedCounter, GlobalCounter };
+
+/// How many of a thread's accesses on one counter have come how far.
+struct Progress {
+  uint32_t issued = 0, completed = 0;
+  /// As of the last barrier of the wave.
+  uint32_t issuedInWave = 0, completedInWave = 0;
+  /// As of the last barrier of the workgroup.
+  uint32_t published = 0;
+};
+
+struct Thread {
+  int id = 0;
+  std::array<Progress, 2> progress;
+  /// Where it waits for the rest of its wave, if it does.
+  const Site *site = nullptr;
+  Frame *frame = nullptr;
+  bool isDone = false;
+
+  int getWave() const { return id / kLanes; }
+  int getLane() const { return id % kLanes; }
+};
+
+} // namespace mlir::pcf::emulator
+
+#endif // PCF_EMULATOR_THREAD_H

@@ -1,0 +1,3 @@
+pcf_library(PCFLayout
+  Layout.cpp
+  SharedAccess.cpp)

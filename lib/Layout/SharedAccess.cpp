@@ -1,0 +1,153 @@
+#include "Layout/SharedAccess.h"
+
+#include "llvm/ADT/BitVector.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+constexpr int64_t kChunkBytes = 16;
+constexpr int64_t kBankBytes = 4;
+constexpr int64_t kTransposedElements = 4;
+
+TransposedSource pcf::getTransposedSource(AffineExpr lane) {
+  return {lane.floorDiv(16) * 16 + lane % 4 * 4, (lane % 16).floorDiv(4)};
+}
+
+/// Whether each four adjacent lanes hold four adjacent, aligned elements.
+static bool liesAcrossLanes(const ThreadTable &offsets) {
+  return llvm::all_of(llvm::seq<int64_t>(std::ssize(offsets)), [&](int64_t lane) {
+    int64_t first = offsets[lane - lane % 4];
+    return first % 4 == 0 && offsets[lane] == first + lane % 4;
+  });
+}
+
+/// The elements that follow `first` in memory on every thread, itself included.
+static SmallVector<int64_t> findRun(ArrayRef<ThreadTable> offsets, int64_t first,
+                                    int64_t limit,
+                                    const DenseMap<int64_t, int64_t> &byOffset) {
+  SmallVector<int64_t> run{first};
+  for (int64_t distance = 1; distance < limit; ++distance) {
+    auto next = byOffset.find(offsets[first].front() + distance);
+    if (next == byOffset.end() ||
+        !llvm::equal(offsets[first], offsets[next->second],
+                     [&](int64_t a, int64_t b) { return a + distance == b; }))
+      break;
+    run.push_back(next->second);
+  }
+  auto width = static_cast<int64_t>(llvm::bit_floor(run.size()));
+  for (int64_t offset : offsets[first])
+    while (offset % width)
+      width /= 2;
+  run.truncate(width);
+  return run;
+}
+
+SmallVector<SharedAccess> pcf::groupSharedAccesses(ArrayRef<ThreadTable> offsets,
+                                                   int64_t elementBytes,
+                                                   bool canTranspose) {
+  SmallVector<SharedAccess> accesses;
+  auto elements = llvm::to_vector(llvm::seq<int64_t>(std::ssize(offsets)));
+  if (canTranspose && elementBytes == 2 &&
+      offsets.size() % kTransposedElements == 0 &&
+      llvm::all_of(offsets, liesAcrossLanes)) {
+    for (ArrayRef<int64_t> rest = elements; !rest.empty();
+         rest = rest.drop_front(kTransposedElements))
+      accesses.push_back({llvm::to_vector(rest.take_front(kTransposedElements)), true});
+    return accesses;
+  }
+
+  DenseMap<int64_t, int64_t> byOffset;
+  for (int64_t element : elements)
+    byOffset[offsets[element].front()] = element;
+  llvm::stable_sort(elements, [&](int64_t a, int64_t b) {
+    return offsets[a].front() < offsets[b].front();
+  });
+  llvm::BitVector done(offsets.size());
+  for (int64_t first : elements) {
+    if (done[first])
+      continue;
+    accesses.push_back({findRun(offsets, first, kChunkBytes / elementBytes, byOffset)});
+    for (int64_t element : accesses.back().elements)
+      done.set(element);
+  }
+  llvm::stable_sort(accesses, [](const SharedAccess &a, const SharedAccess &b) {
+    return a.elements.front() < b.elements.front();
+  });
+  return accesses;
+}
+
+ThreadTable pcf::getNamedOffsets(const SharedAccess &access,
+                                 ArrayRef<ThreadTable> offsets,
+                                 MLIRContext *context) {
+  ThreadTable named = offsets[access.elements.front()];
+  if (!access.transposed)
+    return named;
+  auto [source, element] = getTransposedSource(getAffineDimExpr(0, context));
+  for (int64_t lane : llvm::seq<int64_t>(std::ssize(named)))
+    named[lane] = offsets[access.elements[evaluate(element, lane)]][evaluate(source, lane)];
+  return named;
+}
+
+int64_t pcf::countConflicts(const Layout &layout, ArrayRef<BankAccess> accesses,
+                            int64_t elementBytes) {
+  int64_t conflicts = 0;
+  for (const BankAccess &access : accesses) {
+    // An aligned access takes whole groups of banks, so count by groups.
+    int64_t width = std::max(access.bytes, kBankBytes);
+    int64_t groups = access.model->banks * kBankBytes / width;
+    for (ArrayRef<int64_t> phase : access.model->phases) {
+      SmallVector<int64_t, 64> units, load(groups, 0);
+      for (int64_t lane : phase)
+        units.push_back(layout.applySwizzle(access.offsets[lane]) * elementBytes / width);
+      llvm::sort(units);
+      units.erase(llvm::unique(units), units.end());
+      // Pairs that collide, and not just the worst bank, so that a descent can
+      // see progress.
+      for (int64_t unit : units)
+        conflicts += access.weight * load[unit % groups]++;
+    }
+  }
+  return conflicts;
+}
+
+void pcf::chooseSwizzle(Layout &layout, ArrayRef<BankAccess> accesses,
+                        int64_t elementBytes) {
+  constexpr int64_t kReachBytes = 256;
+  int64_t chunk = kChunkBytes / elementBytes;
+  // Flipped bits must not lead past the end of the buffer.
+  int64_t reach = std::min(kReachBytes / elementBytes,
+                           int64_t{1} << llvm::countr_zero<uint64_t>(layout.getSize()));
+  SmallVector<int64_t> &swizzle = layout.swizzle;
+  swizzle.assign(llvm::Log2_64_Ceil(layout.getSize()), 0);
+
+  // No bit both flips and is flipped, so the swizzle is its own inverse.
+  auto isAllowed = [&](size_t bit, int64_t flipped) {
+    return flipped < int64_t{1} << bit &&
+           llvm::all_of(llvm::seq(swizzle.size()), [&](size_t other) {
+             return !(swizzle[other] >> bit & 1) &&
+                    !(swizzle[other] && flipped >> other & 1);
+           });
+  };
+  for (int64_t best = countConflicts(layout, accesses, elementBytes); best;) {
+    std::optional<std::pair<size_t, int64_t>> choice;
+    for (size_t bit : llvm::seq(swizzle.size())) {
+      int64_t current = swizzle[bit];
+      for (int64_t flipped = 0; flipped < reach; flipped += chunk) {
+        if (flipped && !isAllowed(bit, flipped))
+          continue;
+        swizzle[bit] = flipped;
+        int64_t conflicts = countConflicts(layout, accesses, elementBytes);
+        if (conflicts < best) {
+          best = conflicts;
+          choice = {bit, flipped};
+        }
+      }
+      swizzle[bit] = current;
+    }
+    if (!choice)
+      break;
+    swizzle[choice->first] = choice->second;
+  }
+  while (!swizzle.empty() && swizzle.back() == 0)
+    swizzle.pop_back();
+}

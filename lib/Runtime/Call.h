@@ -1,0 +1,35 @@
+#ifndef PCF_RUNTIME_CALL_H
+#define PCF_RUNTIME_CALL_H
+
+#include "Runtime/Array.h"
+#include "Runtime/Manifest.h"
+
+namespace mlir::pcf::runtime {
+
+/// A function of a manifest with its arguments: all sizes are known, and each
+/// value has an array.
+struct Call {
+  const Function *function;
+  /// One for each of the function's values. A scalar's has rank 0.
+  std::vector<Array> arrays;
+  Symbols symbols;
+  /// One for each of the function's launches.
+  std::vector<std::array<int64_t, 3>> grids;
+
+  /// Fails if the arguments do not have the function's shapes.
+  static Result<Call> bind(const Function &function, std::vector<Array> arguments);
+
+  std::span<const Array> getArguments() const { return {arrays.data(), function->countArguments()}; }
+  std::span<const Array> getOutputs() const {
+    return std::span(arrays).subspan(function->countArguments(), function->count(Role::Output));
+  }
+};
+
+/// Seeded arguments for `function`. `shapes` is empty, or has a word for each
+/// argument: its sizes, the value of an index, or `-`.
+Result<std::vector<Array>> makeRandomArguments(const Function &function, const std::string &shapes,
+                                               uint64_t seed, bool fullPrecision);
+
+} // namespace mlir::pcf::runtime
+
+#endif // PCF_RUNTIME_CALL_H

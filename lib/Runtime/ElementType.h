@@ -1,0 +1,31 @@
+#ifndef PCF_RUNTIME_ELEMENTTYPE_H
+#define PCF_RUNTIME_ELEMENTTYPE_H
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace mlir::pcf::runtime {
+
+/// A type that a manifest can name, and how its bits stand for numbers.
+struct ElementType {
+  /// What a float format does with the codes that are no numbers.
+  enum class Kind : uint8_t { Integer, Ieee, FiniteWithNan, FiniteWithUnsignedZero };
+
+  std::string_view name;
+  size_t bytes;
+  Kind kind;
+  int mantissaBits = 0, bias = 0;
+
+  bool isFloat() const { return kind != Kind::Integer; }
+  double decode(const void *element) const;
+  /// `value` must be finite and in range; it is rounded towards zero.
+  void encode(double value, void *element) const;
+
+  /// Null if there is none of that name.
+  static const ElementType *find(std::string_view name);
+};
+
+} // namespace mlir::pcf::runtime
+
+#endif // PCF_RUNTIME_ELEMENTTYPE_H

@@ -1,0 +1,70 @@
+// All that a host needs to run a binary.
+
+#ifndef PCF_RUNTIME_MANIFEST_H
+#define PCF_RUNTIME_MANIFEST_H
+
+#include "Runtime/ElementType.h"
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace mlir::pcf::runtime {
+
+using Symbols = std::map<std::string, int64_t>;
+
+/// A number, a symbol, or an operator with two operands.
+struct Size {
+  int64_t number = 0;
+  /// The symbol's or the operator's.
+  std::string name;
+  std::vector<Size> operands;
+
+  /// Folds what is known already.
+  static Size apply(const std::string &op, const Size &lhs, const Size &rhs);
+
+  bool isNumber() const { return name.empty(); }
+  bool isSymbol() const { return !name.empty() && operands.empty(); }
+  /// Nothing if a symbol is unbound, or the arithmetic overflows or divides by zero.
+  std::optional<int64_t> evaluate(const Symbols &symbols) const;
+};
+
+enum class Role : uint8_t { Input, Scalar, Output, Workspace };
+
+struct Value {
+  std::string name;
+  Role role;
+  const ElementType *type;
+  std::vector<Size> shape;
+};
+
+struct Launch {
+  std::string kernel;
+  std::array<Size, 3> grid;
+  std::array<int64_t, 3> block;
+  /// Names of values and symbols.
+  std::vector<std::string> arguments;
+};
+
+struct Function {
+  std::string name;
+  /// The arguments in their order, then the outputs in theirs, then workspaces.
+  std::vector<Value> values;
+  std::vector<Launch> launches;
+
+  size_t count(Role role) const;
+  size_t countArguments() const { return count(Role::Input) + count(Role::Scalar); }
+};
+
+struct Manifest {
+  std::string target;
+  std::vector<Function> functions;
+
+  std::string toJson() const;
+};
+
+} // namespace mlir::pcf::runtime
+
+#endif // PCF_RUNTIME_MANIFEST_H

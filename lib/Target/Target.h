@@ -1,0 +1,76 @@
+// All that the rest of the compiler knows of a vendor.
+
+#ifndef PCF_TARGET_TARGET_H
+#define PCF_TARGET_TARGET_H
+
+#include "Layout/SharedAccess.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace mlir::pcf {
+
+/// A product that runs a target's code.
+struct Chip {
+  StringRef name, target;
+  int64_t computeUnits;
+  /// Groups of compute units with a cache of their own. Workgroups go to them
+  /// in turn.
+  int64_t dies;
+  double clockHz, bytesPerSecond;
+};
+
+/// What the code of one target may assume and use.
+struct Resources {
+  int64_t lanes, maxWaves;
+  /// The processors of a compute unit; each runs whole waves.
+  int64_t processors;
+  /// The 32-bit registers of one lane: what a wave can name for any use, and
+  /// what the waves on a processor have between them.
+  int64_t waveRegisters, processorRegisters;
+  int64_t sharedBytes;
+  bool hasAsyncCopies, hasTransposingReads;
+};
+
+/// What one compiled kernel takes.
+struct KernelUsage {
+  int64_t registers = 0, sharedBytes = 0, spills = 0;
+};
+
+enum class CodeFormat : uint8_t { LLVM, Assembly, Binary };
+
+struct Code {
+  std::string bytes;
+  /// By kernel name. Only a binary has it.
+  llvm::StringMap<KernelUsage> usage;
+};
+
+class Target {
+public:
+  virtual ~Target() = default;
+
+  virtual const Chip &getChip() const = 0;
+  virtual Resources getResources() const = 0;
+
+  /// Those that work on narrower types, and then the deeper ones, come first.
+  virtual SmallVector<pcf_gpu::InstructionAttrInterface>
+  getInstructions(MLIRContext *context) const = 0;
+  /// How long one instruction keeps a processor busy.
+  virtual int64_t getCycles(pcf_gpu::InstructionAttrInterface instruction) const = 0;
+  virtual const BankModel &getBankModel(int64_t bytes, bool isWrite) const = 0;
+
+  /// Lowers kernels of flat accesses to the LLVM dialect and the vendor's.
+  virtual LogicalResult convert(gpu::GPUModuleOp module) const = 0;
+  virtual FailureOr<Code> serialize(gpu::GPUModuleOp module, CodeFormat format) const = 0;
+};
+
+/// Finds a target by its name. An empty `chip` stands for its usual one.
+const Target *findTarget(StringRef name, StringRef chip,
+                         function_ref<InFlightDiagnostic()> emitError);
+
+/// Adds the dialects that targets build ops and attributes of.
+void registerTargetDialects(DialectRegistry &registry);
+
+} // namespace mlir::pcf
+
+#endif // PCF_TARGET_TARGET_H

@@ -1,0 +1,12 @@
+#include "Compiler/Compiler.h"
+
+#include "mlir/InitAllPasses.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+
+int main(int argc, char **argv) {
+  mlir::registerAllPasses();
+  mlir::pcf::registerPasses();
+  mlir::DialectRegistry registry;
+  mlir::pcf::registerDialects(registry);
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Runs passes on MLIR and PCF\n", registry));
+}
