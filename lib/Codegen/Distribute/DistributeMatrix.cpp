@@ -24,6 +24,8 @@ struct Operand {
   Value sharedTile;
   /// Its rows or its columns.
   ArrayRef<unsigned> loops;
+  /// For the values of the IR.
+  std::string name;
 };
 
 /// A register of an accumulator block.
@@ -41,6 +43,7 @@ private:
   const Operand &getOperand(const Factor &factor) const;
   Value read(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape,
              ArrayRef<unsigned> lastLoops, bool mayOverrun = false);
+  SmallVector<OpFoldResult> locateInTile(const Operand &operand, const Layout &layout, int64_t piece, StringRef use);
   void copyToShared(const Operand &operand, const Point &step);
   Value readFragments(const Operand &operand, int64_t block);
   SmallVector<Value> multiply(ValueRange sums);
@@ -68,7 +71,8 @@ MatrixBuilder::MatrixBuilder(LaneBuilder &lane, const Contraction &contraction)
        llvm::zip_equal(contraction.getFactors(), lane.plan.getPromotions().getAsRange<PromotionAttr>(),
                        lane.sharedTiles)) {
     operands.push_back({factor, promotion.getCopy().getValue(), promotion.getFragments().getValue(), sharedTile,
-                        contraction.isRowInput(factor.input) ? contraction.rows : contraction.columns});
+                        contraction.isRowInput(factor.input) ? contraction.rows : contraction.columns,
+ std::string(1, static_cast<char>('a' + operands.size()))});
     lane.setExtent(operands.back().loops, promotion.getShared().getValue().domain.front());
   }
 }
@@ -105,6 +109,13 @@ Value MatrixBuilder::read(OpOperand *operand, const Point &point, ArrayRef<int64
       AffineMap::getPermutationMap(order, rewriter.getContext()), ArrayRef(inBounds));
 }
 
+/// Where one of this lane's pieces starts in the operand's tile.
+SmallVector<OpFoldResult> MatrixBuilder::locateInTile(const Operand &operand, const Layout &layout, int64_t piece, StringRef use) {
+  SmallVector<AffineExpr> start = lane.locate(layout, piece);
+  std::string prefix = operand.name + "_" + use.str();
+  return {lane.math.build(start[0], prefix + "_row"), lane.math.build(start[1], prefix + "_k")};
+}
+
 void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
   auto tileType = cast<RefType>(operand.sharedTile.getType());
   ArrayRef<int64_t> unit = ArrayRef(operand.copy.domain).take_back(2);
@@ -115,8 +126,7 @@ void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
   shape[loops[1]] = unit[1];
 
   for (int64_t piece : llvm::seq(operand.copy.domain[2])) {
-    auto offsets = llvm::map_to_vector(lane.locate(operand.copy, piece),
-                                       [&](AffineExpr expr) { return lane.math.build(expr); });
+    auto offsets = locateInTile(operand, operand.copy, piece, "copy");
     Slice slice = Slice::dense(rewriter.getContext(), offsets, getAsIndexOpFoldResult(rewriter.getContext(), unit));
     // The last piece may have more threads than the tile has units left.
     SmallVector<int64_t> last =
@@ -142,12 +152,10 @@ void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
 Value MatrixBuilder::readFragments(const Operand &operand, int64_t block) {
   MLIRContext *context = rewriter.getContext();
   ArrayRef<int64_t> shape = ArrayRef(operand.fragments.domain).take_back(2);
-  Slice slice{llvm::map_to_vector(lane.locate(operand.fragments, block),
-                                  [&](AffineExpr expr) { return lane.math.build(expr); }),
+  Slice slice{locateInTile(operand, operand.fragments, block, "fragment"),
               getAsIndexOpFoldResult(context, shape),
               getAsIndexOpFoldResult(context, {std::max<int64_t>(operand.fragments.getStep(3).front(), 1), 1})};
-  auto name = static_cast<char>('a' + (&operand - operands.begin()));
-  return ReadSliceOp::create(rewriter, lane.named(Twine(name)),
+  return ReadSliceOp::create(rewriter, lane.named(operand.name),
                              VectorType::get(shape, getElementTypeOrSelf(operand.sharedTile)),
                              operand.sharedTile, slice);
 }
@@ -232,8 +240,8 @@ Value MatrixBuilder::gather(Value sum, ArrayRef<Register> run) {
 void MatrixBuilder::writeRun(unsigned result, Value run, ArrayRef<int64_t> indices) {
   SmallVector<AffineExpr> position = lane.locate(accumulator, indices);
   Point point = lane.getOrigin();
-  lane.advance(point, contraction.rows, position[0]);
-  lane.advance(point, contraction.columns, position[1]);
+  lane.advance(point, contraction.rows, lane.math.getExpr(lane.math.build(position[0], "row")));
+  lane.advance(point, contraction.columns, lane.math.getExpr(lane.math.build(position[1], "column")));
   auto type = cast<VectorType>(run.getType());
   SmallVector<int64_t> shape(lane.tile.size(), 1);
   shape[getSpannedLoops(contraction.columns, lane.tile).back()] = type.getNumElements();
@@ -281,7 +289,7 @@ void MatrixBuilder::writeBlock(unsigned result, Value sum, int64_t rowBlock, int
 
 void MatrixBuilder::build() {
   auto sumType = VectorType::get(ArrayRef(accumulator.domain).take_back(3), instruction.accType);
-  Value zero = arith::ConstantOp::create(rewriter, lane.named("zero"), rewriter.getZeroAttr(sumType));
+  Value zero = arith::ConstantOp::create(rewriter, lane.loc, rewriter.getZeroAttr(sumType));
   SmallVector<Value> zeros(rowBlocks * columnBlocks * contraction.products.size(), zero);
   Point step = lane.getOrigin();
   scf::ForOp loop = buildLoop(zeros, step);

@@ -7,8 +7,10 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Target/TargetMachine.h"
 
 #include <mutex>
@@ -121,6 +123,10 @@ FailureOr<SmallVector<char, 0>> Serializer::link(StringRef object) {
   llvm::raw_string_ostream stream(messages);
   static std::mutex lldIsNotReentrant;
   std::scoped_lock lock(lldIsNotReentrant);
+  // lld resets every command-line option of the process, so it must see none.
+  llvm::cl::SubCommand &options = llvm::cl::SubCommand::getTopLevel();
+  llvm::SaveAndRestore hideNamed(options.OptionsMap, decltype(options.OptionsMap)());
+  llvm::SaveAndRestore hidePositional(options.PositionalOpts, decltype(options.PositionalOpts)());
   lld::Result result = lld::lldMain({"ld.lld", "-shared", "--threads=1", input.c_str(), "-o", output.c_str()},
                                     stream, stream, {{lld::Gnu, &lld::elf::link}});
   auto linked = llvm::MemoryBuffer::getFile(output);

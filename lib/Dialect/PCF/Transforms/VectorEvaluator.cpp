@@ -62,13 +62,22 @@ AffineExpr VectorEvaluator::simplify(const Window &window,
   return simplifyAffineExpr(expr, window.shape.size(), symbols.size());
 }
 
-OpFoldResult VectorEvaluator::build(AffineExpr expr) {
-  auto map = AffineMap::get(0, symbols.size(), simplify({}, expr));
+OpFoldResult VectorEvaluator::build(AffineExpr expr, StringRef name) {
+  // Simplifying spells out each `mod`, which is only worth it if terms cancel.
+  auto countTerms = [](AffineExpr whole) {
+    int64_t count = 0;
+    whole.walk([&](AffineExpr) { ++count; });
+    return count;
+  };
+  if (AffineExpr simpler = simplify({}, expr); countTerms(simpler) < countTerms(expr))
+    expr = simpler;
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return builder.getIndexAttr(constant.getValue());
+  auto map = AffineMap::get(0, symbols.size(), expr);
   SmallVector<Value> operands(symbols.getArrayRef());
   affine::canonicalizeMapAndOperands(&map, &operands);
-  if (map.isSingleConstant())
-    return builder.getIndexAttr(map.getSingleConstantResult());
-  return builder.createOrFold<affine::AffineApplyOp>(loc, map, operands);
+  Location place = name.empty() ? loc : NameLoc::get(builder.getStringAttr(name), loc);
+  return builder.createOrFold<affine::AffineApplyOp>(place, map, operands);
 }
 
 Value VectorEvaluator::buildValue(AffineExpr expr) {

@@ -55,8 +55,8 @@ public:
       : builder(builder), loc(loc) {}
 
   AffineExpr getExpr(OpFoldResult index);
-  /// Builds an expression that has no dimensions.
-  OpFoldResult build(AffineExpr expr);
+  /// Builds an expression that has no dimensions. IR can be printed with the name.
+  OpFoldResult build(AffineExpr expr, StringRef name = {});
   Value buildValue(AffineExpr expr);
 
   /// The window of a vector of `shape` that is read from or written to `slice`.
