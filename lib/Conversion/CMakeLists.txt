@@ -13,4 +13,5 @@ pcf_library(PCFConversion
   Passes.cpp
   ReuseWorkspaces.cpp
   Runs.cpp
+  SplitCarriedVectors.cpp
   LINK PCFAnalysis PCFTransforms PCFTarget)

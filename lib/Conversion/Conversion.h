@@ -24,6 +24,7 @@ LogicalResult outlineKernels(RewriterBase &rewriter, ModuleOp module, const Targ
 
 LogicalResult assignWorkers(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 LogicalResult lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target);
+void splitCarriedVectors(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 void lowerMatrixOps(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target);
 

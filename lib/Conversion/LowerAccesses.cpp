@@ -243,6 +243,7 @@ LogicalResult pcf::lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel, 
         return isRead(op) || isWrite(op) || isa<pcf_gpu::CopyAsyncOp>(op);
       })))
     return failure();
+  splitCarriedVectors(rewriter, kernel);
   lowerMatrixOps(rewriter, kernel);
 
   // Nothing uses the memrefs that loops carry any more.

@@ -23,7 +23,7 @@ using namespace mlir::pcf;
 /// Our IR arrives hoisted, unrolled and vectorized, so most of -O3 would find
 /// nothing. These inline the device libraries and clean up after the conversion.
 constexpr llvm::StringLiteral kPasses =
-    "always-inline,globaldce,function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
+    "always-inline,globaldce,function(sroa,early-cse,simplifycfg,loop(loop-rotate),instcombine<no-verify-fixpoint>,simplifycfg)";
 
 namespace {
 class Serializer final : public ROCDL::SerializeGPUModuleBase {
