@@ -19,6 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(third_party/Dependencies.cmake)
 include(cmake/AddPCF.cmake)
+include(cmake/Reference.cmake)
 
 add_subdirectory(include)
 add_subdirectory(lib)

@@ -29,5 +29,6 @@ SmallVector<OpOperand *> pcf::getBufferUses(Value memref) {
 }
 
 bool pcf::isInSharedMemory(Value memref) {
-  return gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(cast<MemRefType>(memref.getType()));
+  return gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(
+      cast<MemRefType>(memref.getType()));
 }

@@ -24,7 +24,8 @@ bool Factor::fitsIn(Type other) const {
     value.convert(wide.getFloatSemantics(), APFloat::rmTowardZero, &lostBits);
     return !lostBits && (value.isNormal() || wide.getWidth() >= 32);
   };
-  return staysNormal(APFloat::getSmallest(from)) && staysNormal(APFloat::getLargest(from));
+  return staysNormal(APFloat::getSmallest(from)) &&
+         staysNormal(APFloat::getLargest(from));
 }
 
 Value Factor::convert(OpBuilder &builder, Location loc, Value value,
@@ -36,10 +37,12 @@ Value Factor::convert(OpBuilder &builder, Location loc, Value value,
   if (!type.isInteger())
     return arith::ExtFOp::create(builder, loc, result, value);
   if (elementType.isInteger())
-    return isUnsigned ? Value(arith::ExtUIOp::create(builder, loc, result, value))
-                      : Value(arith::ExtSIOp::create(builder, loc, result, value));
-  return isUnsigned ? Value(arith::UIToFPOp::create(builder, loc, result, value))
-                    : Value(arith::SIToFPOp::create(builder, loc, result, value));
+    return isUnsigned
+               ? Value(arith::ExtUIOp::create(builder, loc, result, value))
+               : Value(arith::ExtSIOp::create(builder, loc, result, value));
+  return isUnsigned
+             ? Value(arith::UIToFPOp::create(builder, loc, result, value))
+             : Value(arith::SIToFPOp::create(builder, loc, result, value));
 }
 
 std::optional<std::array<Value, 2>> pcf::matchProduct(linalg::LinalgOp op,
@@ -47,14 +50,15 @@ std::optional<std::array<Value, 2>> pcf::matchProduct(linalg::LinalgOp op,
   Value sum = op.getRegionOutputArgs()[result];
   Value next = op.getBlock()->getTerminator()->getOperand(result);
   Operation *add = next.getDefiningOp();
-  if (!add || !sum.hasOneUse() || !next.hasOneUse() || *sum.user_begin() != add ||
-      !sum.getType().isIntOrFloat())
+  if (!add || !sum.hasOneUse() || !next.hasOneUse() ||
+      *sum.user_begin() != add || !sum.getType().isIntOrFloat())
     return std::nullopt;
   if (auto fma = dyn_cast<math::FmaOp>(add); fma && fma.getC() == sum)
     return {{fma.getA(), fma.getB()}};
   if (!isa<arith::AddFOp, arith::AddIOp>(add))
     return std::nullopt;
-  Operation *multiply = add->getOperand(add->getOperand(0) == sum).getDefiningOp();
+  Operation *multiply =
+      add->getOperand(add->getOperand(0) == sum).getDefiningOp();
   if (!isa_and_present<arith::MulFOp, arith::MulIOp>(multiply))
     return std::nullopt;
   return {{multiply->getOperand(0), multiply->getOperand(1)}};
@@ -84,7 +88,8 @@ std::optional<Factor> pcf::matchFactor(linalg::LinalgOp op, Value value) {
   return factor;
 }
 
-std::optional<unsigned> pcf::getInnermostLoop(linalg::LinalgOp op, OpOperand *operand) {
+std::optional<unsigned> pcf::getInnermostLoop(linalg::LinalgOp op,
+                                              OpOperand *operand) {
   AffineMap map = op.getMatchingIndexingMap(operand);
   if (map.getNumResults())
     if (auto dim = dyn_cast<AffineDimExpr>(map.getResults().back()))
@@ -104,15 +109,18 @@ SmallVector<Factor> Contraction::getFactors() const {
 }
 
 bool Contraction::isRowInput(unsigned input) const {
-  return llvm::any_of(products,
-                      [&](const Product &product) { return product.row.input == input; });
+  return llvm::any_of(products, [&](const Product &product) {
+    return product.row.input == input;
+  });
 }
 
-static llvm::SmallBitVector getLoops(linalg::LinalgOp op, const Factor &factor) {
+static llvm::SmallBitVector getLoops(linalg::LinalgOp op,
+                                     const Factor &factor) {
   return getUnusedDimsBitVector(op.getIndexingMapsArray()[factor.input]).flip();
 }
 
-static std::optional<SmallVector<Contraction::Product>> matchProducts(linalg::LinalgOp op) {
+static std::optional<SmallVector<Contraction::Product>>
+matchProducts(linalg::LinalgOp op) {
   SmallVector<Contraction::Product> products;
   for (unsigned result : llvm::seq(op->getNumResults())) {
     std::optional<std::array<Value, 2>> values = matchProduct(op, result);
@@ -142,7 +150,8 @@ std::optional<Contraction> Contraction::match(linalg::LinalgOp op) {
   if (!op.hasPureTensorSemantics() || !op.getNumReductionLoops() ||
       !op.hasOnlyProjectedPermutations() || !op->getNumResults() ||
       !llvm::all_equal(op->getResultTypes()) ||
-      !llvm::all_equal(ArrayRef<AffineMap>(op.getIndexingMapsArray()).take_back(op->getNumResults())))
+      !llvm::all_equal(ArrayRef<AffineMap>(op.getIndexingMapsArray())
+                           .take_back(op->getNumResults())))
     return std::nullopt;
   std::optional<SmallVector<Product>> products = matchProducts(op);
   if (!products)
@@ -176,9 +185,12 @@ std::optional<Contraction> Contraction::match(linalg::LinalgOp op) {
 
   // A group that has an input's innermost loop ends with it, for wide loads.
   for (const Factor &factor : {first.column, first.row}) {
-    std::optional<unsigned> loop = getInnermostLoop(op, op.getDpsInputOperand(factor.input));
+    std::optional<unsigned> loop =
+        getInnermostLoop(op, op.getDpsInputOperand(factor.input));
     for (SmallVector<unsigned> *group : {&result.rows, &result.depth})
-      llvm::stable_sort(*group, [&](unsigned a, unsigned b) { return a != loop && b == loop; });
+      llvm::stable_sort(*group, [&](unsigned a, unsigned b) {
+        return a != loop && b == loop;
+      });
   }
   return result;
 }

@@ -15,12 +15,14 @@ struct Factor {
   /// Whether `other` can hold each of its values, and as a normal number.
   bool fitsIn(Type other) const;
   /// Builds the conversion of a scalar or vector of it to `elementType`.
-  Value convert(OpBuilder &builder, Location loc, Value value, Type elementType) const;
+  Value convert(OpBuilder &builder, Location loc, Value value,
+                Type elementType) const;
 };
 
 /// The two values of the body whose product is added to `result`, if that is
 /// all that the op does to it.
-std::optional<std::array<Value, 2>> matchProduct(linalg::LinalgOp op, unsigned result);
+std::optional<std::array<Value, 2>> matchProduct(linalg::LinalgOp op,
+                                                 unsigned result);
 
 /// The input that `value` widens, if it does nothing else.
 std::optional<Factor> matchFactor(linalg::LinalgOp op, Value value);
@@ -45,9 +47,10 @@ struct Contraction {
   static std::optional<Contraction> match(linalg::LinalgOp op);
 };
 
-/// The loop that walks the last dimension of `operand`. Sizes play no part here or
-/// in a match, because a plan must mean the same after tiling.
-std::optional<unsigned> getInnermostLoop(linalg::LinalgOp op, OpOperand *operand);
+/// The loop that walks the last dimension of `operand`. Sizes play no part here
+/// or in a match, because a plan must mean the same after tiling.
+std::optional<unsigned> getInnermostLoop(linalg::LinalgOp op,
+                                         OpOperand *operand);
 
 } // namespace mlir::pcf
 

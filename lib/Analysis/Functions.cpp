@@ -8,10 +8,11 @@ using namespace mlir;
 using namespace mlir::pcf;
 
 SmallVector<func::FuncOp> pcf::getCompiledFunctions(ModuleOp module) {
-  auto all = llvm::filter_to_vector(module.getOps<func::FuncOp>(),
-                                    [](func::FuncOp op) { return !op.isExternal(); });
-  auto marked =
-      llvm::filter_to_vector(all, [](func::FuncOp op) { return op->hasAttr(kKernelAttr); });
+  auto all =
+      llvm::filter_to_vector(module.getOps<func::FuncOp>(),
+                             [](func::FuncOp op) { return !op.isExternal(); });
+  auto marked = llvm::filter_to_vector(
+      all, [](func::FuncOp op) { return op->hasAttr(kKernelAttr); });
   return marked.empty() ? all : marked;
 }
 
@@ -19,13 +20,15 @@ std::string pcf::getArgumentName(unsigned argument) {
   return llvm::formatv("arg{0}", argument);
 }
 
-Attribute pcf::getArgumentSize(func::FuncOp function, unsigned argument, int64_t dim) {
+Attribute pcf::getArgumentSize(func::FuncOp function, unsigned argument,
+                               int64_t dim) {
   auto type = cast<ShapedType>(function.getArgumentTypes()[argument]);
   Builder builder(function.getContext());
   if (!type.isDynamicDim(dim))
     return builder.getI64IntegerAttr(type.getDimSize(dim));
   auto sizes = function.getArgAttrOfType<ArrayAttr>(argument, kSizesAttr);
-  if (sizes && dim < std::ssize(sizes) && isa<IntegerAttr, StringAttr>(sizes[dim]))
+  if (sizes && dim < std::ssize(sizes) &&
+      isa<IntegerAttr, StringAttr>(sizes[dim]))
     return sizes[dim];
   return builder.getStringAttr(getArgumentName(argument) + "_dim" + Twine(dim));
 }
@@ -35,7 +38,8 @@ std::string pcf::getKernelName(func::FuncOp function, unsigned index) {
   // names become one.
   std::string name;
   for (char letter : function.getName()) {
-    if (llvm::isAlpha(letter) || letter == '_' || (llvm::isDigit(letter) && !name.empty()))
+    if (llvm::isAlpha(letter) || letter == '_' ||
+        (llvm::isDigit(letter) && !name.empty()))
       name += letter;
     else
       name += (name.empty() ? "_$$" : "$") + llvm::toHex(StringRef(&letter, 1));

@@ -22,7 +22,8 @@ SmallVector<func::FuncOp> getCompiledFunctions(ModuleOp module);
 std::string getArgumentName(unsigned argument);
 
 /// A dimension of an argument: an integer, or the name of its size.
-Attribute getArgumentSize(func::FuncOp function, unsigned argument, int64_t dim);
+Attribute getArgumentSize(func::FuncOp function, unsigned argument,
+                          int64_t dim);
 
 /// The symbol of a function's kernel number `index`.
 std::string getKernelName(func::FuncOp function, unsigned index);

@@ -22,7 +22,8 @@ struct Facts {
 
   bool isMultipleOf(int64_t factor) const { return divisor % factor == 0; }
   std::optional<int64_t> getConstant() const {
-    return min == max && std::abs(min) < kUnbounded ? std::optional(min) : std::nullopt;
+    return min == max && std::abs(min) < kUnbounded ? std::optional(min)
+                                                    : std::nullopt;
   }
 };
 

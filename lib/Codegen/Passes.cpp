@@ -26,10 +26,13 @@ namespace mlir::pcf {
 using namespace mlir;
 using namespace mlir::pcf;
 
-static LogicalResult forEachFunction(ModuleOp module,
-                                     function_ref<LogicalResult(func::FuncOp)> run) {
-  return success(llvm::all_of(getCompiledFunctions(module),
-                              [&](func::FuncOp function) { return succeeded(run(function)); }));
+static LogicalResult
+forEachFunction(ModuleOp module,
+                function_ref<LogicalResult(func::FuncOp)> run) {
+  return success(
+      llvm::all_of(getCompiledFunctions(module), [&](func::FuncOp function) {
+        return succeeded(run(function));
+      }));
 }
 
 static LogicalResult tileRoots(RewriterBase &rewriter, func::FuncOp function) {
@@ -53,15 +56,20 @@ struct PlanningPass : Base {
   }
 
   /// Calls `run` with each function and the means to plan it.
-  void runPlanning(function_ref<LogicalResult(func::FuncOp, const Target &, const PlanOptions &)> run) {
+  void runPlanning(function_ref<LogicalResult(func::FuncOp, const Target &,
+                                              const PlanOptions &)>
+                       run) {
     ModuleOp module = this->getOperation();
     auto emitError = [&] { return mlir::emitError(module.getLoc()); };
     const Target *target = findTarget(this->target, this->chip, emitError);
-    FailureOr<PlanOptions> options = PlanOptions::parse(this->tile, this->strategy, emitError);
+    FailureOr<PlanOptions> options =
+        PlanOptions::parse(this->tile, this->strategy, emitError);
     if (!target || failed(options))
       return this->signalPassFailure();
     options->fallbacks.assign(this->fallbacks.begin(), this->fallbacks.end());
-    if (failed(forEachFunction(module, [&](func::FuncOp function) { return run(function, *target, *options); })))
+    if (failed(forEachFunction(module, [&](func::FuncOp function) {
+          return run(function, *target, *options);
+        })))
       this->signalPassFailure();
   }
 };
@@ -70,13 +78,15 @@ struct FormKernelsPass final : pcf::impl::FormKernelsPassBase<FormKernelsPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     if (getCompiledFunctions(getOperation()).empty()) {
-      emitError(getOperation().getLoc(), "the module has no function to compile; put a "
-                                         "func.func with a body at its top level");
+      emitError(getOperation().getLoc(),
+                "the module has no function to compile; put a "
+                "func.func with a body at its top level");
       return signalPassFailure();
     }
     if (failed(inlineCalls(rewriter, getOperation())) ||
-        failed(forEachFunction(getOperation(),
-                               [&](func::FuncOp function) { return formKernels(rewriter, function); })))
+        failed(forEachFunction(getOperation(), [&](func::FuncOp function) {
+          return formKernels(rewriter, function);
+        })))
       signalPassFailure();
   }
 };
@@ -89,22 +99,26 @@ struct PlanPass final : PlanningPass<pcf::impl::PlanPassBase<PlanPass>> {
 struct TilePass final : pcf::impl::TilePassBase<TilePass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    if (failed(forEachFunction(getOperation(),
-                               [&](func::FuncOp function) { return tileRoots(rewriter, function); })))
+    if (failed(forEachFunction(getOperation(), [&](func::FuncOp function) {
+          return tileRoots(rewriter, function);
+        })))
       signalPassFailure();
   }
 };
 
 struct DistributeAndPromotePass final
-    : PlanningPass<pcf::impl::DistributeAndPromotePassBase<DistributeAndPromotePass>> {
+    : PlanningPass<
+          pcf::impl::DistributeAndPromotePassBase<DistributeAndPromotePass>> {
   using PlanningPass::PlanningPass;
 
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    runPlanning([&](func::FuncOp function, const Target &target, const PlanOptions &options) {
+    runPlanning([&](func::FuncOp function, const Target &target,
+                    const PlanOptions &options) {
       // After the earlier stages these steps change nothing, but they still
       // check plans that were written by hand.
-      if (failed(formKernels(rewriter, function)) || failed(planKernels(function, target, options)) ||
+      if (failed(formKernels(rewriter, function)) ||
+          failed(planKernels(function, target, options)) ||
           failed(tileRoots(rewriter, function)))
         return failure();
       for (auto forall : llvm::to_vector(function.getOps<scf::ForallOp>()))
@@ -129,11 +143,13 @@ struct SchedulePass final : pcf::impl::SchedulePassBase<SchedulePass> {
 
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    const Target *found = findTarget(target, "", [&] { return emitError(getOperation().getLoc()); });
+    const Target *found = findTarget(
+        target, "", [&] { return emitError(getOperation().getLoc()); });
     if (!found)
       return signalPassFailure();
     for (func::FuncOp function : getCompiledFunctions(getOperation()))
-      function.walk([&](scf::ForOp loop) { (void)scheduleLoop(rewriter, loop, *found); });
+      function.walk(
+          [&](scf::ForOp loop) { (void)scheduleLoop(rewriter, loop, *found); });
   }
 };
 } // namespace

@@ -35,9 +35,11 @@ void registerDialects(DialectRegistry &registry);
 void registerPasses();
 
 /// Adds the stages up to `options.emit`; for LLVM IR and assembly, up to ROCDL.
-void buildPipeline(OpPassManager &passes, const CompileOptions &options, ArrayRef<std::string> fallbacks = {});
+void buildPipeline(OpPassManager &passes, const CompileOptions &options,
+                   ArrayRef<std::string> fallbacks = {});
 
-/// Compiles a copy of `input`. A kernel that the back end spills is planned again.
+/// Compiles a copy of `input`. A kernel that the back end spills is planned
+/// again.
 FailureOr<Compiled> compile(ModuleOp input, const CompileOptions &options);
 
 /// Reads the manifest off the functions that launch kernels.

@@ -9,10 +9,12 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options, ArrayRef<std::string> fallbacks) {
+void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options,
+                        ArrayRef<std::string> fallbacks) {
   const std::string &target = options.target, &chip = options.chip;
   passes.addPass(createFormKernelsPass());
-  passes.addPass(createPlanPass({target, chip, options.tile, options.strategy, llvm::to_vector(fallbacks)}));
+  passes.addPass(createPlanPass({target, chip, options.tile, options.strategy,
+                                 llvm::to_vector(fallbacks)}));
   passes.addPass(createTilePass());
   passes.addPass(createDistributeAndPromotePass({target, chip}));
   passes.addPass(createFuseConsumersPass());
@@ -35,14 +37,17 @@ void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options, Ar
     passes.addPass(createLinkPass({target}));
 }
 
-static FailureOr<Compiled> compileOnce(ModuleOp input, const CompileOptions &options, const Target &target,
+static FailureOr<Compiled> compileOnce(ModuleOp input,
+                                       const CompileOptions &options,
+                                       const Target &target,
                                        ArrayRef<std::string> fallbacks) {
   Compiled result{input.clone()};
   PassManager passes(input.getContext());
   CompileOptions stages = options;
   stages.emit = std::min(options.emit, Emit::Rocdl);
   buildPipeline(passes, stages, fallbacks);
-  if ((options.configure && failed(options.configure(passes))) || failed(passes.run(*result.module)))
+  if ((options.configure && failed(options.configure(passes))) ||
+      failed(passes.run(*result.module)))
     return failure();
   if (options.emit == Emit::Pcf)
     return result;
@@ -53,21 +58,26 @@ static FailureOr<Compiled> compileOnce(ModuleOp input, const CompileOptions &opt
   result.manifest = std::move(*manifest);
   if (options.emit == Emit::Rocdl)
     return result;
-  FailureOr<Code> code = target.serialize(getKernelModule(*result.module), CodeFormat::Binary);
+  FailureOr<Code> code =
+      target.serialize(getKernelModule(*result.module), CodeFormat::Binary);
   if (failed(code))
     return failure();
   result.code = std::move(*code);
   return result;
 }
 
-FailureOr<Compiled> pcf::compile(ModuleOp input, const CompileOptions &options) {
+FailureOr<Compiled> pcf::compile(ModuleOp input,
+                                 const CompileOptions &options) {
   constexpr int kMaxAttempts = 4;
-  const Target *target = findTarget(options.target, options.chip, [&] { return emitError(input.getLoc()); });
+  const Target *target = findTarget(options.target, options.chip,
+                                    [&] { return emitError(input.getLoc()); });
   if (!target)
     return failure();
   SmallVector<std::string> fallbacks;
   FailureOr<Compiled> result = compileOnce(input, options, *target, fallbacks);
-  for (int attempt = 1; succeeded(result) && options.tile.empty() && attempt < kMaxAttempts; ++attempt) {
+  for (int attempt = 1;
+       succeeded(result) && options.tile.empty() && attempt < kMaxAttempts;
+       ++attempt) {
     size_t before = fallbacks.size();
     for (const auto &[name, usage] : result->code.usage)
       if (usage.spills)
@@ -75,18 +85,21 @@ FailureOr<Compiled> pcf::compile(ModuleOp input, const CompileOptions &options) 
     if (fallbacks.size() == before)
       break;
     // Each warning has been given once already.
-    ScopedDiagnosticHandler quiet(input.getContext(), [](Diagnostic &diagnostic) {
-      return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
-    });
+    ScopedDiagnosticHandler quiet(
+        input.getContext(), [](Diagnostic &diagnostic) {
+          return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
+        });
     std::string previous = std::move(result->code.bytes);
     result = compileOnce(input, options, *target, fallbacks);
     if (succeeded(result) && result->code.bytes == previous)
       break;
   }
-  if (failed(result) || (options.emit != Emit::Llvm && options.emit != Emit::Asm))
+  if (failed(result) ||
+      (options.emit != Emit::Llvm && options.emit != Emit::Asm))
     return result;
-  FailureOr<Code> text = target->serialize(getKernelModule(*result->module),
-                                           options.emit == Emit::Llvm ? CodeFormat::LLVM : CodeFormat::Assembly);
+  FailureOr<Code> text = target->serialize(
+      getKernelModule(*result->module),
+      options.emit == Emit::Llvm ? CodeFormat::LLVM : CodeFormat::Assembly);
   if (failed(text))
     return failure();
   result->code.bytes = std::move(text->bytes);

@@ -16,7 +16,8 @@ using runtime::Size;
 namespace {
 class FunctionReader {
 public:
-  explicit FunctionReader(func::FuncOp function) : function(function), result{function.getName().str()} {}
+  explicit FunctionReader(func::FuncOp function)
+      : function(function), result{function.getName().str()} {}
 
   FailureOr<runtime::Function> run();
 
@@ -40,12 +41,15 @@ private:
 
 Size FunctionReader::refuse(Location loc) {
   if (!std::exchange(hasFailed, true))
-    emitError(loc, "a size must follow from the shapes and index arguments of the function, by sums, "
-                   "products, quotients, minima and maxima; pass this one as an index argument");
+    emitError(loc, "a size must follow from the shapes and index arguments of "
+                   "the function, by sums, "
+                   "products, quotients, minima and maxima; pass this one as "
+                   "an index argument");
   return {};
 }
 
-Size FunctionReader::readExpr(AffineExpr expr, AffineMap map, ValueRange operands) {
+Size FunctionReader::readExpr(AffineExpr expr, AffineMap map,
+                              ValueRange operands) {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
     return {constant.getValue()};
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
@@ -54,37 +58,48 @@ Size FunctionReader::readExpr(AffineExpr expr, AffineMap map, ValueRange operand
     return readSize(operands[map.getNumDims() + symbol.getPosition()]);
   constexpr std::array kOperators{"add", "mul", "mod", "floordiv", "ceildiv"};
   auto binary = cast<AffineBinaryOpExpr>(expr);
-  return Size::apply(kOperators[static_cast<size_t>(expr.getKind())], readExpr(binary.getLHS(), map, operands),
+  return Size::apply(kOperators[static_cast<size_t>(expr.getKind())],
+                     readExpr(binary.getLHS(), map, operands),
                      readExpr(binary.getRHS(), map, operands));
 }
 
 Size FunctionReader::readOp(Operation *op) {
   auto binary = [&](const char *name) {
-    return [=, this](auto) { return Size::apply(name, readSize(op->getOperand(0)), readSize(op->getOperand(1))); };
+    return [=, this](auto) {
+      return Size::apply(name, readSize(op->getOperand(0)),
+                         readSize(op->getOperand(1)));
+    };
   };
   return TypeSwitch<Operation *, Size>(op)
-      .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>([&](auto affineOp) {
-        AffineMap map = affineOp.getMap();
-        Size size = readExpr(map.getResult(0), map, op->getOperands());
-        for (AffineExpr expr : map.getResults().drop_front())
-          size = Size::apply(isa<affine::AffineMinOp>(op) ? "min" : "max", size, readExpr(expr, map, op->getOperands()));
-        return size;
-      })
+      .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(
+          [&](auto affineOp) {
+            AffineMap map = affineOp.getMap();
+            Size size = readExpr(map.getResult(0), map, op->getOperands());
+            for (AffineExpr expr : map.getResults().drop_front())
+              size = Size::apply(isa<affine::AffineMinOp>(op) ? "min" : "max",
+                                 size, readExpr(expr, map, op->getOperands()));
+            return size;
+          })
       .Case<arith::AddIOp>(binary("add"))
       .Case<arith::MulIOp>(binary("mul"))
       .Case<arith::RemSIOp, arith::RemUIOp>(binary("mod"))
-      .Case<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(binary("floordiv"))
+      .Case<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(
+          binary("floordiv"))
       .Case<arith::CeilDivSIOp, arith::CeilDivUIOp>(binary("ceildiv"))
       .Case<arith::MinSIOp, arith::MinUIOp>(binary("min"))
       .Case<arith::MaxSIOp, arith::MaxUIOp>(binary("max"))
       .Case([&](arith::SubIOp) {
-        return Size::apply("add", readSize(op->getOperand(0)), Size::apply("mul", readSize(op->getOperand(1)), {-1}));
+        return Size::apply(
+            "add", readSize(op->getOperand(0)),
+            Size::apply("mul", readSize(op->getOperand(1)), {-1}));
       })
-      .Case<arith::IndexCastOp, arith::IndexCastUIOp>([&](auto) { return readSize(op->getOperand(0)); })
+      .Case<arith::IndexCastOp, arith::IndexCastUIOp>(
+          [&](auto) { return readSize(op->getOperand(0)); })
       .Case([&](ShapedDimOpInterface dim) {
         SmallVector<Size> shape = readShape(dim.getShapedValue());
         int64_t index = getConstantIntValue(dim.getDimension()).value_or(-1);
-        return index >= 0 && index < std::ssize(shape) ? shape[index] : refuse(op->getLoc());
+        return index >= 0 && index < std::ssize(shape) ? shape[index]
+                                                       : refuse(op->getLoc());
       })
       .Default([&](Operation *) { return refuse(op->getLoc()); });
 }
@@ -93,7 +108,8 @@ Size FunctionReader::readSize(OpFoldResult index) {
   if (std::optional<int64_t> constant = getConstantIntValue(index))
     return {*constant};
   auto value = cast<Value>(index);
-  if (auto argument = dyn_cast<BlockArgument>(value); argument && value.getType().isIndex())
+  if (auto argument = dyn_cast<BlockArgument>(value);
+      argument && value.getType().isIndex())
     return {0, getArgumentName(argument.getArgNumber())};
   if (!value.getDefiningOp() || hasFailed || --budget < 0)
     return refuse(value.getLoc());
@@ -103,7 +119,8 @@ Size FunctionReader::readSize(OpFoldResult index) {
 SmallVector<Size> FunctionReader::readShape(Value shaped) {
   auto type = cast<ShapedType>(shaped.getType());
   auto readAll = [&](ArrayRef<OpFoldResult> sizes) {
-    return llvm::map_to_vector(sizes, [&](OpFoldResult size) { return readSize(size); });
+    return llvm::map_to_vector(
+        sizes, [&](OpFoldResult size) { return readSize(size); });
   };
   if (type.hasStaticShape())
     return readAll(getAsIndexOpFoldResult(type.getContext(), type.getShape()));
@@ -111,31 +128,44 @@ SmallVector<Size> FunctionReader::readShape(Value shaped) {
     return llvm::map_to_vector(llvm::seq(type.getRank()), [&](int64_t dim) {
       Attribute size = getArgumentSize(function, argument.getArgNumber(), dim);
       auto name = dyn_cast<StringAttr>(size);
-      return name ? Size{0, name.str()} : Size{cast<IntegerAttr>(size).getInt()};
+      return name ? Size{0, name.str()}
+                  : Size{cast<IntegerAttr>(size).getInt()};
     });
   return TypeSwitch<Operation *, SmallVector<Size>>(shaped.getDefiningOp())
       .Case([&](memref::AllocOp op) { return readAll(op.getMixedSizes()); })
-      .Case([&](memref::ExpandShapeOp op) { return readAll(op.getMixedOutputShape()); })
+      .Case([&](memref::ExpandShapeOp op) {
+        return readAll(op.getMixedOutputShape());
+      })
       .Case([&](memref::CollapseShapeOp op) {
         SmallVector<Size> source = readShape(op.getSrc());
-        return llvm::map_to_vector(op.getReassociationIndices(), [&](const ReassociationIndices &group) {
-          Size size = source[group.front()];
-          for (int64_t dim : llvm::drop_begin(group))
-            size = Size::apply("mul", size, source[dim]);
-          return size;
-        });
+        return llvm::map_to_vector(op.getReassociationIndices(),
+                                   [&](const ReassociationIndices &group) {
+                                     Size size = source[group.front()];
+                                     for (int64_t dim : llvm::drop_begin(group))
+                                       size = Size::apply("mul", size,
+                                                          source[dim]);
+                                     return size;
+                                   });
       })
-      .Case<bufferization::ToTensorOp, bufferization::ToBufferOp, memref::CastOp>(
+      .Case<bufferization::ToTensorOp, bufferization::ToBufferOp,
+            memref::CastOp>(
           [&](Operation *op) { return readShape(op->getOperand(0)); })
-      .Default([&](Operation *op) { return SmallVector<Size>(type.getRank(), refuse(op->getLoc())); });
+      .Default([&](Operation *op) {
+        return SmallVector<Size>(type.getRank(), refuse(op->getLoc()));
+      });
 }
 
-void FunctionReader::addValue(std::string name, Role role, Value value, Value buffer) {
+void FunctionReader::addValue(std::string name, Role role, Value value,
+                              Value buffer) {
   std::string type;
   llvm::raw_string_ostream(type) << getElementTypeOrSelf(value);
-  SmallVector<Size> shape = role == Role::Scalar ? SmallVector<Size>() : readShape(value);
+  SmallVector<Size> shape =
+      role == Role::Scalar ? SmallVector<Size>() : readShape(value);
   names.try_emplace(buffer, name);
-  result.values.push_back({std::move(name), role, runtime::ElementType::find(type), {shape.begin(), shape.end()}});
+  result.values.push_back({std::move(name),
+                           role,
+                           runtime::ElementType::find(type),
+                           {shape.begin(), shape.end()}});
 }
 
 /// The argument or allocation that a buffer or a returned tensor stands for.
@@ -149,24 +179,38 @@ static Value getStorage(Value value) {
 
 void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
   auto number = [&](Value value) { return readSize(value).number; };
-  runtime::Launch entry{launch.getKernelName().str(),
-                        {readSize(launch.getGridSizeX()), readSize(launch.getGridSizeY()), readSize(launch.getGridSizeZ())},
-                        {number(launch.getBlockSizeX()), number(launch.getBlockSizeY()), number(launch.getBlockSizeZ())}};
+  runtime::Launch entry{
+      launch.getKernelName().str(),
+      {readSize(launch.getGridSizeX()), readSize(launch.getGridSizeY()),
+       readSize(launch.getGridSizeZ())},
+      {number(launch.getBlockSizeX()), number(launch.getBlockSizeY()),
+       number(launch.getBlockSizeZ())}};
   for (Value operand : launch.getKernelOperands()) {
     Value storage = getStorage(operand);
     if (storage.getDefiningOp<memref::AllocOp>() && !names.contains(storage))
-      addValue("workspace" + std::to_string(result.count(Role::Workspace)), Role::Workspace, storage, storage);
-    entry.arguments.push_back(names.contains(storage) ? names[storage] : readSize(operand).name);
+      addValue("workspace" + std::to_string(result.count(Role::Workspace)),
+               Role::Workspace, storage, storage);
+    entry.arguments.push_back(names.contains(storage) ? names[storage]
+                                                      : readSize(operand).name);
   }
   result.launches.push_back(std::move(entry));
 }
 
 FailureOr<runtime::Function> FunctionReader::run() {
   for (BlockArgument argument : function.getArguments())
-    addValue(getArgumentName(argument.getArgNumber()), isa<ShapedType>(argument.getType()) ? Role::Input : Role::Scalar,
+    addValue(getArgumentName(argument.getArgNumber()),
+             isa<ShapedType>(argument.getType()) ? Role::Input : Role::Scalar,
              argument, argument);
-  for (auto [index, value] : llvm::enumerate(function.front().getTerminator()->getOperands()))
-    addValue("result" + std::to_string(index), Role::Output, value, getStorage(value));
+  for (auto [index, value] :
+       llvm::enumerate(function.front().getTerminator()->getOperands())) {
+    Value storage = getStorage(value);
+    if (!llvm::is_contained(cast<ShapedType>(value.getType()).getShape(), 0) &&
+        (!storage.getDefiningOp<memref::AllocOp>() || names.contains(storage)))
+      return function.emitError()
+             << "result " << index
+             << " has no buffer of its own; return a linalg.copy of it";
+    addValue("result" + std::to_string(index), Role::Output, value, storage);
+  }
   for (auto launch : function.getOps<gpu::LaunchFuncOp>())
     addLaunch(launch);
   if (hasFailed)
@@ -174,7 +218,8 @@ FailureOr<runtime::Function> FunctionReader::run() {
   return std::move(result);
 }
 
-FailureOr<runtime::Manifest> pcf::readManifest(ModuleOp module, StringRef target) {
+FailureOr<runtime::Manifest> pcf::readManifest(ModuleOp module,
+                                               StringRef target) {
   runtime::Manifest manifest{target.str()};
   for (func::FuncOp function : getCompiledFunctions(module)) {
     FailureOr<runtime::Function> entry = FunctionReader(function).run();

@@ -22,14 +22,21 @@ void pcf::registerDialects(DialectRegistry &registry) {
 
 namespace {
 struct PipelineOptions final : PassPipelineOptions<PipelineOptions> {
-  Option<std::string> target{*this, "target", llvm::cl::desc("The target"), llvm::cl::init(CompileOptions().target)};
-  Option<std::string> chip{*this, "chip", llvm::cl::desc("The chip to plan for")};
-  Option<std::string> tile{*this, "tile", llvm::cl::desc("The workgroup tile and K step, as MxNxK")};
-  Option<std::string> strategy{*this, "strategy", llvm::cl::desc("The strategy of contractions")};
-  Option<Emit> emit{*this, "emit", llvm::cl::desc("Where to stop"), llvm::cl::init(Emit::Rocdl),
-                    llvm::cl::values(clEnumValN(Emit::Pcf, "pcf", "After fusion"),
-                                     clEnumValN(Emit::Rocdl, "rocdl", "At a gpu.module of ROCDL"),
-                                     clEnumValN(Emit::Binary, "binary", "At a gpu.binary"))};
+  Option<std::string> target{*this, "target", llvm::cl::desc("The target"),
+                             llvm::cl::init(CompileOptions().target)};
+  Option<std::string> chip{*this, "chip",
+                           llvm::cl::desc("The chip to plan for")};
+  Option<std::string> tile{
+      *this, "tile", llvm::cl::desc("The workgroup tile and K step, as MxNxK")};
+  Option<std::string> strategy{*this, "strategy",
+                               llvm::cl::desc("The strategy of contractions")};
+  Option<Emit> emit{
+      *this, "emit", llvm::cl::desc("Where to stop"),
+      llvm::cl::init(Emit::Rocdl),
+      llvm::cl::values(
+          clEnumValN(Emit::Pcf, "pcf", "After fusion"),
+          clEnumValN(Emit::Rocdl, "rocdl", "At a gpu.module of ROCDL"),
+          clEnumValN(Emit::Binary, "binary", "At a gpu.binary"))};
 };
 } // namespace
 
@@ -38,8 +45,10 @@ void pcf::registerPasses() {
   registerPCFCodegenPasses();
   registerPCFConversionPasses();
   PassPipelineRegistration<PipelineOptions>(
-      "pcf-pipeline", "Compiles linalg on tensors, or PCF, to GPU kernels and their launches",
+      "pcf-pipeline",
+      "Compiles linalg on tensors, or PCF, to GPU kernels and their launches",
       [](OpPassManager &passes, const PipelineOptions &options) {
-        buildPipeline(passes, {options.target, options.chip, options.tile, options.strategy, options.emit});
+        buildPipeline(passes, {options.target, options.chip, options.tile,
+                               options.strategy, options.emit});
       });
 }

@@ -56,8 +56,10 @@ Timeline::Life Timeline::findLife(Value buffer) const {
   Life life{nullptr, nullptr};
   for (OpOperand *use : getBufferUses(buffer)) {
     Operation *user = use->getOwner();
-    for (Operation *op = user; !isa<gpu::GPUFuncOp>(op->getParentOp()); op = op->getParentOp())
-      if (isa<LoopLikeOpInterface>(op->getParentOp()) || !op->getParentRegion()->hasOneBlock())
+    for (Operation *op = user; !isa<gpu::GPUFuncOp>(op->getParentOp());
+         op = op->getParentOp())
+      if (isa<LoopLikeOpInterface>(op->getParentOp()) ||
+          !op->getParentRegion()->hasOneBlock())
         user = op->getParentOp();
     if (!life.first || starts.at(user) < starts.at(life.first))
       life.first = user;
@@ -68,32 +70,41 @@ Timeline::Life Timeline::findLife(Value buffer) const {
 }
 
 bool Timeline::areApart(Life before, Life after) const {
-  return !before.last || !after.first || llvm::any_of(barriers, [&](Operation *barrier) {
-    // It must not be in a branch that either use is outside of.
-    Block *block = barrier->getBlock();
-    return ends.at(before.last) < starts.at(barrier) && starts.at(barrier) < starts.at(after.first) &&
-           block->findAncestorOpInBlock(*before.last) && block->findAncestorOpInBlock(*after.first);
-  });
+  return !before.last || !after.first ||
+         llvm::any_of(barriers, [&](Operation *barrier) {
+           // It must not be in a branch that either use is outside of.
+           Block *block = barrier->getBlock();
+           return ends.at(before.last) < starts.at(barrier) &&
+                  starts.at(barrier) < starts.at(after.first) &&
+                  block->findAncestorOpInBlock(*before.last) &&
+                  block->findAncestorOpInBlock(*after.first);
+         });
 }
 
 static FailureOr<int64_t> countElements(IndexFacts &facts, Operation *alloc) {
   auto type = cast<MemRefType>(alloc->getResult(0).getType());
   uint64_t count = 1;
-  for (OpFoldResult size : getMixedValues(type.getShape(), alloc->getOperands(), alloc->getContext()))
-    count = llvm::SaturatingMultiply<uint64_t>(count, std::max<int64_t>(facts.get(LinearForm::of(size)).max, 0));
+  for (OpFoldResult size : getMixedValues(type.getShape(), alloc->getOperands(),
+                                          alloc->getContext()))
+    count = llvm::SaturatingMultiply<uint64_t>(
+        count, std::max<int64_t>(facts.get(LinearForm::of(size)).max, 0));
   if (count >= static_cast<uint64_t>(Facts::kUnbounded) / kAlignment)
-    return emitError(alloc->getLoc(), "a kernel's own memory needs a bound on its size; make the "
-                                      "size static, or take its affine.min with a constant");
+    return emitError(
+        alloc->getLoc(),
+        "a kernel's own memory needs a bound on its size; make the "
+        "size static, or take its affine.min with a constant");
   return static_cast<int64_t>(count);
 }
 
 /// Gives each buffer the lowest offset that no buffer of the same time has.
-static int64_t place(MutableArrayRef<SharedBuffer> buffers, const Timeline &timeline) {
+static int64_t place(MutableArrayRef<SharedBuffer> buffers,
+                     const Timeline &timeline) {
   int64_t total = 0;
   for (auto [index, buffer] : llvm::enumerate(buffers)) {
     SmallVector<std::pair<int64_t, int64_t>> taken;
     for (const SharedBuffer &other : buffers.take_front(index))
-      if (!timeline.areApart(other.life, buffer.life) && !timeline.areApart(buffer.life, other.life))
+      if (!timeline.areApart(other.life, buffer.life) &&
+          !timeline.areApart(buffer.life, other.life))
         taken.emplace_back(other.offset, other.offset + other.bytes);
     llvm::sort(taken);
     for (auto [start, end] : taken)
@@ -104,7 +115,8 @@ static int64_t place(MutableArrayRef<SharedBuffer> buffers, const Timeline &time
   return total;
 }
 
-LogicalResult pcf::allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target) {
+LogicalResult pcf::allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                                  const Target &target) {
   Resources resources = target.getResources();
   IndexFacts facts(kernel, resources.lanes);
   Timeline timeline(kernel);
@@ -118,15 +130,18 @@ LogicalResult pcf::allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
     if (failed(elements))
       return failure();
     Value buffer = op->getResult(0);
-    auto bytes = static_cast<int64_t>(llvm::alignTo(*elements * getElementBytes(buffer.getType()), kAlignment));
+    auto bytes = static_cast<int64_t>(llvm::alignTo(
+        *elements * getElementBytes(buffer.getType()), kAlignment));
     if (isInSharedMemory(buffer)) {
       shared.push_back({op, bytes, 0, timeline.findLife(buffer)});
       return WalkResult::advance();
     }
     privates.emplace_back(op, *elements);
     if ((privateBytes += bytes) > kMaxPrivateBytes)
-      return emitError(op->getLoc()) << "a thread needs " << privateBytes << " bytes of private memory but may have "
-                                     << kMaxPrivateBytes << "; work on smaller slices, or on vectors";
+      return emitError(op->getLoc())
+             << "a thread needs " << privateBytes
+             << " bytes of private memory but may have " << kMaxPrivateBytes
+             << "; work on smaller slices, or on vectors";
     return WalkResult::advance();
   });
   if (result.wasInterrupted())
@@ -134,30 +149,38 @@ LogicalResult pcf::allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
 
   int64_t total = place(shared, timeline);
   if (total > resources.sharedBytes) {
-    InFlightDiagnostic error = emitError(kernel.getLoc())
-                               << "the kernel needs " << total << " bytes of LDS but " << target.getChip().target
-                               << " has " << resources.sharedBytes
-                               << "; use smaller tiles, or put a barrier between buffers that could share memory";
+    InFlightDiagnostic error =
+        emitError(kernel.getLoc())
+        << "the kernel needs " << total << " bytes of LDS but "
+        << target.getChip().target << " has " << resources.sharedBytes
+        << "; use smaller tiles, or put a barrier between buffers that could "
+           "share memory";
     for (const SharedBuffer &buffer : shared)
-      error.attachNote(buffer.alloc->getLoc()) << buffer.bytes << " bytes at offset " << buffer.offset;
+      error.attachNote(buffer.alloc->getLoc())
+          << buffer.bytes << " bytes at offset " << buffer.offset;
     return error;
   }
 
   for (auto [alloc, elements] : privates) {
     rewriter.setInsertionPointToStart(&kernel.getBody().front());
     rewriter.replaceOpWithNewOp<memref::AllocaOp>(
-        alloc, MemRefType::get(elements, getElementTypeOrSelf(alloc->getResult(0))));
+        alloc,
+        MemRefType::get(elements, getElementTypeOrSelf(alloc->getResult(0))));
   }
   if (shared.empty())
     return success();
-  auto space = gpu::AddressSpaceAttr::get(kernel.getContext(), gpu::AddressSpace::Workgroup);
-  Value all = kernel.addWorkgroupAttribution(MemRefType::get(total, rewriter.getI8Type(), AffineMap(), space),
-                                             kernel.getLoc());
+  auto space = gpu::AddressSpaceAttr::get(kernel.getContext(),
+                                          gpu::AddressSpace::Workgroup);
+  Value all = kernel.addWorkgroupAttribution(
+      MemRefType::get(total, rewriter.getI8Type(), AffineMap(), space),
+      kernel.getLoc());
   for (const SharedBuffer &buffer : shared) {
     rewriter.setInsertionPoint(buffer.alloc);
-    Value offset = arith::ConstantIndexOp::create(rewriter, buffer.alloc->getLoc(), buffer.offset);
-    rewriter.replaceOpWithNewOp<memref::ViewOp>(buffer.alloc, buffer.alloc->getResult(0).getType(), all, offset,
-                                                buffer.alloc->getOperands());
+    Value offset = arith::ConstantIndexOp::create(
+        rewriter, buffer.alloc->getLoc(), buffer.offset);
+    rewriter.replaceOpWithNewOp<memref::ViewOp>(
+        buffer.alloc, buffer.alloc->getResult(0).getType(), all, offset,
+        buffer.alloc->getOperands());
   }
   return success();
 }

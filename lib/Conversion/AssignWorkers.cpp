@@ -15,18 +15,23 @@ static bool writesTo(OpOperand &use) {
   return !effects || effects.getEffectOnValue<MemoryEffects::Write>(use.get());
 }
 
-static LogicalResult lowerToLoops(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
+static LogicalResult lowerToLoops(RewriterBase &rewriter,
+                                  gpu::GPUFuncOp kernel) {
   kernel.walk([&](Operation *op) {
     rewriter.setInsertionPoint(op);
-    if (auto copy = dyn_cast<memref::CopyOp>(op); copy && copy.getSource() != copy.getTarget())
-      rewriter.replaceOpWithNewOp<linalg::CopyOp>(op, copy.getSource(), copy.getTarget());
+    if (auto copy = dyn_cast<memref::CopyOp>(op);
+        copy && copy.getSource() != copy.getTarget())
+      rewriter.replaceOpWithNewOp<linalg::CopyOp>(op, copy.getSource(),
+                                                  copy.getTarget());
     else if (isa<memref::CopyOp, memref::DeallocOp>(op))
       rewriter.eraseOp(op);
   });
   WalkResult result = kernel.walk([&](linalg::LinalgOp op) -> WalkResult {
     rewriter.setInsertionPoint(op);
-    if (!op.hasPureBufferSemantics() || failed(linalg::linalgOpToLoops(rewriter, op)))
-      return op.emitError("cannot lower this op to loops; write it as linalg.generic");
+    if (!op.hasPureBufferSemantics() ||
+        failed(linalg::linalgOpToLoops(rewriter, op)))
+      return op.emitError(
+          "cannot lower this op to loops; write it as linalg.generic");
     rewriter.eraseOp(op);
     return WalkResult::advance();
   });
@@ -39,33 +44,40 @@ static void placeTemporary(RewriterBase &rewriter, Operation *alloc) {
   Value buffer = alloc->getResult(0);
   ScopeAttrInterface scope = SequentialScopeAttr::get(context);
   for (OpOperand *use : getBufferUses(buffer))
-    for (ScopeAttrInterface wider : {ScopeAttrInterface(LaneScopeAttr::get(context)),
-                                     ScopeAttrInterface(SubgroupScopeAttr::get(context))})
+    for (ScopeAttrInterface wider :
+         {ScopeAttrInterface(LaneScopeAttr::get(context)),
+          ScopeAttrInterface(SubgroupScopeAttr::get(context))})
       if (ParallelOpInterface workers = getEnclosingOp(use->getOwner(), wider);
-          workers && !workers->isAncestor(alloc) && writesTo(*use) && !isa<SubgroupScopeAttr>(scope))
+          workers && !workers->isAncestor(alloc) && writesTo(*use) &&
+          !isa<SubgroupScopeAttr>(scope))
         scope = wider;
   if (isa<memref::AllocaOp>(alloc) && isa<SequentialScopeAttr>(scope))
     return;
 
   rewriter.setInsertionPoint(alloc);
   auto type = cast<MemRefType>(buffer.getType());
-  Value placed = scope.buildAlloc(rewriter, alloc->getLoc(), type,
-                                  alloc->getOperands().take_front(type.getNumDynamicDims()), {});
+  Value placed = scope.buildAlloc(
+      rewriter, alloc->getLoc(), type,
+      alloc->getOperands().take_front(type.getNumDynamicDims()), {});
   if (placed.getType() != type)
-    placed = memref::MemorySpaceCastOp::create(rewriter, alloc->getLoc(), type, placed);
+    placed = memref::MemorySpaceCastOp::create(rewriter, alloc->getLoc(), type,
+                                               placed);
   rewriter.replaceOp(alloc, placed);
 }
 
 /// Has only the first worker of each of `scopes`, the widest first, run `op`.
-static void runOnce(RewriterBase &rewriter, Operation *op, ArrayRef<ScopeAttrInterface> scopes) {
+static void runOnce(RewriterBase &rewriter, Operation *op,
+                    ArrayRef<ScopeAttrInterface> scopes) {
   Location loc = op->getLoc();
   rewriter.setInsertionPoint(op);
   Value zero = arith::ConstantIndexOp::create(rewriter, loc, 0);
   Value isFirst;
   for (ScopeAttrInterface scope : scopes) {
-    Value test = arith::CmpIOp::create(rewriter, loc, arith::CmpIPredicate::eq,
-                                       cast<Value>(scope.buildWorkerId(rewriter, loc)), zero);
-    isFirst = isFirst ? arith::AndIOp::create(rewriter, loc, isFirst, test) : test;
+    Value test = arith::CmpIOp::create(
+        rewriter, loc, arith::CmpIPredicate::eq,
+        cast<Value>(scope.buildWorkerId(rewriter, loc)), zero);
+    isFirst =
+        isFirst ? arith::AndIOp::create(rewriter, loc, isFirst, test) : test;
   }
   // The others must have read the old value before, and see the new one after.
   (void)scopes.front().buildBarrier(rewriter, loc);
@@ -74,14 +86,17 @@ static void runOnce(RewriterBase &rewriter, Operation *op, ArrayRef<ScopeAttrInt
   rewriter.moveOpBefore(op, branch.thenYield());
 }
 
-LogicalResult pcf::assignWorkers(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
+LogicalResult pcf::assignWorkers(RewriterBase &rewriter,
+                                 gpu::GPUFuncOp kernel) {
   if (failed(lowerToLoops(rewriter, kernel)))
     return failure();
   MLIRContext *context = rewriter.getContext();
-  ScopeAttrInterface subgroup = SubgroupScopeAttr::get(context), lane = LaneScopeAttr::get(context);
+  ScopeAttrInterface subgroup = SubgroupScopeAttr::get(context),
+                     lane = LaneScopeAttr::get(context);
   SmallVector<Operation *> temporaries;
   kernel.walk([&](Operation *op) {
-    if (isa<memref::AllocOp, memref::AllocaOp>(op) && !isInSharedMemory(op->getResult(0)))
+    if (isa<memref::AllocOp, memref::AllocaOp>(op) &&
+        !isInSharedMemory(op->getResult(0)))
       temporaries.push_back(op);
   });
   for (Operation *alloc : temporaries)
@@ -98,15 +113,19 @@ LogicalResult pcf::assignWorkers(RewriterBase &rewriter, gpu::GPUFuncOp kernel) 
     if (!llvm::is_contained(missing, lane))
       return;
     // Each time round a loop the same memory stands for a new allocation.
-    if (isa<memref::AllocOp>(op) && (op->getParentOfType<LoopLikeOpInterface>() || op->getParentOfType<LoopOp>())) {
+    if (isa<memref::AllocOp>(op) &&
+        (op->getParentOfType<LoopLikeOpInterface>() ||
+         op->getParentOfType<LoopOp>())) {
       rewriter.setInsertionPoint(op);
       (void)missing.front().buildBarrier(rewriter, op->getLoc());
     }
     auto parallel = dyn_cast<ParallelOpInterface>(op);
     if (parallel && parallel.getScope() == lane && missing.size() == 2)
       single.push_back({op, {subgroup}});
-    else if (isa<memref::StoreOp, vector::StoreOp, vector::TransferWriteOp>(op) &&
-             !getRootBuffer(op->getOperand(1)).getDefiningOp<memref::AllocaOp>())
+    else if (isa<memref::StoreOp, vector::StoreOp, vector::TransferWriteOp>(
+                 op) &&
+             !getRootBuffer(op->getOperand(1))
+                  .getDefiningOp<memref::AllocaOp>())
       single.emplace_back(op, missing);
   });
   for (auto &[op, scopes] : single)

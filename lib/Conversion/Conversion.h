@@ -20,13 +20,16 @@ gpu::GPUModuleOp getKernelModule(ModuleOp module);
 void reuseWorkspaces(RewriterBase &rewriter, func::FuncOp function);
 
 /// Moves the kernels of the compiled functions into a new `gpu.module`.
-LogicalResult outlineKernels(RewriterBase &rewriter, ModuleOp module, const Target &target);
+LogicalResult outlineKernels(RewriterBase &rewriter, ModuleOp module,
+                             const Target &target);
 
 LogicalResult assignWorkers(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
-LogicalResult lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target);
+LogicalResult lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                            const Target &target);
 void splitCarriedVectors(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 void lowerMatrixOps(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
-LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target);
+LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                             const Target &target);
 
 /// Does math on narrow floats in f32, and converts fp8 with integer ops.
 LogicalResult legalizeFloats(RewriterBase &rewriter, gpu::GPUFuncOp kernel);

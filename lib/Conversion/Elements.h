@@ -17,7 +17,8 @@ struct Element {
 SmallVector<Element> traceElements(Value vector);
 
 /// A vector of `type` with these elements.
-Value buildVector(OpBuilder &builder, Location loc, VectorType type, ArrayRef<Element> elements);
+Value buildVector(OpBuilder &builder, Location loc, VectorType type,
+                  ArrayRef<Element> elements);
 
 /// A vector of rank 1 with these elements.
 Value buildVector(OpBuilder &builder, Location loc, ArrayRef<Element> elements);

@@ -11,7 +11,8 @@ static SmallVector<LinearForm> getForms(ArrayRef<OpFoldResult> indices) {
 }
 
 /// The strides of dimensions that are dense but for the last one's `stride`.
-static SmallVector<LinearForm> getDenseStrides(IndexBuilder &builder, ArrayRef<LinearForm> sizes,
+static SmallVector<LinearForm> getDenseStrides(IndexBuilder &builder,
+                                               ArrayRef<LinearForm> sizes,
                                                LinearForm stride = {1}) {
   SmallVector<LinearForm> strides(sizes.size());
   for (size_t dim : llvm::reverse(llvm::seq(sizes.size()))) {
@@ -22,19 +23,25 @@ static SmallVector<LinearForm> getDenseStrides(IndexBuilder &builder, ArrayRef<L
   return strides;
 }
 
-static FlatView getWholeBuffer(IndexBuilder &builder, Value buffer, ValueRange dynamicSizes) {
+static FlatView getWholeBuffer(IndexBuilder &builder, Value buffer,
+                               ValueRange dynamicSizes) {
   auto type = cast<MemRefType>(buffer.getType());
-  FlatView view{buffer, {}, getForms(getMixedValues(type.getShape(), dynamicSizes, builder.rewriter))};
+  FlatView view{buffer,
+                {},
+                getForms(getMixedValues(type.getShape(), dynamicSizes,
+                                        builder.rewriter))};
   view.strides = getDenseStrides(builder, view.sizes);
   return view;
 }
 
-static FlatView applyView(IndexBuilder &builder, Operation *op, const FlatView &source) {
+static FlatView applyView(IndexBuilder &builder, Operation *op,
+                          const FlatView &source) {
   FlatView view{source.buffer, source.offset};
   if (auto subview = dyn_cast<memref::SubViewOp>(op)) {
     llvm::SmallBitVector dropped = subview.getDroppedDims();
     for (auto [dim, offset, size, stride] : llvm::enumerate(
-             getForms(subview.getMixedOffsets()), subview.getMixedSizes(), getForms(subview.getMixedStrides()))) {
+             getForms(subview.getMixedOffsets()), subview.getMixedSizes(),
+             getForms(subview.getMixedStrides()))) {
       view.offset.add(builder.multiply(offset, source.strides[dim]));
       if (dropped[dim])
         continue;
@@ -42,15 +49,21 @@ static FlatView applyView(IndexBuilder &builder, Operation *op, const FlatView &
       view.strides.push_back(builder.multiply(stride, source.strides[dim]));
     }
   } else if (auto reinterpret = dyn_cast<memref::ReinterpretCastOp>(op)) {
-    view = {source.buffer, LinearForm::of(reinterpret.getMixedOffsets().front()),
-            getForms(reinterpret.getMixedSizes()), getForms(reinterpret.getMixedStrides())};
+    view = {source.buffer,
+            LinearForm::of(reinterpret.getMixedOffsets().front()),
+            getForms(reinterpret.getMixedSizes()),
+            getForms(reinterpret.getMixedStrides())};
   } else if (auto expand = dyn_cast<memref::ExpandShapeOp>(op)) {
     view.sizes = getForms(expand.getMixedOutputShape());
-    for (auto [group, stride] : llvm::zip_equal(expand.getReassociationIndices(), source.strides))
-      view.strides.append(getDenseStrides(builder, ArrayRef(view.sizes).slice(group.front(), group.size()), stride));
+    for (auto [group, stride] :
+         llvm::zip_equal(expand.getReassociationIndices(), source.strides))
+      view.strides.append(getDenseStrides(
+          builder, ArrayRef(view.sizes).slice(group.front(), group.size()),
+          stride));
     view.strides.resize(view.sizes.size());
   } else if (auto collapse = dyn_cast<memref::CollapseShapeOp>(op)) {
-    for (const ReassociationIndices &group : collapse.getReassociationIndices()) {
+    for (const ReassociationIndices &group :
+         collapse.getReassociationIndices()) {
       LinearForm &size = view.sizes.emplace_back(LinearForm{1});
       LinearForm &stride = view.strides.emplace_back();
       for (int64_t dim : group) {
@@ -61,8 +74,10 @@ static FlatView applyView(IndexBuilder &builder, Operation *op, const FlatView &
     }
   } else if (auto transpose = dyn_cast<memref::TransposeOp>(op)) {
     for (AffineExpr expr : transpose.getPermutation().getResults()) {
-      view.sizes.push_back(source.sizes[cast<AffineDimExpr>(expr).getPosition()]);
-      view.strides.push_back(source.strides[cast<AffineDimExpr>(expr).getPosition()]);
+      view.sizes.push_back(
+          source.sizes[cast<AffineDimExpr>(expr).getPosition()]);
+      view.strides.push_back(
+          source.strides[cast<AffineDimExpr>(expr).getPosition()]);
     }
   } else {
     return source;
@@ -74,25 +89,36 @@ FailureOr<FlatView> FlatView::of(IndexBuilder &builder, Value memref) {
   Operation *op = memref.getDefiningOp();
   auto type = dyn_cast<MemRefType>(memref.getType());
   bool isDense = type && type.getLayout().isIdentity();
-  if (isDense && isa_and_present<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp>(op))
+  if (isDense &&
+      isa_and_present<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp>(
+          op))
     return getWholeBuffer(builder, memref, op->getOperands());
   if (auto view = dyn_cast_if_present<memref::ViewOp>(op))
     return getWholeBuffer(builder, memref, view.getSizes());
-  if (isDense && !op && type.hasStaticShape() && isa<gpu::GPUFuncOp>(memref.getParentBlock()->getParentOp()))
+  if (isDense && !op && type.hasStaticShape() &&
+      isa<gpu::GPUFuncOp>(memref.getParentBlock()->getParentOp()))
     return getWholeBuffer(builder, memref, {});
   // A loop may carry a buffer unchanged.
-  auto loop = dyn_cast<LoopLikeOpInterface>(op ? op : memref.getParentBlock()->getParentOp());
+  auto loop = dyn_cast<LoopLikeOpInterface>(
+      op ? op : memref.getParentBlock()->getParentOp());
   if (auto forOp = dyn_cast_if_present<scf::ForOp>(loop.getOperation())) {
-    BlockArgument carried = op ? forOp.getTiedLoopRegionIterArg(forOp.getTiedLoopInit(cast<OpResult>(memref)))
-                               : cast<BlockArgument>(memref);
+    BlockArgument carried =
+        op ? forOp.getTiedLoopRegionIterArg(
+                 forOp.getTiedLoopInit(cast<OpResult>(memref)))
+           : cast<BlockArgument>(memref);
     if (forOp.getTiedLoopYieldedValue(carried)->get() == carried)
       return of(builder, forOp.getTiedLoopInit(carried)->get());
   }
-  if (!type || !isa_and_present<memref::SubViewOp, memref::ReinterpretCastOp, memref::ExpandShapeOp,
-                                memref::CollapseShapeOp, memref::TransposeOp, memref::CastOp,
-                                memref::MemorySpaceCastOp, memref::AssumeAlignmentOp>(op))
-    return emitError(memref.getLoc(), "cannot tell which buffer this is; do not choose between "
-                                      "tensors or memrefs at run time, but between their elements");
+  if (!type ||
+      !isa_and_present<memref::SubViewOp, memref::ReinterpretCastOp,
+                       memref::ExpandShapeOp, memref::CollapseShapeOp,
+                       memref::TransposeOp, memref::CastOp,
+                       memref::MemorySpaceCastOp, memref::AssumeAlignmentOp>(
+          op))
+    return emitError(
+        memref.getLoc(),
+        "cannot tell which buffer this is; do not choose between "
+        "tensors or memrefs at run time, but between their elements");
   FailureOr<FlatView> source = of(builder, op->getOperand(0));
   if (failed(source))
     return failure();

@@ -13,21 +13,28 @@ constexpr int64_t kMaxGridWidth = 1 << 21;
 /// The rows of tiles that neighbouring workgroups share.
 constexpr int64_t kBandHeight = 4;
 
-static SmallVector<AffineExpr> getCounts(OpBuilder &builder, VectorEvaluator &math, LoopOp loop,
+static SmallVector<AffineExpr> getCounts(OpBuilder &builder,
+                                         VectorEvaluator &math, LoopOp loop,
                                          int64_t least) {
   Value bound = math.buildValue(builder.getAffineConstantExpr(least));
   return llvm::map_to_vector(loop.getCounts(), [&](Value count) {
-    return math.getExpr(builder.createOrFold<arith::MaxSIOp>(loop.getLoc(), count, bound));
+    return math.getExpr(
+        builder.createOrFold<arith::MaxSIOp>(loop.getLoc(), count, bound));
   });
 }
 
-static AffineExpr getTotal(OpBuilder &builder, VectorEvaluator &math, LoopOp loop) {
-  return llvm::product_of(getCounts(builder, math, loop, 0), builder.getAffineConstantExpr(1));
+static AffineExpr getTotal(OpBuilder &builder, VectorEvaluator &math,
+                           LoopOp loop) {
+  return llvm::product_of(getCounts(builder, math, loop, 0),
+                          builder.getAffineConstantExpr(1));
 }
 
-std::array<Value, 2> pcf::buildGridSize(OpBuilder &builder, ParallelOpInterface op) {
+std::array<Value, 2> pcf::buildGridSize(OpBuilder &builder,
+                                        ParallelOpInterface op) {
   VectorEvaluator math(builder, op.getLoc());
-  auto constant = [&](int64_t value) { return math.buildValue(builder.getAffineConstantExpr(value)); };
+  auto constant = [&](int64_t value) {
+    return math.buildValue(builder.getAffineConstantExpr(value));
+  };
   if (!isa<WorkgroupScopeAttr>(op.getScope()))
     return {constant(1), constant(1)};
   std::optional<int64_t> workers = op.getRequestedWorkers();
@@ -36,39 +43,51 @@ std::array<Value, 2> pcf::buildGridSize(OpBuilder &builder, ParallelOpInterface 
     return {constant(workers.value_or(1)), constant(1)};
   AffineExpr total = getTotal(builder, math, loop);
   Value all = math.buildValue(total);
-  Value width = builder.createOrFold<arith::MinSIOp>(op.getLoc(), all, constant(workers.value_or(kMaxGridWidth)));
-  return {width, workers ? constant(1) : math.buildValue(total.ceilDiv(kMaxGridWidth))};
+  Value width = builder.createOrFold<arith::MinSIOp>(
+      op.getLoc(), all, constant(workers.value_or(kMaxGridWidth)));
+  return {width, workers ? constant(1)
+                         : math.buildValue(total.ceilDiv(kMaxGridWidth))};
 }
 
 /// The coordinates of iteration `id`. Tiles of a matrix product share operands,
 /// so each die gets a compact block of them for its cache.
-static SmallVector<Value> buildIds(RewriterBase &rewriter, LoopOp loop, const Chip &chip, Value id) {
+static SmallVector<Value> buildIds(RewriterBase &rewriter, LoopOp loop,
+                                   const Chip &chip, Value id) {
   Location loc = loop.getLoc();
   VectorEvaluator math(rewriter, loc);
   auto name = [&](AffineExpr expr) { return math.getExpr(math.build(expr)); };
   auto min = [&](AffineExpr a, AffineExpr b) {
     Value first = math.buildValue(a);
-    return math.getExpr(rewriter.createOrFold<arith::MinSIOp>(loc, first, math.buildValue(b)));
+    return math.getExpr(
+        rewriter.createOrFold<arith::MinSIOp>(loc, first, math.buildValue(b)));
   };
   SmallVector<AffineExpr> counts = getCounts(rewriter, math, loop, 1);
   SmallVector<AffineExpr> ids(counts.size(), rewriter.getAffineConstantExpr(0));
-  auto dims = llvm::filter_to_vector(llvm::seq(counts.size()), [&](size_t dim) { return counts[dim] != 1; });
+  auto dims = llvm::filter_to_vector(
+      llvm::seq(counts.size()), [&](size_t dim) { return counts[dim] != 1; });
   AffineExpr index = math.getExpr(id);
 
-  bool multiplies = loop->walk([](pcf_gpu::MmaOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  bool multiplies =
+      loop->walk([](pcf_gpu::MmaOp) { return WalkResult::interrupt(); })
+          .wasInterrupted();
   if (multiplies && dims.size() >= 2) {
-    AffineExpr total = llvm::product_of(counts, rewriter.getAffineConstantExpr(1));
+    AffineExpr total =
+        llvm::product_of(counts, rewriter.getAffineConstantExpr(1));
     AffineExpr die = index % chip.dies, extra = total % chip.dies;
-    index = name(die * total.floorDiv(chip.dies) + (extra == 0 ? extra : min(die, extra)) +
+    index = name(die * total.floorDiv(chip.dies) +
+                 (extra == 0 ? extra : min(die, extra)) +
                  index.floorDiv(chip.dies));
     size_t column = dims.pop_back_val(), row = dims.pop_back_val();
-    AffineExpr plane = name(counts[row] * counts[column]), band = name(counts[column] * kBandHeight);
+    AffineExpr plane = name(counts[row] * counts[column]),
+               band = name(counts[column] * kBandHeight);
     AffineExpr inPlane = dims.empty() ? index : name(index % plane);
-    AffineExpr firstRow = name(inPlane.floorDiv(band) * kBandHeight), inBand = name(inPlane % band);
+    AffineExpr firstRow = name(inPlane.floorDiv(band) * kBandHeight),
+               inBand = name(inPlane % band);
     AffineExpr height = rewriter.getAffineConstantExpr(kBandHeight);
     if (!counts[row].isMultipleOf(kBandHeight)) {
       Value left = math.buildValue(min(counts[row] - firstRow, height));
-      height = math.getExpr(rewriter.createOrFold<arith::MaxSIOp>(loc, left, math.buildValue(height * 0 + 1)));
+      height = math.getExpr(rewriter.createOrFold<arith::MaxSIOp>(
+          loc, left, math.buildValue(height * 0 + 1)));
     }
     ids[row] = firstRow + inBand % height;
     ids[column] = inBand.floorDiv(height);
@@ -78,9 +97,12 @@ static SmallVector<Value> buildIds(RewriterBase &rewriter, LoopOp loop, const Ch
     ids[dim] = dim == dims.front() ? index : index % counts[dim];
     index = index.floorDiv(counts[dim]);
   }
-  // The clamp costs two scalar instructions, and lets range analysis drop masks.
+  // The clamp costs two scalar instructions, and lets range analysis drop
+  // masks.
   return llvm::map_to_vector(llvm::seq(ids.size()), [&](size_t dim) {
-    return math.buildValue(isa<AffineConstantExpr>(counts[dim]) ? min(ids[dim], counts[dim] - 1) : ids[dim]);
+    return math.buildValue(isa<AffineConstantExpr>(counts[dim])
+                               ? min(ids[dim], counts[dim] - 1)
+                               : ids[dim]);
   });
 }
 
@@ -90,25 +112,32 @@ void pcf::mapLoopToGrid(RewriterBase &rewriter, LoopOp loop, const Chip &chip) {
   VectorEvaluator math(rewriter, loc);
   Value total = math.buildValue(getTotal(rewriter, math, loop));
   Value id = gpu::BlockIdOp::create(rewriter, loc, gpu::Dimension::x);
-  if (std::optional<int64_t> workers = cast<ParallelOpInterface>(*loop).getRequestedWorkers()) {
-    auto strided = scf::ForOp::create(rewriter, loc, id, total,
-                                      math.buildValue(rewriter.getAffineConstantExpr(*workers)));
+  if (std::optional<int64_t> workers =
+          cast<ParallelOpInterface>(*loop).getRequestedWorkers()) {
+    auto strided = scf::ForOp::create(
+        rewriter, loc, id, total,
+        math.buildValue(rewriter.getAffineConstantExpr(*workers)));
     rewriter.setInsertionPointToStart(strided.getBody());
     id = strided.getInductionVar();
   } else if (getConstantIntValue(total).value_or(INT64_MAX) > kMaxGridWidth) {
     AffineExpr x = math.getExpr(id);
     Value y = gpu::BlockIdOp::create(rewriter, loc, gpu::Dimension::y);
     id = math.buildValue(math.getExpr(y) * kMaxGridWidth + x);
-    Value hasWork = arith::CmpIOp::create(rewriter, loc, arith::CmpIPredicate::slt, id, total);
-    rewriter.setInsertionPointToStart(scf::IfOp::create(rewriter, loc, hasWork).thenBlock());
+    Value hasWork = arith::CmpIOp::create(rewriter, loc,
+                                          arith::CmpIPredicate::slt, id, total);
+    rewriter.setInsertionPointToStart(
+        scf::IfOp::create(rewriter, loc, hasWork).thenBlock());
   }
-  rewriter.replaceAllUsesWith(ValueRange(loop.getIds()), buildIds(rewriter, loop, chip, id));
+  rewriter.replaceAllUsesWith(ValueRange(loop.getIds()),
+                              buildIds(rewriter, loop, chip, id));
 
   // One sequential worker runs the body, however many blocks it has.
-  auto once = GenericOp::create(rewriter, loc, SequentialScopeAttr::get(rewriter.getContext()));
+  auto once = GenericOp::create(
+      rewriter, loc, SequentialScopeAttr::get(rewriter.getContext()));
   Block &entry = loop.getBody().front();
   entry.eraseArguments(0, entry.getNumArguments());
-  entry.addArguments({rewriter.getIndexType(), rewriter.getIndexType()}, {loc, loc});
+  entry.addArguments({rewriter.getIndexType(), rewriter.getIndexType()},
+                     {loc, loc});
   once.getBody().takeBody(loop.getBody());
   rewriter.eraseOp(loop);
 }

@@ -19,33 +19,42 @@ Value IndexBuilder::constant(int64_t value) {
 
 Value IndexBuilder::build(OpFoldResult index) {
   auto value = dyn_cast<Value>(index);
-  return value ? value : constant(cast<IntegerAttr>(cast<Attribute>(index)).getInt());
+  return value ? value
+               : constant(cast<IntegerAttr>(cast<Attribute>(index)).getInt());
 }
 
 Value IndexBuilder::build(const LinearForm &form) {
   // Terms from outer regions first, so that their sum can leave a loop.
   auto getDepth = [](Value value) {
     int64_t depth = 0;
-    for (Region *region = value.getParentRegion(); region; region = region->getParentRegion())
+    for (Region *region = value.getParentRegion(); region;
+         region = region->getParentRegion())
       ++depth;
     return depth;
   };
   auto terms = llvm::to_vector(form.terms);
-  llvm::stable_sort(terms, [&](auto a, auto b) { return getDepth(a.first) < getDepth(b.first); });
+  llvm::stable_sort(terms, [&](auto a, auto b) {
+    return getDepth(a.first) < getDepth(b.first);
+  });
   Value sum;
   for (auto [value, factor] : terms) {
-    Value term = factor == 1 ? value : arith::MulIOp::create(rewriter, loc, value, constant(factor));
+    Value term = factor == 1 ? value
+                             : arith::MulIOp::create(rewriter, loc, value,
+                                                     constant(factor));
     sum = sum ? arith::AddIOp::create(rewriter, loc, sum, term) : term;
   }
   if (!sum)
     return constant(form.constant);
-  return form.constant ? arith::AddIOp::create(rewriter, loc, sum, constant(form.constant)) : sum;
+  return form.constant ? arith::AddIOp::create(rewriter, loc, sum,
+                                               constant(form.constant))
+                       : sum;
 }
 
 LinearForm IndexBuilder::multiply(const LinearForm &a, const LinearForm &b) {
   LinearForm product;
   if (a.terms.empty() || b.terms.empty()) {
-    product.add(a.terms.empty() ? b : a, a.terms.empty() ? a.constant : b.constant);
+    product.add(a.terms.empty() ? b : a,
+                a.terms.empty() ? a.constant : b.constant);
     return product;
   }
   // Term by term, so that what is uniform stays apart from what is not.
@@ -60,7 +69,8 @@ LinearForm IndexBuilder::multiply(const LinearForm &a, const LinearForm &b) {
 Value IndexBuilder::buildDivision(AffineExprKind kind, Value lhs, Value rhs) {
   if (kind == AffineExprKind::CeilDiv) {
     Value bump = build<arith::SubIOp>(rhs, constant(1));
-    return buildDivision(AffineExprKind::FloorDiv, build<arith::AddIOp>(lhs, bump), rhs);
+    return buildDivision(AffineExprKind::FloorDiv,
+                         build<arith::AddIOp>(lhs, bump), rhs);
   }
   bool isMod = kind == AffineExprKind::Mod;
   int64_t by = facts.get(rhs).getConstant().value_or(0);
@@ -70,12 +80,15 @@ Value IndexBuilder::buildDivision(AffineExprKind kind, Value lhs, Value rhs) {
   // A size of zero may divide the index of an element that is masked out.
   rhs = build<arith::MaxSIOp>(rhs, constant(1));
   if (facts.get(lhs).min >= 0)
-    return isMod ? build<arith::RemUIOp>(lhs, rhs) : build<arith::DivUIOp>(lhs, rhs);
+    return isMod ? build<arith::RemUIOp>(lhs, rhs)
+                 : build<arith::DivUIOp>(lhs, rhs);
   Value quotient = build<arith::FloorDivSIOp>(lhs, rhs);
-  return isMod ? build<arith::SubIOp>(lhs, build<arith::MulIOp>(quotient, rhs)) : quotient;
+  return isMod ? build<arith::SubIOp>(lhs, build<arith::MulIOp>(quotient, rhs))
+               : quotient;
 }
 
-Value IndexBuilder::build(AffineExpr expr, ValueRange dims, ValueRange symbols) {
+Value IndexBuilder::build(AffineExpr expr, ValueRange dims,
+                          ValueRange symbols) {
   if (auto number = dyn_cast<AffineConstantExpr>(expr))
     return constant(number.getValue());
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
@@ -95,10 +108,12 @@ Value IndexBuilder::build(AffineExpr expr, ValueRange dims, ValueRange symbols) 
 Value IndexBuilder::simplify(Value value) {
   Operation *op = value.getDefiningOp();
   bool isCondition = value.getType().isInteger(1);
-  if (!op || op->hasTrait<OpTrait::ConstantLike>() || !(isCondition || value.getType().isIndex()))
+  if (!op || op->hasTrait<OpTrait::ConstantLike>() ||
+      !(isCondition || value.getType().isIndex()))
     return value;
   if (std::optional<int64_t> known = facts.get(value).getConstant())
-    return isCondition ? arith::ConstantOp::create(rewriter, loc, rewriter.getBoolAttr(*known))
+    return isCondition ? arith::ConstantOp::create(rewriter, loc,
+                                                   rewriter.getBoolAttr(*known))
                        : constant(*known);
   if (isa<arith::MinSIOp, arith::MaxSIOp>(op)) {
     Value lhs = op->getOperand(0), rhs = op->getOperand(1);
@@ -117,10 +132,14 @@ Value IndexBuilder::buildForLane(Value value, Value lane) {
     if (isa_and_present<gpu::LaneIdOp>(op))
       return lane;
     const Facts &known = facts.get(original);
-    // What depends on the thread alone is cloned, so that it can stand anywhere.
+    // What depends on the thread alone is cloned, so that it can stand
+    // anywhere.
     if (known.isUniform && known.table.empty())
-      return known.getConstant() && original.getType().isIndex() ? constant(known.min) : original;
-    if (!op || !isa<arith::ArithDialect, gpu::GPUDialect>(op->getDialect()) || !isPure(op))
+      return known.getConstant() && original.getType().isIndex()
+                 ? constant(known.min)
+                 : original;
+    if (!op || !isa<arith::ArithDialect, gpu::GPUDialect>(op->getDialect()) ||
+        !isPure(op))
       return {};
     if (Value done = rebuilt.lookup(original))
       return done;
@@ -154,7 +173,8 @@ static Value expandAffineOp(IndexBuilder &builder, Operation *op) {
   return result;
 }
 
-void pcf::simplifyIndices(RewriterBase &rewriter, gpu::GPUFuncOp kernel, int64_t lanes) {
+void pcf::simplifyIndices(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                          int64_t lanes) {
   RewritePatternSet patterns(kernel.getContext());
   affine::populateAffineExpandIndexOpsAsAffinePatterns(patterns);
   walkAndApplyPatterns(kernel, std::move(patterns));
@@ -164,9 +184,10 @@ void pcf::simplifyIndices(RewriterBase &rewriter, gpu::GPUFuncOp kernel, int64_t
     if (op->getNumResults() != 1 || op->getNumRegions() || op->use_empty())
       return;
     builder.moveTo(op);
-    Value simpler = isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op)
-                        ? expandAffineOp(builder, op)
-                        : builder.simplify(op->getResult(0));
+    Value simpler =
+        isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op)
+            ? expandAffineOp(builder, op)
+            : builder.simplify(op->getResult(0));
     if (simpler != op->getResult(0))
       rewriter.replaceAllUsesWith(op->getResult(0), simpler);
   });

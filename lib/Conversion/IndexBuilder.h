@@ -43,8 +43,10 @@ private:
   Value buildDivision(AffineExprKind kind, Value lhs, Value rhs);
 };
 
-/// Replaces the affine ops of `kernel` with `arith`, and simplifies its indices.
-void simplifyIndices(RewriterBase &rewriter, gpu::GPUFuncOp kernel, int64_t lanes);
+/// Replaces the affine ops of `kernel` with `arith`, and simplifies its
+/// indices.
+void simplifyIndices(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                     int64_t lanes);
 
 } // namespace mlir::pcf
 

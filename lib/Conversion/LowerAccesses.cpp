@@ -18,9 +18,10 @@ using namespace mlir::pcf;
 namespace {
 class AccessLowering {
 public:
-  AccessLowering(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Resources &resources)
-      : rewriter(rewriter), resources(resources), builder(rewriter, kernel, resources.lanes),
-        runs(builder, kernel) {}
+  AccessLowering(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                 const Resources &resources)
+      : rewriter(rewriter), resources(resources),
+        builder(rewriter, kernel, resources.lanes), runs(builder, kernel) {}
 
   /// Builds what replaces `op`, but leaves it for the caller to erase.
   LogicalResult lower(Operation *op);
@@ -57,23 +58,29 @@ FailureOr<Access> AccessLowering::describe(Operation *op) {
   for (Value index : operands.slice(1, rank))
     access.indices.push_back(LinearForm::of(index));
 
-  auto type = dyn_cast<VectorType>((isWrite(op) ? op->getOperand(0) : op->getResult(0)).getType());
+  auto type = dyn_cast<VectorType>(
+      (isWrite(op) ? op->getOperand(0) : op->getResult(0)).getType());
   if (!type)
     return access;
   access.shape.assign(type.getShape());
   auto transfer = dyn_cast<VectorTransferOpInterface>(op);
   AffineMap map = transfer ? transfer.getPermutationMap()
-                           : AffineMap::getMinorIdentityMap(rank, type.getRank(), op->getContext());
+                           : AffineMap::getMinorIdentityMap(
+                                 rank, type.getRank(), op->getContext());
   for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
     auto walked = dyn_cast<AffineDimExpr>(expr);
-    access.walked.push_back(walked ? std::optional(walked.getPosition()) : std::nullopt);
+    access.walked.push_back(walked ? std::optional(walked.getPosition())
+                                   : std::nullopt);
     // Upstream's folding takes a negative constant to be in bounds.
-    access.inBounds.push_back(!walked || ((!transfer || transfer.isDimInBounds(dim)) &&
-                                          builder.facts.get(access.indices[walked.getPosition()]).max >= 0));
+    access.inBounds.push_back(
+        !walked ||
+        ((!transfer || transfer.isDimInBounds(dim)) &&
+         builder.facts.get(access.indices[walked.getPosition()]).max >= 0));
   }
   access.isElementwise = transfer && transfer.getMask();
   if (access.isElementwise && !map.isMinorIdentity())
-    return op->emitError("cannot lower a mask on a transfer that permutes; mask by sizes");
+    return op->emitError(
+        "cannot lower a mask on a transfer that permutes; mask by sizes");
   return access;
 }
 
@@ -83,8 +90,11 @@ Value AccessLowering::buildCondition(Operation *op, const Run &run) {
     return run.condition;
   Value bit = vector::ExtractOp::create(
       rewriter, op->getLoc(), transfer.getMask(),
-      delinearize(run.elements.front(), computeStrides(transfer.getVectorType().getShape())));
-  return run.condition ? arith::AndIOp::create(rewriter, op->getLoc(), run.condition, bit) : bit;
+      delinearize(run.elements.front(),
+                  computeStrides(transfer.getVectorType().getShape())));
+  return run.condition
+             ? arith::AndIOp::create(rewriter, op->getLoc(), run.condition, bit)
+             : bit;
 }
 
 LogicalResult AccessLowering::lowerRead(Operation *op) {
@@ -94,33 +104,40 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
   Location loc = op->getLoc();
   Type elementType = getElementTypeOrSelf(op->getResult(0));
   auto transfer = dyn_cast<vector::TransferReadOp>(op);
-  bool padsWithZero = !transfer || matchPattern(transfer.getPadding(), m_Zero()) ||
+  bool padsWithZero = !transfer ||
+                      matchPattern(transfer.getPadding(), m_Zero()) ||
                       matchPattern(transfer.getPadding(), m_PosZeroFloat());
   DenseMap<int64_t, Element> loaded;
   for (const Run &run : runs.split(*access, resources.hasTransposingReads)) {
     auto type = VectorType::get(std::ssize(run.elements), elementType);
     Value condition = buildCondition(op, run);
-    Value value = pcf_gpu::LoadOp::create(rewriter, loc, type, access->view.buffer, run.offset, condition,
-                                          run.alignment, run.transposed);
+    Value value = pcf_gpu::LoadOp::create(
+        rewriter, loc, type, access->view.buffer, run.offset, condition,
+        run.alignment, run.transposed);
     if (condition && !padsWithZero)
-      value = arith::SelectOp::create(rewriter, loc, condition, value,
-                                      vector::BroadcastOp::create(rewriter, loc, type, transfer.getPadding()));
+      value = arith::SelectOp::create(
+          rewriter, loc, condition, value,
+          vector::BroadcastOp::create(rewriter, loc, type,
+                                      transfer.getPadding()));
     for (auto [index, element] : llvm::enumerate(run.elements))
       loaded[element] = {value, static_cast<int64_t>(index)};
   }
 
   auto type = dyn_cast<VectorType>(op->getResult(0).getType());
   if (!type) {
-    rewriter.replaceAllOpUsesWith(op, vector::ExtractOp::create(rewriter, loc, loaded[0].vector, 0));
+    rewriter.replaceAllOpUsesWith(
+        op, vector::ExtractOp::create(rewriter, loc, loaded[0].vector, 0));
     return success();
   }
   SmallVector<int64_t> strides = computeStrides(access->shape);
-  auto elements = llvm::map_to_vector(llvm::seq(type.getNumElements()), [&](int64_t element) {
-    int64_t source = 0;
-    for (auto [index, size, walked] : llvm::zip_equal(delinearize(element, strides), access->shape, access->walked))
-      source = walked ? source * size + index : source;
-    return loaded[source];
-  });
+  auto elements = llvm::map_to_vector(
+      llvm::seq(type.getNumElements()), [&](int64_t element) {
+        int64_t source = 0;
+        for (auto [index, size, walked] : llvm::zip_equal(
+                 delinearize(element, strides), access->shape, access->walked))
+          source = walked ? source * size + index : source;
+        return loaded[source];
+      });
   rewriter.replaceAllOpUsesWith(op, buildVector(rewriter, loc, type, elements));
   return success();
 }
@@ -134,19 +151,26 @@ LogicalResult AccessLowering::lowerWrite(Operation *op) {
     return failure();
   Location loc = op->getLoc();
   if (!isa<VectorType>(value.getType()))
-    value = vector::BroadcastOp::create(rewriter, loc, VectorType::get(1, value.getType()), value);
+    value = vector::BroadcastOp::create(
+        rewriter, loc, VectorType::get(1, value.getType()), value);
   SmallVector<Element> elements = traceElements(value);
   for (const Run &run : runs.split(*access, /*canTranspose=*/false)) {
-    Value part = buildVector(rewriter, loc, llvm::map_to_vector(run.elements, [&](int64_t i) { return elements[i]; }));
-    pcf_gpu::StoreOp::create(rewriter, loc, part, access->view.buffer, run.offset, buildCondition(op, run),
+    Value part = buildVector(rewriter, loc,
+                             llvm::map_to_vector(run.elements, [&](int64_t i) {
+                               return elements[i];
+                             }));
+    pcf_gpu::StoreOp::create(rewriter, loc, part, access->view.buffer,
+                             run.offset, buildCondition(op, run),
                              run.alignment);
   }
   return success();
 }
 
-/// The lanes of an asynchronous copy land side by side. So a swizzle cannot move
-/// where a lane writes; each lane loads for the one whose place it has instead.
-LogicalResult AccessLowering::lowerAsyncCopy(Operation *write, pcf_gpu::CopyAsyncOp copy) {
+/// The lanes of an asynchronous copy land side by side. So a swizzle cannot
+/// move where a lane writes; each lane loads for the one whose place it has
+/// instead.
+LogicalResult AccessLowering::lowerAsyncCopy(Operation *write,
+                                             pcf_gpu::CopyAsyncOp copy) {
   auto refuse = [&](const Twine &reason) {
     return copy.emitOpError() << reason << "; copy through registers instead";
   };
@@ -157,10 +181,13 @@ LogicalResult AccessLowering::lowerAsyncCopy(Operation *write, pcf_gpu::CopyAsyn
   SmallVector<Element> elements = traceElements(copy.getValue());
   auto load = elements.front().vector.getDefiningOp<pcf_gpu::LoadOp>();
   int64_t width = std::ssize(elements);
-  if (!resources.hasAsyncCopies || !load || isInSharedMemory(load.getBuffer()) || !copy->hasOneUse() ||
+  if (!resources.hasAsyncCopies || !load ||
+      isInSharedMemory(load.getBuffer()) || !copy->hasOneUse() ||
       !isInSharedMemory(access->view.buffer))
-    return refuse("needs a target with such copies, a read of global memory and one write to shared memory");
-  if (targets.size() != 1 || targets.front().condition || width * getElementBytes(copy.getType()) != 16 ||
+    return refuse("needs a target with such copies, a read of global memory "
+                  "and one write to shared memory");
+  if (targets.size() != 1 || targets.front().condition ||
+      width * getElementBytes(copy.getType()) != 16 ||
       !llvm::all_of(llvm::seq(width), [&](int64_t i) {
         Element element = elements[targets.front().elements[i]];
         return element.vector == load && element.index == i;
@@ -173,12 +200,17 @@ LogicalResult AccessLowering::lowerAsyncCopy(Operation *write, pcf_gpu::CopyAsyn
       varying.terms[value] = factor;
   target.add(varying, -1);
   ThreadTable table = builder.facts.get(varying).table;
-  int64_t lanes = resources.lanes, least = table.empty() ? 0 : *llvm::min_element(table);
-  auto getSlot = [&](int64_t thread) { return (table[thread] - least) / width % lanes; };
-  if (table.empty() || !llvm::all_of(llvm::seq<int64_t>(std::ssize(table)), [&](int64_t thread) {
+  int64_t lanes = resources.lanes,
+          least = table.empty() ? 0 : *llvm::min_element(table);
+  auto getSlot = [&](int64_t thread) {
+    return (table[thread] - least) / width % lanes;
+  };
+  if (table.empty() ||
+      !llvm::all_of(llvm::seq<int64_t>(std::ssize(table)), [&](int64_t thread) {
         int64_t first = thread - thread % lanes;
         return getSlot(first + getSlot(thread)) == thread % lanes &&
-               table[thread] - getSlot(thread) * width == table[first] - getSlot(first) * width;
+               table[thread] - getSlot(thread) * width ==
+                   table[first] - getSlot(first) * width;
       }))
     return refuse("needs each wave to fill one stretch of shared memory");
 
@@ -187,14 +219,19 @@ LogicalResult AccessLowering::lowerAsyncCopy(Operation *write, pcf_gpu::CopyAsyn
   AffineExpr slot = rewriter.getAffineDimExpr(0).floorDiv(width);
   Value partner = builder.build(slot % lanes, own);
   Value offset = builder.buildForLane(load.getOffset(), partner);
-  Value condition = load.getCondition() ? builder.buildForLane(load.getCondition(), partner) : Value();
+  Value condition = load.getCondition()
+                        ? builder.buildForLane(load.getCondition(), partner)
+                        : Value();
   if (!offset || (load.getCondition() && !condition))
     return refuse("needs addresses that come from index arithmetic alone");
   target.constant += least;
-  target.add(LinearForm::of(builder.build(slot.floorDiv(lanes), builder.buildForLane(own, builder.constant(0)))),
+  target.add(LinearForm::of(
+                 builder.build(slot.floorDiv(lanes),
+                               builder.buildForLane(own, builder.constant(0)))),
              lanes * width);
-  pcf_gpu::LoadToSharedOp::create(rewriter, write->getLoc(), load.getBuffer(), offset, condition,
-                                  access->view.buffer, builder.build(target));
+  pcf_gpu::LoadToSharedOp::create(rewriter, write->getLoc(), load.getBuffer(),
+                                  offset, condition, access->view.buffer,
+                                  builder.build(target));
   return success();
 }
 
@@ -206,18 +243,21 @@ LogicalResult AccessLowering::lower(Operation *op) {
       return failure();
     int64_t index = dim.getConstantIndex().value_or(-1);
     if (index < 0 || index >= std::ssize(view->sizes))
-      return op->emitError("cannot lower the size of a dimension that is not a constant below the rank");
+      return op->emitError("cannot lower the size of a dimension that is not a "
+                           "constant below the rank");
     rewriter.replaceAllOpUsesWith(op, builder.build(view->sizes[index]));
   }
   if (isa<pcf_gpu::CopyAsyncOp>(op) && !llvm::all_of(op->getUsers(), isWrite))
-    return op->emitOpError("must be written to shared memory, and not used otherwise");
+    return op->emitOpError(
+        "must be written to shared memory, and not used otherwise");
   if (isRead(op))
     return lowerRead(op);
   return isWrite(op) ? lowerWrite(op) : success();
 }
 
 /// Lowers the ops that `select` picks, in their order.
-static LogicalResult lowerAll(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Resources &resources,
+static LogicalResult lowerAll(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                              const Resources &resources,
                               function_ref<bool(Operation *)> select) {
   SmallVector<Operation *> ops;
   kernel.walk([&](Operation *op) {
@@ -233,10 +273,12 @@ static LogicalResult lowerAll(RewriterBase &rewriter, gpu::GPUFuncOp kernel, con
   return success();
 }
 
-LogicalResult pcf::lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target) {
+LogicalResult pcf::lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                                 const Target &target) {
   Resources resources = target.getResources();
   // Sizes first, since the facts about all other indices rest on them.
-  if (failed(lowerAll(rewriter, kernel, resources, llvm::IsaPred<memref::DimOp>)))
+  if (failed(
+          lowerAll(rewriter, kernel, resources, llvm::IsaPred<memref::DimOp>)))
     return failure();
   simplifyIndices(rewriter, kernel, resources.lanes);
   if (failed(lowerAll(rewriter, kernel, resources, [](Operation *op) {

@@ -14,11 +14,14 @@ using Fragments = SmallVector<SmallVector<Value>>;
 static Value splat(OpBuilder &builder, Location loc, Type type, int64_t value) {
   auto vector = cast<VectorType>(type);
   return arith::ConstantOp::create(
-      builder, loc, DenseElementsAttr::get(vector, builder.getIntegerAttr(vector.getElementType(), value)));
+      builder, loc,
+      DenseElementsAttr::get(
+          vector, builder.getIntegerAttr(vector.getElementType(), value)));
 }
 
 /// An unsigned operand has 128 taken off, by flipping its top bit.
-static Fragments split(OpBuilder &builder, MmaOp op, Value operand, bool isUnsigned) {
+static Fragments split(OpBuilder &builder, MmaOp op, Value operand,
+                       bool isUnsigned) {
   int64_t length = op.getInstruction().describe().getOperandElements();
   SmallVector<Element> elements = traceElements(operand);
   ArrayRef<Element> rest = elements;
@@ -29,15 +32,17 @@ static Fragments split(OpBuilder &builder, MmaOp op, Value operand, bool isUnsig
       step = buildVector(builder, op.getLoc(), rest.take_front(length));
       rest = rest.drop_front(length);
       if (isUnsigned)
-        step = arith::XOrIOp::create(builder, op.getLoc(), step, splat(builder, op.getLoc(), step.getType(), -128));
+        step = arith::XOrIOp::create(
+            builder, op.getLoc(), step,
+            splat(builder, op.getLoc(), step.getType(), -128));
     }
   return fragments;
 }
 
 /// Adds back what taking 128 off an unsigned operand lost. With a = a' + 128,
 /// a b = a' b - (-128) b, and the instruction itself sums the last term.
-static void correctUnsigned(OpBuilder &builder, MmaOp op, const Fragments &lhs, const Fragments &rhs,
-                            MutableArrayRef<Value> sums) {
+static void correctUnsigned(OpBuilder &builder, MmaOp op, const Fragments &lhs,
+                            const Fragments &rhs, MutableArrayRef<Value> sums) {
   Location loc = op.getLoc();
   pcf_gpu::InstructionAttrInterface instruction = op.getInstruction();
   Type sumType = sums.front().getType();
@@ -45,7 +50,8 @@ static void correctUnsigned(OpBuilder &builder, MmaOp op, const Fragments &lhs, 
   auto sumUp = [&](ArrayRef<Value> steps, bool isLhs, int64_t first) {
     Value sum = splat(builder, loc, sumType, first);
     for (Value step : steps)
-      sum = instruction.build(builder, loc, isLhs ? step : shift, isLhs ? shift : step, sum);
+      sum = instruction.build(builder, loc, isLhs ? step : shift,
+                              isLhs ? shift : step, sum);
     return sum;
   };
   auto subtract = [&](size_t i, size_t j, Value excess) {
@@ -55,7 +61,8 @@ static void correctUnsigned(OpBuilder &builder, MmaOp op, const Fragments &lhs, 
   if (op.getLhsUnsigned())
     for (size_t j : llvm::seq(rhs.size())) {
       int64_t depth = instruction.describe().depth * std::ssize(rhs[j]);
-      Value excess = sumUp(rhs[j], /*isLhs=*/false, op.getRhsUnsigned() ? -depth * 128 * 128 : 0);
+      Value excess = sumUp(rhs[j], /*isLhs=*/false,
+                           op.getRhsUnsigned() ? -depth * 128 * 128 : 0);
       for (size_t i : llvm::seq(lhs.size()))
         subtract(i, j, excess);
     }
@@ -73,15 +80,19 @@ static void lower(RewriterBase &rewriter, MmaOp op) {
   Fragments lhs = split(rewriter, op, op.getLhs(), op.getLhsUnsigned());
   Fragments rhs = split(rewriter, op, op.getRhs(), op.getRhsUnsigned());
   auto getPosition = [&](size_t index) {
-    return SmallVector{static_cast<int64_t>(index / rhs.size()), static_cast<int64_t>(index % rhs.size())};
+    return SmallVector{static_cast<int64_t>(index / rhs.size()),
+                       static_cast<int64_t>(index % rhs.size())};
   };
-  auto sums = llvm::map_to_vector(llvm::seq(lhs.size() * rhs.size()), [&](size_t index) {
-    return rewriter.createOrFold<vector::ExtractOp>(loc, op.getAcc(), getPosition(index));
-  });
+  auto sums = llvm::map_to_vector(
+      llvm::seq(lhs.size() * rhs.size()), [&](size_t index) {
+        return rewriter.createOrFold<vector::ExtractOp>(loc, op.getAcc(),
+                                                        getPosition(index));
+      });
   // K is outermost, so that no instruction waits for the one before it.
   for (size_t step : llvm::seq(lhs.front().size()))
     for (auto [index, sum] : llvm::enumerate(sums))
-      sum = op.getInstruction().build(rewriter, loc, lhs[index / rhs.size()][step],
+      sum = op.getInstruction().build(rewriter, loc,
+                                      lhs[index / rhs.size()][step],
                                       rhs[index % rhs.size()][step], sum);
   if (op.getLhsUnsigned() || op.getRhsUnsigned())
     correctUnsigned(rewriter, op, lhs, rhs, sums);

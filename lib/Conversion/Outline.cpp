@@ -43,6 +43,8 @@ private:
   SmallVector<Value> arguments;
   IRMapping mapping;
   DenseMap<Attribute, Value> sizes;
+  /// By tensor argument, since bufferization asks for its buffer at each use.
+  DenseMap<Value, Value> buffers;
 };
 } // namespace
 
@@ -60,7 +62,8 @@ Value Outliner::passSize(BlockArgument argument, int64_t dim) {
   if (!known) {
     // The maximum tells range analysis that a size is not negative.
     Value passed = pass(tensor::DimOp::create(host, loc, argument, dim));
-    known = arith::MaxSIOp::create(device, loc, passed, arith::ConstantIndexOp::create(device, loc, 0));
+    known = arith::MaxSIOp::create(
+        device, loc, passed, arith::ConstantIndexOp::create(device, loc, 0));
   }
   return known;
 }
@@ -71,20 +74,23 @@ Value Outliner::passBuffer(Value buffer, ArrayRef<OpFoldResult> shape) {
   Location loc = op.getLoc();
   if (type.hasStaticShape())
     return pass(buffer);
-  Value start = pass(memref::ExtractStridedMetadataOp::create(host, loc, buffer).getBaseBuffer());
+  Value start = pass(memref::ExtractStridedMetadataOp::create(host, loc, buffer)
+                         .getBaseBuffer());
   SmallVector<OpFoldResult> strides(shape.size(), device.getIndexAttr(1));
   for (size_t dim = shape.size() - 1; dim > 0; --dim)
     strides[dim - 1] = getAsOpFoldResult(device.createOrFold<arith::MulIOp>(
         loc, getValueOrCreateConstantIndexOp(device, loc, strides[dim]),
         getValueOrCreateConstantIndexOp(device, loc, shape[dim])));
-  return memref::ReinterpretCastOp::create(device, loc, start, device.getIndexAttr(0), shape, strides);
+  return memref::ReinterpretCastOp::create(
+      device, loc, start, device.getIndexAttr(0), shape, strides);
 }
 
 /// The tensor argument that `value` is, or is the buffer of.
 static BlockArgument getTensorArgument(Value value) {
   if (auto toBuffer = value.getDefiningOp<bufferization::ToBufferOp>())
     value = toBuffer.getTensor();
-  return isa<TensorType>(value.getType()) ? dyn_cast<BlockArgument>(value) : nullptr;
+  return isa<TensorType>(value.getType()) ? dyn_cast<BlockArgument>(value)
+                                          : nullptr;
 }
 
 /// Null after an error.
@@ -94,38 +100,56 @@ Value Outliner::define(Value value) {
     return pass(value);
   if (auto dim = dyn_cast_if_present<ShapedDimOpInterface>(definition))
     if (BlockArgument argument = getTensorArgument(dim.getShapedValue()))
-      if (std::optional<int64_t> index = getConstantIntValue(dim.getDimension());
-          index && *index >= 0 && *index < cast<ShapedType>(argument.getType()).getRank())
+      if (std::optional<int64_t> index =
+              getConstantIntValue(dim.getDimension());
+          index && *index >= 0 &&
+          *index < cast<ShapedType>(argument.getType()).getRank())
         return passSize(argument, *index);
 
   BlockArgument argument = definition ? getTensorArgument(value) : nullptr;
+  if (Value passed = buffers.lookup(argument))
+    return passed;
   auto alloc = dyn_cast_if_present<memref::AllocOp>(definition);
   if (argument || (alloc && !isInSharedMemory(alloc))) {
     auto type = cast<MemRefType>(value.getType());
     SmallVector<Value> dynamic;
     for (int64_t dim : llvm::seq(type.getRank()))
       if (type.isDynamicDim(dim))
-        dynamic.push_back(argument ? passSize(argument, dim) : get(alloc.getDynamicSizes()[dynamic.size()]));
+        dynamic.push_back(argument
+                              ? passSize(argument, dim)
+                              : get(alloc.getDynamicSizes()[dynamic.size()]));
     if (llvm::is_contained(dynamic, nullptr))
       return {};
-    Value buffer = passBuffer(value, getMixedValues(type.getShape(), dynamic, device));
-    return buffer.getType() == type ? buffer : memref::CastOp::create(device, op.getLoc(), type, buffer);
+    Value buffer =
+        passBuffer(value, getMixedValues(type.getShape(), dynamic, device));
+    if (buffer.getType() != type)
+      buffer = memref::CastOp::create(device, op.getLoc(), type, buffer);
+    if (argument)
+      buffers[argument] = buffer;
+    return buffer;
   }
 
   if (isa_and_present<memref::AllocOp, memref::AllocaOp>(definition)) {
-    if (!llvm::all_of(getBufferUses(value), [&](OpOperand *use) { return op->isAncestor(use->getOwner()); })) {
-      definition->emitError("this memory ends with its kernel, but several use it; "
-                            "allocate it with scope #pcf.workgroup");
+    if (!llvm::all_of(getBufferUses(value), [&](OpOperand *use) {
+          return op->isAncestor(use->getOwner());
+        })) {
+      definition->emitError(
+          "this memory ends with its kernel, but several use it; "
+          "allocate it with scope #pcf.workgroup");
       return {};
     }
   } else if (!definition || isa<TensorType>(value.getType()) ||
-             !(isMemoryEffectFree(definition) || isa<memref::LoadOp>(definition))) {
-    emitError(value.getLoc(), "a kernel cannot get this value; compute it inside the kernel");
+             !(isMemoryEffectFree(definition) ||
+               isa<memref::LoadOp>(definition))) {
+    emitError(value.getLoc(),
+              "a kernel cannot get this value; compute it inside the kernel");
     return {};
   }
-  if (auto global = dyn_cast<memref::GetGlobalOp>(definition); global && !kernels.lookup(global.getName()))
+  if (auto global = dyn_cast<memref::GetGlobalOp>(definition);
+      global && !kernels.lookup(global.getName()))
     kernels.insert(hostSymbols.lookup(global.getName())->clone());
-  if (!llvm::all_of(getInputs(definition), [&](Value input) { return get(input); }))
+  if (!llvm::all_of(getInputs(definition),
+                    [&](Value input) { return get(input); }))
     return {};
   device.clone(*definition, mapping);
   return mapping.lookup(value);
@@ -147,9 +171,11 @@ FailureOr<int64_t> Outliner::countThreads(const Target &target) {
     ScopeAttrInterface scope = nested.getScope();
     hasWaves |= isa<SubgroupScopeAttr, LaneScopeAttr>(scope);
     if (isa<WorkgroupScopeAttr>(scope) && nested != op)
-      return nested->emitOpError("over workgroups must be the outermost op of its kernel");
+      return nested->emitOpError(
+          "over workgroups must be the outermost op of its kernel");
     std::optional<int64_t> workers = nested.getRequestedWorkers();
-    int64_t least = 1, most = isa<WorkgroupScopeAttr>(scope) ? kMaxWorkgroups : 1;
+    int64_t least = 1,
+            most = isa<WorkgroupScopeAttr>(scope) ? kMaxWorkgroups : 1;
     if (isa<LaneScopeAttr>(scope))
       least = most = resources.lanes;
     if (isa<SubgroupScopeAttr>(scope)) {
@@ -158,8 +184,10 @@ FailureOr<int64_t> Outliner::countThreads(const Target &target) {
       waves = workers ? workers : waves;
     }
     if (workers && (workers < least || workers > most))
-      return nested->emitOpError() << "asks for " << *workers << " workers, but this kernel can have from "
-                                   << least << " to " << most << " of " << scope << "; change pcf.workers";
+      return nested->emitOpError()
+             << "asks for " << *workers
+             << " workers, but this kernel can have from " << least << " to "
+             << most << " of " << scope << "; change pcf.workers";
     return WalkResult::advance();
   });
   if (result.wasInterrupted())
@@ -179,39 +207,48 @@ LogicalResult Outliner::run(StringRef name, const Target &target) {
     return success();
   }
 
-  kernel = gpu::GPUFuncOp::create(device, loc, name, device.getFunctionType({}, {}));
+  kernel =
+      gpu::GPUFuncOp::create(device, loc, name, device.getFunctionType({}, {}));
   kernels.insert(kernel);
-  kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), device.getUnitAttr());
+  kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(),
+                  device.getUnitAttr());
   kernel.setKnownBlockSize(ArrayRef{static_cast<int32_t>(*threads), 1, 1});
-  if (auto grid = getConstantIntValues(getAsOpFoldResult(ValueRange{width, height}))) {
+  if (auto grid =
+          getConstantIntValues(getAsOpFoldResult(ValueRange{width, height}))) {
     constexpr int64_t kMaxGridHeight = 65535;
     if (grid->back() > kMaxGridHeight)
-      return op.emitError("the kernel has too many workgroups for one grid; use larger tiles");
-    kernel.setKnownGridSize(ArrayRef{static_cast<int32_t>(grid->front()), static_cast<int32_t>(grid->back()), 1});
+      return op.emitError(
+          "the kernel has too many workgroups for one grid; use larger tiles");
+    kernel.setKnownGridSize(ArrayRef{static_cast<int32_t>(grid->front()),
+                                     static_cast<int32_t>(grid->back()), 1});
   }
   device.setInsertionPointToStart(&kernel.getBody().front());
-  
+
   if (!llvm::all_of(getInputs(op), [&](Value input) { return get(input); }))
     return failure();
   auto body = cast<ParallelOpInterface>(device.clone(*op, mapping));
   gpu::ReturnOp::create(device, loc);
-  kernel.setFunctionType(device.getFunctionType(ValueRange(arguments).getTypes(), {}));
+  kernel.setFunctionType(
+      device.getFunctionType(ValueRange(arguments).getTypes(), {}));
 
   Value one = arith::ConstantIndexOp::create(host, loc, 1);
   Value block = arith::ConstantIndexOp::create(host, loc, *threads);
-  gpu::LaunchFuncOp::create(host, loc, kernel, {width, height, one}, {block, one, one},
+  gpu::LaunchFuncOp::create(host, loc, kernel, {width, height, one},
+                            {block, one, one},
                             /*dynamicSharedMemorySize=*/nullptr, arguments);
   host.eraseOp(op);
 
   // The start and the end of a kernel are where all of its workers meet.
   body.setSync(false);
-  if (auto loop = dyn_cast<LoopOp>(*body); loop && isa<WorkgroupScopeAttr>(loop.getScope()))
+  if (auto loop = dyn_cast<LoopOp>(*body);
+      loop && isa<WorkgroupScopeAttr>(loop.getScope()))
     mapLoopToGrid(host, loop, target.getChip());
   return success();
 }
 
 /// Frees the workspaces, and checks that the kernels have left no work behind.
-static LogicalResult finishFunction(RewriterBase &rewriter, func::FuncOp function) {
+static LogicalResult finishFunction(RewriterBase &rewriter,
+                                    func::FuncOp function) {
   eraseDeadOps(rewriter, function);
   rewriter.setInsertionPoint(function.front().getTerminator());
   for (Operation &op : function.front()) {
@@ -222,13 +259,18 @@ static LogicalResult finishFunction(RewriterBase &rewriter, func::FuncOp functio
       toTensor.setWritable(true);
     } else if (auto alloc = dyn_cast<memref::AllocOp>(op)) {
       if (pcf_gpu::getLayout(alloc))
-        return alloc.emitError("only shared memory can have a layout; remove it");
-      if (llvm::none_of(getBufferUses(alloc),
-                        [](OpOperand *use) { return isa<bufferization::ToTensorOp>(use->getOwner()); }))
+        return alloc.emitError(
+            "only shared memory can have a layout; remove it");
+      if (llvm::none_of(getBufferUses(alloc), [](OpOperand *use) {
+            return isa<bufferization::ToTensorOp>(use->getOwner());
+          }))
         memref::DeallocOp::create(rewriter, alloc.getLoc(), alloc);
-    } else if (!isMemoryEffectFree(&op) && !isa<gpu::LaunchFuncOp, memref::DeallocOp, memref::LoadOp>(op)) {
-      return op.emitError() << "'" << op.getName() << "' would have to run outside any kernel; "
-                               "give the kernel that writes this value a tensor of its own";
+    } else if (!isMemoryEffectFree(&op) &&
+               !isa<gpu::LaunchFuncOp, memref::DeallocOp, memref::LoadOp>(op)) {
+      return op.emitError()
+             << "'" << op.getName()
+             << "' would have to run outside any kernel; "
+                "give the kernel that writes this value a tensor of its own";
     }
   }
   return success();
@@ -241,21 +283,27 @@ gpu::GPUModuleOp pcf::getKernelModule(ModuleOp module) {
   return {};
 }
 
-LogicalResult pcf::outlineKernels(RewriterBase &rewriter, ModuleOp module, const Target &target) {
+LogicalResult pcf::outlineKernels(RewriterBase &rewriter, ModuleOp module,
+                                  const Target &target) {
   if (getKernelModule(module))
-    return emitError(module.getLoc(), "the module's kernels are already outlined");
+    return emitError(module.getLoc(),
+                     "the module's kernels are already outlined");
   SymbolTable hostSymbols(module);
   OpBuilder detached(module.getContext());
-  auto kernelModule = gpu::GPUModuleOp::create(detached, module.getLoc(), "pcf_kernels");
+  auto kernelModule =
+      gpu::GPUModuleOp::create(detached, module.getLoc(), "pcf_kernels");
   hostSymbols.insert(kernelModule);
   kernelModule->setAttr(kKernelModuleAttr, rewriter.getUnitAttr());
-  module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(), rewriter.getUnitAttr());
+  module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
+                  rewriter.getUnitAttr());
   SymbolTable kernels(kernelModule);
 
   for (func::FuncOp function : getCompiledFunctions(module)) {
     reuseWorkspaces(rewriter, function);
-    for (auto [index, op] : llvm::enumerate(llvm::to_vector(function.getOps<ParallelOpInterface>())))
-      if (failed(Outliner(rewriter, op, hostSymbols, kernels).run(getKernelName(function, index), target)))
+    for (auto [index, op] : llvm::enumerate(
+             llvm::to_vector(function.getOps<ParallelOpInterface>())))
+      if (failed(Outliner(rewriter, op, hostSymbols, kernels)
+                     .run(getKernelName(function, index), target)))
         return failure();
     if (failed(finishFunction(rewriter, function)))
       return failure();
@@ -264,7 +312,8 @@ LogicalResult pcf::outlineKernels(RewriterBase &rewriter, ModuleOp module, const
   // The constants now live in the binary.
   DenseSet<StringRef> used;
   for (auto function : module.getOps<func::FuncOp>())
-    function.walk([&](memref::GetGlobalOp global) { used.insert(global.getName()); });
+    function.walk(
+        [&](memref::GetGlobalOp global) { used.insert(global.getName()); });
   for (auto global : kernelModule.getOps<memref::GlobalOp>())
     if (!used.contains(global.getName()) && global.isPrivate())
       hostSymbols.erase(hostSymbols.lookup(global.getName()));

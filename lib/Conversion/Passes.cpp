@@ -29,14 +29,19 @@ template <typename Base>
 struct TargetPass : Base {
   using Base::Base;
 
-  virtual LogicalResult runOnKernel(RewriterBase &, gpu::GPUFuncOp, const Target &) { return success(); }
+  virtual LogicalResult runOnKernel(RewriterBase &, gpu::GPUFuncOp,
+                                    const Target &) {
+    return success();
+  }
   virtual LogicalResult run(RewriterBase &rewriter, const Target &target) {
     gpu::GPUModuleOp kernels = getKernelModule(this->getOperation());
     if (!kernels)
-      return emitError(this->getOperation().getLoc(), "the module has no kernels; run --pcf-outline first");
-    return success(llvm::all_of(kernels.getOps<gpu::GPUFuncOp>(), [&](gpu::GPUFuncOp kernel) {
-      return succeeded(runOnKernel(rewriter, kernel, target));
-    }));
+      return emitError(this->getOperation().getLoc(),
+                       "the module has no kernels; run --pcf-outline first");
+    return success(llvm::all_of(
+        kernels.getOps<gpu::GPUFuncOp>(), [&](gpu::GPUFuncOp kernel) {
+          return succeeded(runOnKernel(rewriter, kernel, target));
+        }));
   }
 
   void getDependentDialects(DialectRegistry &registry) const override {
@@ -46,8 +51,9 @@ struct TargetPass : Base {
   }
 
   void runOnOperation() final {
-    const Target *found =
-        findTarget(this->target, this->chip, [&] { return emitError(this->getOperation().getLoc()); });
+    const Target *found = findTarget(this->target, this->chip, [&] {
+      return emitError(this->getOperation().getLoc());
+    });
     IRRewriter rewriter(&this->getContext());
     if (!found || failed(run(rewriter, *found)))
       this->signalPassFailure();
@@ -61,38 +67,49 @@ struct OutlinePass final : TargetPass<pcf::impl::OutlinePassBase<OutlinePass>> {
   }
 };
 
-struct AssignWorkersPass final : TargetPass<pcf::impl::AssignWorkersPassBase<AssignWorkersPass>> {
+struct AssignWorkersPass final
+    : TargetPass<pcf::impl::AssignWorkersPassBase<AssignWorkersPass>> {
   using TargetPass::TargetPass;
-  LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &) override {
+  LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                            const Target &) override {
     return assignWorkers(rewriter, kernel);
   }
 };
 
-struct LowerAccessesPass final : TargetPass<pcf::impl::LowerAccessesPassBase<LowerAccessesPass>> {
+struct LowerAccessesPass final
+    : TargetPass<pcf::impl::LowerAccessesPassBase<LowerAccessesPass>> {
   using TargetPass::TargetPass;
-  LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target) override {
+  LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                            const Target &target) override {
     // PCF text may have been made for another target.
     auto available = target.getInstructions(&getContext());
     WalkResult result = kernel.walk([&](pcf_gpu::MmaOp op) -> WalkResult {
       if (llvm::is_contained(available, op.getInstruction()))
         return WalkResult::advance();
-      return op.emitError() << target.getChip().target << " does not have " << op.getInstruction()
-                            << "; compile for the target that this IR was made for";
+      return op.emitError()
+             << target.getChip().target << " does not have "
+             << op.getInstruction()
+             << "; compile for the target that this IR was made for";
     });
-    return failure(result.wasInterrupted() || failed(lowerAccesses(rewriter, kernel, target)));
+    return failure(result.wasInterrupted() ||
+                   failed(lowerAccesses(rewriter, kernel, target)));
   }
 };
 
-struct AllocatePass final : TargetPass<pcf::impl::AllocatePassBase<AllocatePass>> {
+struct AllocatePass final
+    : TargetPass<pcf::impl::AllocatePassBase<AllocatePass>> {
   using TargetPass::TargetPass;
-  LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &target) override {
+  LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                            const Target &target) override {
     return allocateMemory(rewriter, kernel, target);
   }
 };
 
-struct ConvertToTargetPass final : TargetPass<pcf::impl::ConvertToTargetPassBase<ConvertToTargetPass>> {
+struct ConvertToTargetPass final
+    : TargetPass<pcf::impl::ConvertToTargetPassBase<ConvertToTargetPass>> {
   using TargetPass::TargetPass;
-  LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel, const Target &) override {
+  LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                            const Target &) override {
     return legalizeFloats(rewriter, kernel);
   }
   LogicalResult run(RewriterBase &rewriter, const Target &target) override {
@@ -106,15 +123,18 @@ struct LinkPass final : TargetPass<pcf::impl::LinkPassBase<LinkPass>> {
   LogicalResult run(RewriterBase &rewriter, const Target &target) override {
     gpu::GPUModuleOp kernels = getKernelModule(getOperation());
     if (!kernels || !kernels.getTargets())
-      return emitError(getOperation().getLoc(), "the module has no converted kernels; run "
-                                                "--pcf-convert-to-target first");
+      return emitError(getOperation().getLoc(),
+                       "the module has no converted kernels; run "
+                       "--pcf-convert-to-target first");
     FailureOr<Code> code = target.serialize(kernels, CodeFormat::Binary);
     if (failed(code))
       return failure();
-    auto object = gpu::ObjectAttr::get(kernels.getTargetsAttr()[0], gpu::CompilationTarget::Binary,
+    auto object = gpu::ObjectAttr::get(kernels.getTargetsAttr()[0],
+                                       gpu::CompilationTarget::Binary,
                                        rewriter.getStringAttr(code->bytes));
     rewriter.setInsertionPoint(kernels);
-    rewriter.replaceOpWithNewOp<gpu::BinaryOp>(kernels, kernels.getName(), nullptr, rewriter.getArrayAttr(object));
+    rewriter.replaceOpWithNewOp<gpu::BinaryOp>(
+        kernels, kernels.getName(), nullptr, rewriter.getArrayAttr(object));
     return success();
   }
 };

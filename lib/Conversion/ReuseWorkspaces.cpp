@@ -23,7 +23,8 @@ static std::optional<Workspace> findLife(memref::AllocOp alloc) {
     return std::nullopt;
   Workspace life{alloc, nullptr, nullptr};
   for (OpOperand *use : getBufferUses(alloc)) {
-    Operation *user = alloc->getBlock()->findAncestorOpInBlock(*use->getOwner());
+    Operation *user =
+        alloc->getBlock()->findAncestorOpInBlock(*use->getOwner());
     if (isa<bufferization::ToTensorOp>(user))
       return std::nullopt;
     // A load outside a kernel will move into the kernels that use its value.
@@ -45,8 +46,11 @@ static bool canHold(memref::AllocOp slot, memref::AllocOp alloc) {
     return have.getElementType() == need.getElementType() &&
            have.getNumElements() >= need.getNumElements();
   IndexProver prover(slot.getContext());
-  return have == need && llvm::equal(slot.getDynamicSizes(), alloc.getDynamicSizes(),
-                                     [&](Value a, Value b) { return prover.expand(a) == prover.expand(b); });
+  return have == need &&
+         llvm::equal(slot.getDynamicSizes(), alloc.getDynamicSizes(),
+                     [&](Value a, Value b) {
+                       return prover.expand(a) == prover.expand(b);
+                     });
 }
 
 void pcf::reuseWorkspaces(RewriterBase &rewriter, func::FuncOp function) {
@@ -56,8 +60,9 @@ void pcf::reuseWorkspaces(RewriterBase &rewriter, func::FuncOp function) {
     if (!life)
       continue;
     auto *slot = llvm::find_if(slots, [&](const Workspace &other) {
-      return other.last->isBeforeInBlock(life->first) && canHold(other.alloc, alloc) &&
-             !pcf_gpu::getLayout(alloc) && !pcf_gpu::getLayout(other.alloc);
+      return other.last->isBeforeInBlock(life->first) &&
+             canHold(other.alloc, alloc) && !pcf_gpu::getLayout(alloc) &&
+             !pcf_gpu::getLayout(other.alloc);
     });
     if (slot == slots.end()) {
       slots.push_back(*life);
@@ -69,7 +74,8 @@ void pcf::reuseWorkspaces(RewriterBase &rewriter, func::FuncOp function) {
     if (type == slot->alloc.getType())
       rewriter.replaceOp(alloc, slot->alloc);
     else
-      rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(alloc, type, slot->alloc, 0, type.getShape(),
-                                                             computeStrides(type.getShape()));
+      rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
+          alloc, type, slot->alloc, 0, type.getShape(),
+          computeStrides(type.getShape()));
   }
 }

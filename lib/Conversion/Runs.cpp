@@ -14,9 +14,11 @@ using namespace mlir::pcf;
 
 constexpr int64_t kMaxRunBytes = 16;
 
-LinearForm RunBuilder::getOffset(const Access &access, ArrayRef<int64_t> position) {
+LinearForm RunBuilder::getOffset(const Access &access,
+                                 ArrayRef<int64_t> position) {
   LinearForm offset = access.view.offset;
-  for (auto [index, stride] : llvm::zip_equal(access.indices, access.view.strides))
+  for (auto [index, stride] :
+       llvm::zip_equal(access.indices, access.view.strides))
     offset.add(builder.multiply(index, stride));
   for (auto [step, dim] : llvm::zip_equal(position, access.walked))
     if (dim)
@@ -29,11 +31,15 @@ bool RunBuilder::isKnownInside(const Access &access, size_t dim) {
   if (!walked || access.inBounds[dim])
     return true;
   Facts index = builder.facts.get(access.indices[*walked]);
-  return index.min >= 0 && index.max <= builder.facts.get(access.view.sizes[*walked]).min - access.shape[dim];
+  return index.min >= 0 &&
+         index.max <= builder.facts.get(access.view.sizes[*walked]).min -
+                          access.shape[dim];
 }
 
-/// Whether each aligned `width` elements along `dim` are all inside or all outside.
-bool RunBuilder::isAlwaysWhole(const Access &access, size_t dim, int64_t width) {
+/// Whether each aligned `width` elements along `dim` are all inside or all
+/// outside.
+bool RunBuilder::isAlwaysWhole(const Access &access, size_t dim,
+                               int64_t width) {
   if (width == 1 || isKnownInside(access, dim))
     return true;
   unsigned walked = access.walked[dim].value_or(0);
@@ -41,7 +47,8 @@ bool RunBuilder::isAlwaysWhole(const Access &access, size_t dim, int64_t width) 
          builder.facts.get(access.view.sizes[walked]).isMultipleOf(width);
 }
 
-Value RunBuilder::buildCondition(const Access &access, ArrayRef<int64_t> position) {
+Value RunBuilder::buildCondition(const Access &access,
+                                 ArrayRef<int64_t> position) {
   Value condition;
   for (auto [dim, step] : llvm::enumerate(position)) {
     if (isKnownInside(access, dim))
@@ -51,11 +58,14 @@ Value RunBuilder::buildCondition(const Access &access, ArrayRef<int64_t> positio
     index.constant += step;
     // Unsigned, so that a negative index is outside too.
     Value first = builder.build(index);
-    Value inside = builder.build<arith::CmpIOp>(arith::CmpIPredicate::ult, first,
-                                                builder.build(access.view.sizes[walked]));
-    condition = condition ? builder.build<arith::AndIOp>(condition, inside) : inside;
+    Value inside =
+        builder.build<arith::CmpIOp>(arith::CmpIPredicate::ult, first,
+                                     builder.build(access.view.sizes[walked]));
+    condition =
+        condition ? builder.build<arith::AndIOp>(condition, inside) : inside;
   }
-  return condition && getConstantIntValue(condition).value_or(0) ? Value() : condition;
+  return condition && getConstantIntValue(condition).value_or(0) ? Value()
+                                                                 : condition;
 }
 
 /// Where the element lies that is `offset` from the start in row-major order.
@@ -63,9 +73,11 @@ Value RunBuilder::applyLayout(const Layout &layout, Value offset) {
   AffineExpr flat = builder.rewriter.getAffineDimExpr(0);
   AffineExpr inner = flat % layout.getSize();
   SmallVector<AffineExpr> point;
-  for (auto [size, stride] : llvm::zip_equal(layout.domain, computeStrides(layout.domain)))
+  for (auto [size, stride] :
+       llvm::zip_equal(layout.domain, computeStrides(layout.domain)))
     point.push_back(inner.floorDiv(stride) % size);
-  Value plain = builder.build(simplifyAffineExpr(layout.at(point).front(), 1, 0), offset);
+  Value plain =
+      builder.build(simplifyAffineExpr(layout.at(point).front(), 1, 0), offset);
   // Bits that move by the same distance take one shift and one mask together.
   std::map<int64_t, int64_t> masks;
   for (auto [bit, flipped] : llvm::enumerate(layout.swizzle))
@@ -74,14 +86,18 @@ Value RunBuilder::applyLayout(const Layout &layout, Value offset) {
         masks[static_cast<int64_t>(bit - target)] |= int64_t{1} << target;
   Value placed = plain;
   for (auto [distance, mask] : masks) {
-    Value shifted = builder.build<arith::ShRSIOp>(plain, builder.constant(distance));
-    placed = builder.build<arith::XOrIOp>(placed, builder.build<arith::AndIOp>(shifted, builder.constant(mask)));
+    Value shifted =
+        builder.build<arith::ShRSIOp>(plain, builder.constant(distance));
+    placed = builder.build<arith::XOrIOp>(
+        placed, builder.build<arith::AndIOp>(shifted, builder.constant(mask)));
   }
   return builder.build<arith::AddIOp>(
-      placed, builder.build(flat.floorDiv(layout.getSize()) * layout.getSize(), offset));
+      placed, builder.build(flat.floorDiv(layout.getSize()) * layout.getSize(),
+                            offset));
 }
 
-SmallVector<Run> RunBuilder::splitStrided(const Access &access, ArrayRef<Position> positions,
+SmallVector<Run> RunBuilder::splitStrided(const Access &access,
+                                          ArrayRef<Position> positions,
                                           const Layout *layout) {
   int64_t bytes = getElementBytes(access.view.buffer.getType());
   size_t runDim = 0;
@@ -96,10 +112,12 @@ SmallVector<Run> RunBuilder::splitStrided(const Access &access, ArrayRef<Positio
       width /= 2;
   }
 
-  // Every buffer starts aligned for the widest run, but a view of bytes may not.
+  // Every buffer starts aligned for the widest run, but a view of bytes may
+  // not.
   int64_t baseAlignment = kMaxRunBytes;
   if (auto view = access.view.buffer.getDefiningOp<memref::ViewOp>())
-    baseAlignment = std::gcd(baseAlignment, builder.facts.get(view.getByteShift()).divisor);
+    baseAlignment =
+        std::gcd(baseAlignment, builder.facts.get(view.getByteShift()).divisor);
   int64_t elementStep = 1;
   for (size_t dim = runDim + 1; dim < access.shape.size(); ++dim)
     elementStep *= access.walked[dim] ? access.shape[dim] : 1;
@@ -111,17 +129,21 @@ SmallVector<Run> RunBuilder::splitStrided(const Access &access, ArrayRef<Positio
     LinearForm offset = getOffset(access, position);
     Run &run = runs.emplace_back();
     for (int64_t element : llvm::seq(width))
-      run.elements.push_back(static_cast<int64_t>(first) + element * elementStep);
+      run.elements.push_back(static_cast<int64_t>(first) +
+                             element * elementStep);
     run.offset = builder.build(offset);
     if (layout)
       run.offset = applyLayout(*layout, run.offset);
     run.condition = buildCondition(access, position);
-    run.alignment = std::gcd(baseAlignment, std::gcd(builder.facts.get(offset).divisor, width) * bytes);
+    run.alignment =
+        std::gcd(baseAlignment,
+                 std::gcd(builder.facts.get(offset).divisor, width) * bytes);
   }
   return runs;
 }
 
-LinearForm RunBuilder::getThreadOffset(Value buffer, ThreadTable table, function_ref<Value()> build) {
+LinearForm RunBuilder::getThreadOffset(Value buffer, ThreadTable table,
+                                       function_ref<Value()> build) {
   int64_t first = table.front();
   for (int64_t &offset : table)
     offset -= first;
@@ -139,11 +161,13 @@ LinearForm RunBuilder::getThreadOffset(Value buffer, ThreadTable table, function
 
 /// Works out runs from the place of every element on every thread. That needs
 /// offsets that depend on nothing else, but for whole copies of the layout.
-std::optional<SmallVector<Run>> RunBuilder::splitTabulated(const Access &access, ArrayRef<Position> positions,
-                                                           const Layout &layout, bool canTranspose) {
+std::optional<SmallVector<Run>>
+RunBuilder::splitTabulated(const Access &access, ArrayRef<Position> positions,
+                           const Layout &layout, bool canTranspose) {
   Value buffer = access.view.buffer;
   int64_t size = layout.getSize(), bytes = getElementBytes(buffer.getType());
-  LinearForm first = getOffset(access, positions.front()), inner{first.constant}, outer;
+  LinearForm first = getOffset(access, positions.front()),
+             inner{first.constant}, outer;
   for (auto [value, factor] : first.terms) {
     const Facts &facts = builder.facts.get(value);
     if (facts.table.empty() && facts.divisor % size * (factor % size) % size)
@@ -153,8 +177,10 @@ std::optional<SmallVector<Run>> RunBuilder::splitTabulated(const Access &access,
   ThreadTable table = builder.facts.get(inner).table;
   SmallVector<int64_t, 0> &placement = placements[buffer];
   if (placement.empty())
-    for (SmallVector<int64_t> point : StaticTileOffsetRange(layout.domain, SmallVector<int64_t>(layout.domain.size(), 1)))
-      placement.push_back(layout.applySwizzle(evaluate(layout.map.getResult(0), point)));
+    for (SmallVector<int64_t> point : StaticTileOffsetRange(
+             layout.domain, SmallVector<int64_t>(layout.domain.size(), 1)))
+      placement.push_back(
+          layout.applySwizzle(evaluate(layout.map.getResult(0), point)));
 
   SmallVector<int64_t> distances;
   SmallVector<ThreadTable> offsets;
@@ -165,39 +191,54 @@ std::optional<SmallVector<Run>> RunBuilder::splitTabulated(const Access &access,
       return std::nullopt;
     distances.push_back(distance.constant);
     offsets.push_back(llvm::map_to_vector<0>(table, [&](int64_t start) {
-      int64_t offset = start + distance.constant, within = llvm::mod(offset, size);
+      int64_t offset = start + distance.constant,
+              within = llvm::mod(offset, size);
       return offset - within + placement[within];
     }));
   }
   // One condition must do for the whole vector.
   Value condition = buildCondition(access, positions.front());
-  if (access.isElementwise || !llvm::all_of(llvm::seq(access.shape.size()), [&](size_t dim) {
+  if (access.isElementwise ||
+      !llvm::all_of(llvm::seq(access.shape.size()), [&](size_t dim) {
         return isAlwaysWhole(access, dim, access.shape[dim]);
       }))
     return std::nullopt;
 
   SmallVector<Run> runs;
   Value logical = builder.build(inner);
-  for (const SharedAccess &group : groupSharedAccesses(offsets, bytes, canTranspose && !condition)) {
+  for (const SharedAccess &group :
+       groupSharedAccesses(offsets, bytes, canTranspose && !condition)) {
     auto buildOffset = [&] {
-      Value lane = gpu::LaneIdOp::create(builder.rewriter, builder.loc, IntegerAttr());
+      Value lane =
+          gpu::LaneIdOp::create(builder.rewriter, builder.loc, IntegerAttr());
       Value distance = builder.constant(distances[group.elements.front()]);
       if (group.transposed) {
-        auto [source, element] = getTransposedSource(builder.rewriter.getAffineDimExpr(0));
-        // The element that a lane names, picked by arithmetic that can be tabulated.
-        for (auto [index, other] : llvm::drop_begin(llvm::enumerate(group.elements))) {
-          AffineExpr isReached = (element + 4 - static_cast<int64_t>(index)).floorDiv(4);
-          int64_t step = distances[other] - distances[group.elements[index - 1]];
-          distance = builder.build<arith::AddIOp>(distance, builder.build(isReached * step, lane));
+        auto [source, element] =
+            getTransposedSource(builder.rewriter.getAffineDimExpr(0));
+        // The element that a lane names, picked by arithmetic that can be
+        // tabulated.
+        for (auto [index, other] :
+             llvm::drop_begin(llvm::enumerate(group.elements))) {
+          AffineExpr isReached =
+              (element + 4 - static_cast<int64_t>(index)).floorDiv(4);
+          int64_t step =
+              distances[other] - distances[group.elements[index - 1]];
+          distance = builder.build<arith::AddIOp>(
+              distance, builder.build(isReached * step, lane));
         }
         lane = builder.build(source, lane);
       }
-      return applyLayout(layout, builder.build<arith::AddIOp>(builder.buildForLane(logical, lane), distance));
+      return applyLayout(layout,
+                         builder.build<arith::AddIOp>(
+                             builder.buildForLane(logical, lane), distance));
     };
     LinearForm offset = outer;
-    offset.add(getThreadOffset(buffer, getNamedOffsets(group, offsets, kernel.getContext()), buildOffset));
+    offset.add(getThreadOffset(
+        buffer, getNamedOffsets(group, offsets, kernel.getContext()),
+        buildOffset));
     runs.push_back({group.elements, builder.build(offset), condition,
-                    std::gcd(std::ssize(group.elements), size) * bytes, group.transposed});
+                    std::gcd(std::ssize(group.elements), size) * bytes,
+                    group.transposed});
   }
   return runs;
 }
@@ -207,15 +248,18 @@ SmallVector<Run> RunBuilder::split(const Access &access, bool canTranspose) {
   for (auto [size, walked] : llvm::zip_equal(shape, access.walked))
     size = walked ? size : 1;
   SmallVector<int64_t> strides = computeStrides(shape);
-  auto positions = llvm::map_to_vector(llvm::seq(computeProduct(shape)),
-                                       [&](int64_t element) { return delinearize(element, strides); });
+  auto positions = llvm::map_to_vector(
+      llvm::seq(computeProduct(shape)),
+      [&](int64_t element) { return delinearize(element, strides); });
 
   Operation *alloc = access.view.buffer.getDefiningOp();
   pcf_gpu::LayoutAttr attribute = alloc ? pcf_gpu::getLayout(alloc) : nullptr;
   if (!attribute)
     return splitStrided(access, positions, nullptr);
   Layout layout = attribute.getValue();
-  if (auto runs = splitTabulated(access, positions, layout, canTranspose && isInSharedMemory(access.view.buffer)))
+  if (auto runs =
+          splitTabulated(access, positions, layout,
+                         canTranspose && isInSharedMemory(access.view.buffer)))
     return *runs;
   return splitStrided(access, positions, &layout);
 }

@@ -35,7 +35,8 @@ struct Run {
 
 class RunBuilder {
 public:
-  RunBuilder(IndexBuilder &builder, gpu::GPUFuncOp kernel) : builder(builder), kernel(kernel) {}
+  RunBuilder(IndexBuilder &builder, gpu::GPUFuncOp kernel)
+      : builder(builder), kernel(kernel) {}
 
   SmallVector<Run> split(const Access &access, bool canTranspose);
 
@@ -47,10 +48,15 @@ private:
   bool isAlwaysWhole(const Access &access, size_t dim, int64_t width);
   Value buildCondition(const Access &access, ArrayRef<int64_t> position);
   Value applyLayout(const Layout &layout, Value offset);
-  SmallVector<Run> splitStrided(const Access &access, ArrayRef<Position> positions, const Layout *layout);
-  std::optional<SmallVector<Run>> splitTabulated(const Access &access, ArrayRef<Position> positions,
-                                                 const Layout &layout, bool canTranspose);
-  LinearForm getThreadOffset(Value buffer, ThreadTable table, function_ref<Value()> build);
+  SmallVector<Run> splitStrided(const Access &access,
+                                ArrayRef<Position> positions,
+                                const Layout *layout);
+  std::optional<SmallVector<Run>> splitTabulated(const Access &access,
+                                                 ArrayRef<Position> positions,
+                                                 const Layout &layout,
+                                                 bool canTranspose);
+  LinearForm getThreadOffset(Value buffer, ThreadTable table,
+                             function_ref<Value()> build);
 
   IndexBuilder &builder;
   gpu::GPUFuncOp kernel;

@@ -25,12 +25,15 @@ static SmallVector<Piece> findPieces(Value yielded) {
     piece[element.index] = static_cast<int64_t>(index);
   }
   auto pieces = llvm::to_vector(llvm::make_second_range(sources));
-  if (isPermutation && llvm::none_of(pieces, [](const Piece &piece) { return llvm::is_contained(piece, -1); }))
+  if (isPermutation && llvm::none_of(pieces, [](const Piece &piece) {
+        return llvm::is_contained(piece, -1);
+      }))
     return pieces;
   int64_t length = type.getShape().back();
-  return llvm::map_to_vector(llvm::seq(type.getNumElements() / length), [&](int64_t row) {
-    return llvm::to_vector(llvm::seq(row * length, (row + 1) * length));
-  });
+  return llvm::map_to_vector(
+      llvm::seq(type.getNumElements() / length), [&](int64_t row) {
+        return llvm::to_vector(llvm::seq(row * length, (row + 1) * length));
+      });
 }
 
 namespace {
@@ -40,11 +43,14 @@ public:
   explicit Carrier(scf::ForOp loop) : types(loop.getResultTypes()) {
     for (Value yielded : loop.getYieldedValues()) {
       auto type = dyn_cast<VectorType>(yielded.getType());
-      pieces.push_back(type && type.getRank() > 1 ? findPieces(yielded) : SmallVector<Piece>());
+      pieces.push_back(type && type.getRank() > 1 ? findPieces(yielded)
+                                                  : SmallVector<Piece>());
     }
   }
 
-  bool splitsAny() const { return !llvm::all_of(pieces, std::mem_fn(&SmallVector<Piece>::empty)); }
+  bool splitsAny() const {
+    return !llvm::all_of(pieces, std::mem_fn(&SmallVector<Piece>::empty));
+  }
   SmallVector<Value> split(OpBuilder &builder, ValueRange values) const;
   SmallVector<Value> join(OpBuilder &builder, ValueRange carried) const;
 
@@ -63,8 +69,11 @@ SmallVector<Value> Carrier::split(OpBuilder &builder, ValueRange values) const {
     }
     SmallVector<Element> elements = traceElements(value);
     for (const Piece &piece : parts)
-      carried.push_back(buildVector(builder, value.getLoc(),
-                                    llvm::map_to_vector(piece, [&](int64_t index) { return elements[index]; })));
+      carried.push_back(
+          buildVector(builder, value.getLoc(),
+                      llvm::map_to_vector(piece, [&](int64_t index) {
+                        return elements[index];
+                      })));
   }
   return carried;
 }
@@ -83,7 +92,8 @@ SmallVector<Value> Carrier::join(OpBuilder &builder, ValueRange carried) const {
         elements[index] = {*next, static_cast<int64_t>(position)};
       ++next;
     }
-    values.push_back(buildVector(builder, elements.front().vector.getLoc(), cast<VectorType>(type), elements));
+    values.push_back(buildVector(builder, elements.front().vector.getLoc(),
+                                 cast<VectorType>(type), elements));
   }
   return values;
 }
@@ -94,10 +104,13 @@ void pcf::splitCarriedVectors(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
     if (!carrier.splitsAny())
       return;
     rewriter.setInsertionPoint(loop);
-    auto split = scf::ForOp::create(rewriter, loop.getLoc(), loop.getLowerBound(), loop.getUpperBound(), loop.getStep(),
-                                    carrier.split(rewriter, loop.getInitArgs()), nullptr, loop.getUnsignedCmp());
+    auto split = scf::ForOp::create(
+        rewriter, loop.getLoc(), loop.getLowerBound(), loop.getUpperBound(),
+        loop.getStep(), carrier.split(rewriter, loop.getInitArgs()), nullptr,
+        loop.getUnsignedCmp());
     rewriter.setInsertionPointToStart(split.getBody());
-    SmallVector<Value> arguments = carrier.join(rewriter, split.getRegionIterArgs());
+    SmallVector<Value> arguments =
+        carrier.join(rewriter, split.getRegionIterArgs());
     arguments.insert(arguments.begin(), split.getInductionVar());
     rewriter.mergeBlocks(loop.getBody(), split.getBody(), arguments);
     Operation *yield = split.getBody()->getTerminator();

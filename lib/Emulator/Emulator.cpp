@@ -18,42 +18,56 @@ using runtime::Error;
 using runtime::Role;
 
 /// With line tables, so that a fault can name its place.
-static std::unique_ptr<llvm::Module> translate(gpu::GPUModuleOp kernels, const runtime::Function &function,
-                                               llvm::LLVMContext &context) {
+static std::unique_ptr<llvm::Module>
+translate(gpu::GPUModuleOp kernels, const runtime::Function &function,
+          llvm::LLVMContext &context) {
   OwningOpRef<ModuleOp> copy = ModuleOp::create(kernels.getLoc());
   llvm::StringSet<> launched;
   for (const runtime::Launch &launch : function.launches)
     launched.insert(launch.kernel);
   for (Operation &op : kernels.getOps())
-    if (auto code = dyn_cast<LLVM::LLVMFuncOp>(op); !code || code.isExternal() || launched.contains(code.getName()))
+    if (auto code = dyn_cast<LLVM::LLVMFuncOp>(op);
+        !code || code.isExternal() || launched.contains(code.getName()))
       copy->push_back(op.clone());
   PassManager passes(kernels.getContext());
   passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass());
-  return succeeded(passes.run(*copy)) ? translateModuleToLLVMIR(*copy, context) : nullptr;
+  return succeeded(passes.run(*copy)) ? translateModuleToLLVMIR(*copy, context)
+                                      : nullptr;
 }
 
 /// Moves the module's globals to memory that the machine watches.
-static std::optional<Error> placeGlobals(llvm::Module &module, Machine &machine, std::vector<runtime::Array> &storage) {
-  for (llvm::GlobalVariable &global : llvm::make_early_inc_range(module.globals())) {
-    auto bytes = static_cast<int64_t>(module.getDataLayout().getTypeAllocSize(global.getValueType()));
-    auto array = runtime::Array::allocate(*runtime::ElementType::find("i8"), {bytes});
+static std::optional<Error> placeGlobals(llvm::Module &module, Machine &machine,
+                                         std::vector<runtime::Array> &storage) {
+  for (llvm::GlobalVariable &global :
+       llvm::make_early_inc_range(module.globals())) {
+    auto bytes = static_cast<int64_t>(
+        module.getDataLayout().getTypeAllocSize(global.getValueType()));
+    auto array =
+        runtime::Array::allocate(*runtime::ElementType::find("i8"), {bytes});
     if (!array)
       return array.error();
-    if (auto *data = dyn_cast_if_present<llvm::ConstantDataSequential>(global.hasInitializer() ? global.getInitializer() : nullptr))
-      llvm::copy(data->getRawDataValues(), reinterpret_cast<char *>(array->at(0)));
-    machine.addBuffer({global.isConstant() ? "a constant" : "LDS", global.isConstant() ? Buffer::ReadOnly : Buffer::Shared,
+    if (auto *data = dyn_cast_if_present<llvm::ConstantDataSequential>(
+            global.hasInitializer() ? global.getInitializer() : nullptr))
+      llvm::copy(data->getRawDataValues(),
+                 reinterpret_cast<char *>(array->at(0)));
+    machine.addBuffer({global.isConstant() ? "a constant" : "LDS",
+                       global.isConstant() ? Buffer::ReadOnly : Buffer::Shared,
                        array->getBytes(), 1});
-    llvm::Constant *address = llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()),
-                                                     reinterpret_cast<uintptr_t>(array->at(0)));
-    global.replaceAllUsesWith(llvm::ConstantExpr::getIntToPtr(address, global.getType()));
+    llvm::Constant *address =
+        llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()),
+                               reinterpret_cast<uintptr_t>(array->at(0)));
+    global.replaceAllUsesWith(
+        llvm::ConstantExpr::getIntToPtr(address, global.getType()));
     global.eraseFromParent();
     storage.push_back(std::move(*array));
   }
   return std::nullopt;
 }
 
-static std::optional<Error> launch(Machine &machine, void (*kernel)(const void **), const runtime::Call &call,
-                                   size_t index, const RunOptions &options) {
+static std::optional<Error> launch(Machine &machine,
+                                   void (*kernel)(const void **),
+                                   const runtime::Call &call, size_t index,
+                                   const RunOptions &options) {
   const runtime::Launch &launch = call.function->launches[index];
   std::deque<const void *> buffers;
   std::vector<const void *> arguments;
@@ -62,9 +76,13 @@ static std::optional<Error> launch(Machine &machine, void (*kernel)(const void *
       arguments.push_back(&call.symbols.at(name));
       continue;
     }
-    auto value = std::ranges::find(call.function->values, name, &runtime::Value::name);
+    auto value =
+        std::ranges::find(call.function->values, name, &runtime::Value::name);
     const void *data = call.arrays[value - call.function->values.begin()].at(0);
-    arguments.push_back(value->role == Role::Scalar ? data : static_cast<const void *>(&buffers.emplace_back(data)));
+    arguments.push_back(
+        value->role == Role::Scalar
+            ? data
+            : static_cast<const void *>(&buffers.emplace_back(data)));
   }
 
   std::function<void()> body = [&] { kernel(arguments.data()); };
@@ -74,47 +92,63 @@ static std::optional<Error> launch(Machine &machine, void (*kernel)(const void *
   for (int64_t id = 0; id < count; ++id) {
     if (id == options.onlyEnds)
       id = std::max(id, count - id);
-    if (auto fault = machine.runWorkgroup({id % width, id / width % height, id / width / height}, body))
-      return Error{llvm::formatv("{0} (in workgroup {1} of {2})", *fault, id, launch.kernel)};
+    if (auto fault = machine.runWorkgroup(
+            {id % width, id / width % height, id / width / height}, body))
+      return Error{llvm::formatv("{0} (in workgroup {1} of {2})", *fault, id,
+                                 launch.kernel)};
   }
   return std::nullopt;
 }
 
-runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module, const runtime::Call &call,
+runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
+                                                   const runtime::Call &call,
                                                    const RunOptions &options) {
   auto context = std::make_unique<llvm::LLVMContext>();
-  std::unique_ptr<llvm::Module> code = translate(module, *call.function, *context);
+  std::unique_ptr<llvm::Module> code =
+      translate(module, *call.function, *context);
   if (!code)
     return Error{"cannot translate the kernels to LLVM IR"};
-  Machine machine(cast<ROCDL::ROCDLTargetAttr>(module.getTargetsAttr()[0]).getChip().str(), options.countConflicts);
+  Machine machine(
+      cast<ROCDL::ROCDLTargetAttr>(module.getTargetsAttr()[0]).getChip().str(),
+      options.countConflicts);
   std::vector<runtime::Array> globals;
-  if (std::optional<Error> error = instrument(*code, machine); error || (error = placeGlobals(*code, machine, globals)))
+  if (std::optional<Error> error = instrument(*code, machine);
+      error || (error = placeGlobals(*code, machine, globals)))
     return *error;
   for (const runtime::Launch &launch : call.function->launches)
     addPackedEntry(*code->getFunction(launch.kernel), launch.kernel + ".entry");
-  auto jit = compileForHost({std::move(code), std::move(context)}, llvm::CodeGenOptLevel::None);
+  auto jit = compileForHost({std::move(code), std::move(context)},
+                            llvm::CodeGenOptLevel::None);
   if (!jit)
     return jit.error();
 
-  for (auto [value, array] : llvm::zip_equal(call.function->values, call.arrays)) {
-    bool isWritten = value.role == Role::Output || value.role == Role::Workspace;
+  for (auto [value, array] :
+       llvm::zip_equal(call.function->values, call.arrays)) {
+    bool isWritten =
+        value.role == Role::Output || value.role == Role::Workspace;
     // All ones is a NaN in most formats, so what is never written shows.
     if (isWritten && !options.onlyEnds)
       std::ranges::fill(array.getBytes(), std::byte{0xFF});
     if (value.role != Role::Scalar)
-      machine.addBuffer({value.name, isWritten ? Buffer::Global : Buffer::ReadOnly, array.getBytes(), array.getType().bytes});
+      machine.addBuffer({value.name,
+                         isWritten ? Buffer::Global : Buffer::ReadOnly,
+                         array.getBytes(), array.getType().bytes});
   }
   for (auto [index, entry] : llvm::enumerate(call.function->launches)) {
-    llvm::Expected<llvm::orc::ExecutorAddr> kernel = (*jit)->lookup(entry.kernel + ".entry");
+    llvm::Expected<llvm::orc::ExecutorAddr> kernel =
+        (*jit)->lookup(entry.kernel + ".entry");
     if (!kernel)
       return Error{toString(kernel.takeError())};
-    if (std::optional<Error> error = launch(machine, kernel->toPtr<void(const void **)>(), call, index, options))
+    if (std::optional<Error> error =
+            launch(machine, kernel->toPtr<void(const void **)>(), call, index,
+                   options))
       return *error;
   }
   Counters counters = machine.getCounters();
   for (auto *bytes : {&counters.bytesRead, &counters.bytesWritten})
     std::erase_if(*bytes, [&](const auto &entry) {
-      return std::ranges::count(call.function->values, entry.first, &runtime::Value::name) == 0;
+      return std::ranges::count(call.function->values, entry.first,
+                                &runtime::Value::name) == 0;
     });
   return counters;
 }

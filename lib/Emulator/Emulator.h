@@ -8,7 +8,6 @@
 
 namespace mlir::pcf::emulator {
 
-
 /// What the kernels did, as executed.
 struct Counters {
   int64_t matrixFlops = 0, bankConflicts = 0;
@@ -24,13 +23,18 @@ struct RunOptions {
   std::optional<int64_t> onlyEnds;
 };
 
-/// Runs the launches of `call` on the CPU, with the kernels of `module`, which is
-/// ROCDL. Stops at the first fault that hardware would hide, and describes it.
-runtime::Result<Counters> run(gpu::GPUModuleOp module, const runtime::Call &call, const RunOptions &options);
+/// Runs the launches of `call` on the CPU, with the kernels of `module`, which
+/// is ROCDL. Stops at the first fault that hardware would hide, and describes
+/// it.
+runtime::Result<Counters> run(gpu::GPUModuleOp module,
+                              const runtime::Call &call,
+                              const RunOptions &options);
 
 /// The results of a function of `program`, by upstream's lowering to CPU loops.
-FailureOr<std::vector<runtime::Array>> runReference(ModuleOp program, StringRef function,
-                                                    std::span<const runtime::Array> arguments);
+/// If the program holds PCF, that must be sequential and our passes registered.
+FailureOr<std::vector<runtime::Array>>
+runReference(ModuleOp program, StringRef function,
+             std::span<const runtime::Array> arguments);
 
 } // namespace mlir::pcf::emulator
 

@@ -12,7 +12,8 @@ constexpr size_t kStackBytes = size_t{4} << 20;
 
 Fiber::Fiber() {
   std::error_code error;
-  stack = Memory::allocateMappedMemory(kStackBytes, nullptr, Memory::MF_READ | Memory::MF_WRITE, error);
+  stack = Memory::allocateMappedMemory(
+      kStackBytes, nullptr, Memory::MF_READ | Memory::MF_WRITE, error);
   if (error)
     llvm::report_bad_alloc_error("no memory for a lane's stack");
 }
@@ -30,9 +31,12 @@ void Fiber::reset(const std::function<void()> &function) {
   body = &function;
   // Frames that were abandoned have left their red zones behind.
   __asan_unpoison_memory_region(stack.base(), kStackBytes);
-  inside = context::make_fcontext(static_cast<char *>(stack.base()) + kStackBytes, kStackBytes, enter);
+  inside = context::make_fcontext(
+      static_cast<char *>(stack.base()) + kStackBytes, kStackBytes, enter);
 }
 
 void Fiber::resume() { inside = context::jump_fcontext(inside, this).fctx; }
 
-void Fiber::suspend() { outside = context::jump_fcontext(outside, nullptr).fctx; }
+void Fiber::suspend() {
+  outside = context::jump_fcontext(outside, nullptr).fctx;
+}

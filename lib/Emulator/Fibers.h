@@ -5,13 +5,13 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
-
 #include <functional>
 
 namespace mlir::pcf::emulator {
 
 /// A stack that a function can be left on and returned to. Unlike Boost's own
-/// fiber it can be abandoned without unwinding, which compiled kernels cannot do.
+/// fiber it can be abandoned without unwinding, which compiled kernels cannot
+/// do.
 class Fiber {
 public:
   Fiber();
@@ -19,7 +19,8 @@ public:
   Fiber(const Fiber &) = delete;
   Fiber &operator=(const Fiber &) = delete;
 
-  /// Forgets what was running. The next `resume` calls `body`, which must outlive that run.
+  /// Forgets what was running. The next `resume` calls `body`, which must
+  /// outlive that run.
   void reset(const std::function<void()> &body);
   void resume();
   /// Goes back to `resume`'s caller, from inside the body.

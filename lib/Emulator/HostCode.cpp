@@ -10,13 +10,16 @@ namespace emulator = mlir::pcf::emulator;
 
 void emulator::addPackedEntry(Function &function, const Twine &name) {
   IRBuilder<> builder(function.getContext());
-  Function *entry = Function::Create(llvm::FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
-                                     Function::ExternalLinkage, name, function.getParent());
+  Function *entry = Function::Create(
+      llvm::FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
+      Function::ExternalLinkage, name, function.getParent());
   builder.SetInsertPoint(BasicBlock::Create(function.getContext(), "", entry));
   SmallVector<llvm::Value *> arguments;
   for (Argument &argument : function.args()) {
-    llvm::Value *slot = builder.CreateConstGEP1_64(builder.getPtrTy(), entry->getArg(0), argument.getArgNo());
-    arguments.push_back(builder.CreateLoad(argument.getType(), builder.CreateLoad(builder.getPtrTy(), slot)));
+    llvm::Value *slot = builder.CreateConstGEP1_64(
+        builder.getPtrTy(), entry->getArg(0), argument.getArgNo());
+    arguments.push_back(builder.CreateLoad(
+        argument.getType(), builder.CreateLoad(builder.getPtrTy(), slot)));
   }
   builder.CreateCall(&function, arguments);
   builder.CreateRetVoid();
@@ -27,30 +30,41 @@ static void guardDivision(Instruction &division) {
   Type *type = division.getType();
   Value *divisor = builder.CreateFreeze(division.getOperand(1));
   Value *isUndefined = builder.CreateIsNull(divisor);
-  if (division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::SRem) {
-    Value *least = ConstantInt::get(type, APInt::getSignedMinValue(type->getScalarSizeInBits()));
+  if (division.getOpcode() == Instruction::SDiv ||
+      division.getOpcode() == Instruction::SRem) {
+    Value *least = ConstantInt::get(
+        type, APInt::getSignedMinValue(type->getScalarSizeInBits()));
     isUndefined = builder.CreateOr(
-        isUndefined, builder.CreateAnd(builder.CreateICmpEQ(division.getOperand(0), least),
-                                       builder.CreateICmpEQ(divisor, Constant::getAllOnesValue(type))));
+        isUndefined,
+        builder.CreateAnd(
+            builder.CreateICmpEQ(division.getOperand(0), least),
+            builder.CreateICmpEQ(divisor, Constant::getAllOnesValue(type))));
   }
-  division.setOperand(1, builder.CreateSelect(isUndefined, ConstantInt::get(type, 1), divisor));
+  division.setOperand(
+      1, builder.CreateSelect(isUndefined, ConstantInt::get(type, 1), divisor));
 }
 
-mlir::pcf::runtime::Result<std::unique_ptr<orc::LLJIT>> emulator::compileForHost(orc::ThreadSafeModule module,
-                                                                                CodeGenOptLevel level) {
+mlir::pcf::runtime::Result<std::unique_ptr<orc::LLJIT>>
+emulator::compileForHost(orc::ThreadSafeModule module, CodeGenOptLevel level) {
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
-  auto describe = [](Error error) { return runtime::Error{"cannot compile for this CPU: " + toString(std::move(error))}; };
-  Expected<orc::JITTargetMachineBuilder> machine = orc::JITTargetMachineBuilder::detectHost();
+  auto describe = [](Error error) {
+    return runtime::Error{"cannot compile for this CPU: " +
+                          toString(std::move(error))};
+  };
+  Expected<orc::JITTargetMachineBuilder> machine =
+      orc::JITTargetMachineBuilder::detectHost();
   if (!machine)
     return describe(machine.takeError());
   machine->setCodeGenOptLevel(level);
   machine->getOptions().AllowFPOpFusion = FPOpFusion::Strict;
-  Expected<std::unique_ptr<orc::LLJIT>> jit = orc::LLJITBuilder().setJITTargetMachineBuilder(*machine).create();
+  Expected<std::unique_ptr<orc::LLJIT>> jit =
+      orc::LLJITBuilder().setJITTargetMachineBuilder(*machine).create();
   if (!jit)
     return describe(jit.takeError());
   // It has the conversions of narrow floats, and copies of memrefs.
-  auto runtimeLibrary = orc::DynamicLibrarySearchGenerator::Load(PCF_RUNNER_UTILS, (*jit)->getDataLayout().getGlobalPrefix());
+  auto runtimeLibrary = orc::DynamicLibrarySearchGenerator::Load(
+      PCF_RUNNER_UTILS, (*jit)->getDataLayout().getGlobalPrefix());
   if (!runtimeLibrary)
     return describe(runtimeLibrary.takeError());
   (*jit)->getMainJITDylib().addGenerator(std::move(*runtimeLibrary));

@@ -25,7 +25,9 @@ public:
 
 private:
   Value *allocate(size_t bytes);
-  size_t getBytes(Type *type) const { return function.getDataLayout().getTypeStoreSize(type); }
+  size_t getBytes(Type *type) const {
+    return function.getDataLayout().getTypeStoreSize(type);
+  }
   bool callSite(emulator::Site site, ArrayRef<Value *> operands);
   void instrumentAccess(Instruction &access);
   bool replaceIntrinsic(CallInst &call, StringRef name);
@@ -40,42 +42,55 @@ private:
 
 Value *Instrumenter::allocate(size_t bytes) {
   IRBuilder<> entry(&function.getEntryBlock().front());
-  AllocaInst *memory = entry.CreateAlloca(entry.getInt8Ty(), 0, entry.getInt64(bytes));
+  AllocaInst *memory =
+      entry.CreateAlloca(entry.getInt8Ty(), 0, entry.getInt64(bytes));
   memory->setAlignment(Align(Frame::kSlotBytes));
   return memory;
 }
 
 bool Instrumenter::callSite(emulator::Site site, ArrayRef<Value *> operands) {
   site.location = "<unknown>";
-  if (DebugLoc place = builder.getCurrentDebugLocation(); place && place.getLine()) {
+  if (DebugLoc place = builder.getCurrentDebugLocation();
+      place && place.getLine()) {
     SmallString<128> path(place->getDirectory());
     sys::path::append(path, place->getFilename());
-    site.location = formatv("{0}:{1}:{2}", path, place.getLine(), place.getCol());
+    site.location =
+        formatv("{0}:{1}:{2}", path, place.getLine(), place.getCol());
   }
   if (!bindHandler(site) || operands.size() >= Frame::kSlots)
     return false;
   for (auto [index, operand] : enumerate(operands))
-    builder.CreateStore(operand, builder.CreateConstGEP1_64(builder.getInt8Ty(), frame, (index + 1) * Frame::kSlotBytes));
+    builder.CreateStore(
+        operand, builder.CreateConstGEP1_64(builder.getInt8Ty(), frame,
+                                            (index + 1) * Frame::kSlotBytes));
   auto getAddress = [&](auto *object) {
-    return builder.CreateIntToPtr(builder.getInt64(reinterpret_cast<uintptr_t>(object)), builder.getPtrTy());
+    return builder.CreateIntToPtr(
+        builder.getInt64(reinterpret_cast<uintptr_t>(object)),
+        builder.getPtrTy());
   };
-  builder.CreateCall(FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy()}, false),
-                     getAddress(&emulator::Machine::enter), {getAddress(&machine.addSite(std::move(site))), frame});
+  builder.CreateCall(FunctionType::get(builder.getVoidTy(),
+                                       {builder.getPtrTy(), builder.getPtrTy()},
+                                       false),
+                     getAddress(&emulator::Machine::enter),
+                     {getAddress(&machine.addSite(std::move(site))), frame});
   return true;
 }
 
 void Instrumenter::instrumentAccess(Instruction &access) {
   Value *address = getLoadStorePointerOperand(&access);
   unsigned space = getLoadStoreAddressSpace(&access);
-  emulator::Site site{.name = std::string(isa<LoadInst>(access) ? "load" : "store") +
-                              (space == kSharedSpace ? ".shared" : ".global"),
-                      .bytes = getBytes(getLoadStoreType(&access)),
-                      .alignment = getLoadStoreAlignment(&access).value()};
+  emulator::Site site{
+      .name = std::string(isa<LoadInst>(access) ? "load" : "store") +
+              (space == kSharedSpace ? ".shared" : ".global"),
+      .bytes = getBytes(getLoadStoreType(&access)),
+      .alignment = getLoadStoreAlignment(&access).value()};
   if (space != kPrivateSpace) {
     callSite(site, address);
-  } else if (auto *memory = dyn_cast<AllocaInst>(getUnderlyingObject(address, /*MaxLookup=*/0))) {
+  } else if (auto *memory = dyn_cast<AllocaInst>(
+                 getUnderlyingObject(address, /*MaxLookup=*/0))) {
     site.name = "private";
-    TypeSize bytes = memory->getAllocationSize(function.getDataLayout()).value_or(TypeSize::getZero());
+    TypeSize bytes = memory->getAllocationSize(function.getDataLayout())
+                         .value_or(TypeSize::getZero());
     callSite(site, {address, memory, builder.getInt64(bytes)});
   }
 }
@@ -86,11 +101,16 @@ bool Instrumenter::replaceIntrinsic(CallInst &call, StringRef name) {
     // A resource becomes a pointer to its base and its size.
     Value *resource = allocate(2 * sizeof(uint64_t));
     builder.CreateStore(call.getArgOperand(0), resource);
-    builder.CreateStore(call.getArgOperand(2), builder.CreateConstGEP1_64(builder.getInt64Ty(), resource, 1));
+    builder.CreateStore(
+        call.getArgOperand(2),
+        builder.CreateConstGEP1_64(builder.getInt64Ty(), resource, 1));
     call.replaceAllUsesWith(builder.CreateAddrSpaceCast(resource, type));
   } else if (!name.starts_with("sched.") && name != "s.setprio") {
-    Type *moved = type->isVoidTy() && !call.arg_empty() ? call.getArgOperand(0)->getType() : type;
-    if (!callSite({.name = name.str(), .bytes = moved->isVoidTy() ? 0 : getBytes(moved)},
+    Type *moved = type->isVoidTy() && !call.arg_empty()
+                      ? call.getArgOperand(0)->getType()
+                      : type;
+    if (!callSite({.name = name.str(),
+                   .bytes = moved->isVoidTy() ? 0 : getBytes(moved)},
                   SmallVector<Value *>(call.args())))
       return false;
     if (!type->isVoidTy())
@@ -110,44 +130,59 @@ void Instrumenter::replaceMath(CallInst &call, StringRef name) {
     operation = "pow";
     operands[1] = builder.CreateSIToFP(operands[1], type);
   }
-  std::string host = (Twine(isReciprocal ? "sqrt" : operation) + (type->isFloatTy() ? "f" : "")).str();
+  std::string host = (Twine(isReciprocal ? "sqrt" : operation) +
+                      (type->isFloatTy() ? "f" : ""))
+                         .str();
   FunctionCallee callee = function.getParent()->getOrInsertFunction(
-      host, FunctionType::get(call.getType(), SmallVector<Type *>(operands.size(), type), false));
+      host,
+      FunctionType::get(call.getType(),
+                        SmallVector<Type *>(operands.size(), type), false));
   Value *result = builder.CreateCall(callee, operands);
-  call.replaceAllUsesWith(isReciprocal ? builder.CreateFDiv(ConstantFP::get(type, 1), result) : result);
+  call.replaceAllUsesWith(
+      isReciprocal ? builder.CreateFDiv(ConstantFP::get(type, 1), result)
+                   : result);
   call.eraseFromParent();
 }
 
 std::optional<std::string> Instrumenter::run() {
-  for (Instruction *instruction : to_vector(make_pointer_range(instructions(function)))) {
+  for (Instruction *instruction :
+       to_vector(make_pointer_range(instructions(function)))) {
     builder.SetInsertPoint(instruction);
     if (isa<LoadInst, StoreInst>(instruction)) {
       instrumentAccess(*instruction);
     } else if (auto *fence = dyn_cast<FenceInst>(instruction)) {
       if (isReleaseOrStronger(fence->getOrdering()) &&
-          fence->getSyncScopeID() != function.getContext().getOrInsertSyncScopeID("wavefront"))
+          fence->getSyncScopeID() !=
+              function.getContext().getOrInsertSyncScopeID("wavefront"))
         callSite({.name = "release"}, {});
       fence->eraseFromParent();
-    } else if (auto *call = dyn_cast<CallInst>(instruction); call && call->getCalledFunction()) {
+    } else if (auto *call = dyn_cast<CallInst>(instruction);
+               call && call->getCalledFunction()) {
       Function *callee = call->getCalledFunction();
-      StringRef name = callee->isIntrinsic() ? Intrinsic::getBaseName(callee->getIntrinsicID()) : callee->getName();
+      StringRef name = callee->isIntrinsic()
+                           ? Intrinsic::getBaseName(callee->getIntrinsicID())
+                           : callee->getName();
       if (name.consume_front("__ocml_"))
         replaceMath(*call, name);
-      else if (name.consume_front("llvm.amdgcn.") && !replaceIntrinsic(*call, name))
+      else if (name.consume_front("llvm.amdgcn.") &&
+               !replaceIntrinsic(*call, name))
         return name.str();
     }
   }
   return std::nullopt;
 }
 
-std::optional<mlir::pcf::runtime::Error> emulator::instrument(Module &module, Machine &machine) {
+std::optional<mlir::pcf::runtime::Error>
+emulator::instrument(Module &module, Machine &machine) {
   for (Function *function : to_vector(make_pointer_range(module))) {
     if (function->isDeclaration())
       continue;
     function->setCallingConv(CallingConv::C);
     function->setAttributes({});
-    if (std::optional<std::string> unknown = Instrumenter(*function, machine).run())
-      return runtime::Error{"the emulator does not know llvm.amdgcn." + *unknown};
+    if (std::optional<std::string> unknown =
+            Instrumenter(*function, machine).run())
+      return runtime::Error{"the emulator does not know llvm.amdgcn." +
+                            *unknown};
   }
   StripDebugInfo(module);
   return std::nullopt;

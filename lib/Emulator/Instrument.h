@@ -9,7 +9,8 @@ namespace mlir::pcf::emulator {
 
 /// Makes AMDGPU code fit for the CPU: each intrinsic and each access becomes a
 /// site of `machine`, and the device libraries' functions become libm's.
-std::optional<runtime::Error> instrument(llvm::Module &module, Machine &machine);
+std::optional<runtime::Error> instrument(llvm::Module &module,
+                                         Machine &machine);
 
 } // namespace mlir::pcf::emulator
 

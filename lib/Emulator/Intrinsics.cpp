@@ -13,22 +13,30 @@ using namespace mlir::pcf::emulator;
 
 /// Only checks: the compiled code then makes the access itself.
 template <Counter Kind, bool IsWrite>
-static void checkAccess(Machine &machine, const Site &site, Thread &thread, Frame &frame) {
+static void checkAccess(Machine &machine, const Site &site, Thread &thread,
+                        Frame &frame) {
   ++thread.progress[Kind].issued;
-  machine.check(site, thread, {frame.get<std::byte *>(0), site.bytes, site.alignment, Kind, IsWrite});
+  machine.check(
+      site, thread,
+      {frame.get<std::byte *>(0), site.bytes, site.alignment, Kind, IsWrite});
 }
 
-static void checkPrivate(Machine &machine, const Site &site, Thread &thread, Frame &frame) {
-  auto offset = frame.get<uint64_t>(0) - frame.get<uint64_t>(1), size = frame.get<uint64_t>(2);
+static void checkPrivate(Machine &machine, const Site &site, Thread &thread,
+                         Frame &frame) {
+  auto offset = frame.get<uint64_t>(0) - frame.get<uint64_t>(1),
+       size = frame.get<uint64_t>(2);
   if (offset > size || offset + site.bytes > size)
-    machine.fail(site, thread, "accesses offset " + Twine(static_cast<int64_t>(offset)) +
-                                   " of private memory, out of bounds: it has " + Twine(size) + " bytes");
+    machine.fail(site, thread,
+                 "accesses offset " + Twine(static_cast<int64_t>(offset)) +
+                     " of private memory, out of bounds: it has " +
+                     Twine(size) + " bytes");
 }
 
 /// The address of a buffer access, or null if it is out of range. A resource
 /// comes as its base and its size.
-static std::byte *resolve(Machine &machine, const Site &site, Thread &thread, Frame &frame, size_t resource,
-                          size_t offsets, size_t bytes, uint32_t immediate = 0) {
+static std::byte *resolve(Machine &machine, const Site &site, Thread &thread,
+                          Frame &frame, size_t resource, size_t offsets,
+                          size_t bytes, uint32_t immediate = 0) {
   ++thread.progress[GlobalCounter].issued;
   struct Resource {
     std::byte *base;
@@ -41,20 +49,26 @@ static std::byte *resolve(Machine &machine, const Site &site, Thread &thread, Fr
     return nullptr;
   if (all + bytes <= size)
     return base + all;
-  machine.fail(site, thread, "relies on how the end of a buffer is checked, on which AMD's documents disagree");
+  machine.fail(site, thread,
+               "relies on how the end of a buffer is checked, on which AMD's "
+               "documents disagree");
   return nullptr;
 }
 
-static void loadBuffer(Machine &machine, const Site &site, Thread &thread, Frame &frame) {
+static void loadBuffer(Machine &machine, const Site &site, Thread &thread,
+                       Frame &frame) {
   std::memset(frame.result(), 0, site.bytes);
   std::byte *address = resolve(machine, site, thread, frame, 0, 1, site.bytes);
-  if (address && machine.check(site, thread, {address, site.bytes, 1, GlobalCounter, false}))
+  if (address && machine.check(site, thread,
+                               {address, site.bytes, 1, GlobalCounter, false}))
     std::memcpy(frame.result(), address, site.bytes);
 }
 
-static void storeBuffer(Machine &machine, const Site &site, Thread &thread, Frame &frame) {
+static void storeBuffer(Machine &machine, const Site &site, Thread &thread,
+                        Frame &frame) {
   std::byte *address = resolve(machine, site, thread, frame, 1, 2, site.bytes);
-  if (address && machine.check(site, thread, {address, site.bytes, 1, GlobalCounter, true}))
+  if (address && machine.check(site, thread,
+                               {address, site.bytes, 1, GlobalCounter, true}))
     std::memcpy(address, frame.operand(0), site.bytes);
 }
 
@@ -62,22 +76,32 @@ static Thread &getFirstActive(std::span<Thread *> lanes) {
   return **llvm::find_if(lanes, [](Thread *lane) { return lane != nullptr; });
 }
 
-static void loadBufferToShared(Machine &machine, const Site &site, std::span<Thread *> lanes) {
+static void loadBufferToShared(Machine &machine, const Site &site,
+                               std::span<Thread *> lanes) {
   Thread &first = getFirstActive(lanes);
   auto *base = first.frame->get<std::byte *>(1);
   size_t bytes = first.frame->get<uint32_t>(2);
   auto immediate = first.frame->get<uint32_t>(5);
   if (bytes > 4 && machine.target != "gfx950")
-    return machine.fail(site, first, "loads more than 4 bytes straight to LDS, which only gfx950 can");
+    return machine.fail(
+        site, first,
+        "loads more than 4 bytes straight to LDS, which only gfx950 can");
   for (Thread *thread : lanes) {
     if (!thread)
       continue;
     if (thread->frame->get<std::byte *>(1) != base)
-      return machine.fail(site, *thread, "names another place in LDS than the first lane of its wave");
-    std::byte *source = resolve(machine, site, *thread, *thread->frame, 0, 3, bytes, immediate);
-    std::byte *target = base + immediate + size_t{bytes > 4 ? 16U : 4U} * thread->getLane();
-    if ((source && !machine.check(site, *thread, {source, bytes, 1, GlobalCounter, false})) ||
-        !machine.check(site, *thread, {target, bytes, std::bit_floor(bytes), GlobalCounter, true, /*isAsync=*/true}))
+      return machine.fail(
+          site, *thread,
+          "names another place in LDS than the first lane of its wave");
+    std::byte *source =
+        resolve(machine, site, *thread, *thread->frame, 0, 3, bytes, immediate);
+    std::byte *target =
+        base + immediate + size_t{bytes > 4 ? 16U : 4U} * thread->getLane();
+    if ((source && !machine.check(site, *thread,
+                                  {source, bytes, 1, GlobalCounter, false})) ||
+        !machine.check(site, *thread,
+                       {target, bytes, std::bit_floor(bytes), GlobalCounter,
+                        true, /*isAsync=*/true}))
       return;
     if (source)
       std::memcpy(target, source, bytes);
@@ -86,18 +110,25 @@ static void loadBufferToShared(Machine &machine, const Site &site, std::span<Thr
   }
 }
 
-static void readTransposed(Machine &machine, const Site &site, std::span<Thread *> lanes) {
+static void readTransposed(Machine &machine, const Site &site,
+                           std::span<Thread *> lanes) {
   if (llvm::is_contained(lanes, nullptr) || machine.target != "gfx950")
-    return machine.fail(site, getFirstActive(lanes), "makes a transposing read, which needs gfx950 and all lanes");
+    return machine.fail(
+        site, getFirstActive(lanes),
+        "makes a transposing read, which needs gfx950 and all lanes");
   for (Thread *thread : lanes) {
     ++thread->progress[SharedCounter].issued;
-    if (!machine.check(site, *thread, {thread->frame->get<std::byte *>(0), 8, 8, SharedCounter, false}))
+    if (!machine.check(
+            site, *thread,
+            {thread->frame->get<std::byte *>(0), 8, 8, SharedCounter, false}))
       return;
   }
   for (size_t lane = 0; lane < kLanes; ++lane)
     for (size_t n = 0, t = lane % 16; n < 4; ++n)
       std::memcpy(lanes[lane]->frame->result() + 2 * n,
-                  lanes[lane - t + 4 * n + t / 4]->frame->get<std::byte *>(0) + 2 * (t % 4), 2);
+                  lanes[lane - t + 4 * n + t / 4]->frame->get<std::byte *>(0) +
+                      2 * (t % 4),
+                  2);
 }
 
 //===----------------------------------------------------------------------===//
@@ -106,7 +137,8 @@ static void readTransposed(Machine &machine, const Site &site, std::span<Thread 
 
 static void complete(Progress &progress, uint32_t inFlight) {
   if (progress.issued > inFlight)
-    progress.completed = std::max(progress.completed, progress.issued - inFlight);
+    progress.completed =
+        std::max(progress.completed, progress.issued - inFlight);
 }
 
 static void wait(Machine &, const Site &, Thread &thread, Frame &frame) {
@@ -125,7 +157,8 @@ static void release(Machine &, const Site &, Thread &thread, Frame &) {
 
 static void meetInWave(Machine &, const Site &, std::span<Thread *> lanes) {
   for (Thread *thread : lanes)
-    for (Progress &progress : thread ? thread->progress : std::span<Progress>()) {
+    for (Progress &progress :
+         thread ? thread->progress : std::span<Progress>()) {
       progress.issuedInWave = progress.issued;
       progress.completedInWave = progress.completed;
     }
@@ -135,23 +168,30 @@ static void meetInWave(Machine &, const Site &, std::span<Thread *> lanes) {
 // Ids and other lanes
 //===----------------------------------------------------------------------===//
 
-static void getThreadId(Machine &, const Site &, Thread &thread, Frame &frame) { frame.setResult(thread.id); }
+static void getThreadId(Machine &, const Site &, Thread &thread, Frame &frame) {
+  frame.setResult(thread.id);
+}
 
 template <size_t Axis>
-static void getWorkgroupId(Machine &machine, const Site &, Thread &, Frame &frame) {
+static void getWorkgroupId(Machine &machine, const Site &, Thread &,
+                           Frame &frame) {
   frame.setResult(machine.workgroupId[Axis]);
 }
 
 template <int First>
-static void countLanesBelow(Machine &, const Site &, Thread &thread, Frame &frame) {
+static void countLanesBelow(Machine &, const Site &, Thread &thread,
+                            Frame &frame) {
   uint64_t below = ((uint64_t{1} << thread.getLane()) - 1) >> First;
-  frame.setResult(std::popcount(frame.get<uint32_t>(0) & below) + frame.get<int32_t>(1));
+  frame.setResult(std::popcount(frame.get<uint32_t>(0) & below) +
+                  frame.get<int32_t>(1));
 }
 
-static void readFirstLane(Machine &, const Site &site, std::span<Thread *> lanes) {
+static void readFirstLane(Machine &, const Site &site,
+                          std::span<Thread *> lanes) {
   for (Thread *thread : lanes)
     if (thread)
-      std::memcpy(thread->frame->result(), getFirstActive(lanes).frame->operand(0), site.bytes);
+      std::memcpy(thread->frame->result(),
+                  getFirstActive(lanes).frame->operand(0), site.bytes);
 }
 
 static void permute(Machine &, const Site &, std::span<Thread *> lanes) {

@@ -11,7 +11,9 @@ Site &Machine::addSite(Site site) {
   return sites.emplace_back(std::move(site));
 }
 
-void Machine::addBuffer(Buffer buffer) { buffers.emplace(buffer.bytes.data(), std::move(buffer)); }
+void Machine::addBuffer(Buffer buffer) {
+  buffers.emplace(buffer.bytes.data(), std::move(buffer));
+}
 
 Counters Machine::getCounters() const {
   Counters counters{matrixFlops, bankConflicts};
@@ -26,11 +28,14 @@ Counters Machine::getCounters() const {
 // Accesses
 //===----------------------------------------------------------------------===//
 
-static std::string describeThread(int id) { return llvm::formatv("wave {0} (lane {1})", id / kLanes, id % kLanes); }
+static std::string describeThread(int id) {
+  return llvm::formatv("wave {0} (lane {1})", id / kLanes, id % kLanes);
+}
 
 void Machine::fail(const Site &site, const Thread &thread, const Twine &what) {
   if (!fault)
-    fault = (site.location + ": " + describeThread(thread.id) + " " + what).str();
+    fault =
+        (site.location + ": " + describeThread(thread.id) + " " + what).str();
 }
 
 /// The buffer that `address` is in, or else the nearest.
@@ -39,15 +44,20 @@ Buffer *Machine::findBuffer(const std::byte *address) {
   if (after == buffers.begin())
     return after == buffers.end() ? nullptr : &after->second;
   Buffer &before = std::prev(after)->second;
-  bool isAfterNearer = after != buffers.end() && after->first - address < address - std::to_address(before.bytes.end());
+  bool isAfterNearer =
+      after != buffers.end() &&
+      after->first - address < address - std::to_address(before.bytes.end());
   return isAfterNearer ? &after->second : &before;
 }
 
-std::string Machine::describe(const Hazard &hazard, const Buffer &buffer, const Request &request) const {
-  std::string access = llvm::formatv("{0} {1} at address {2:x}", request.isWrite ? "writes" : "reads", buffer.name,
-                                     hazard.offset);
+std::string Machine::describe(const Hazard &hazard, const Buffer &buffer,
+                              const Request &request) const {
+  std::string access = llvm::formatv("{0} {1} at address {2:x}",
+                                     request.isWrite ? "writes" : "reads",
+                                     buffer.name, hazard.offset);
   if (hazard.kind == Hazard::Unwritten)
-    return access + ", a read of unwritten LDS: no wave has written there yet, so a write or a barrier is missing";
+    return access + ", a read of unwritten LDS: no wave has written there yet, "
+                    "so a write or a barrier is missing";
   std::string other = describeThread(hazard.earlier.thread);
   if (hazard.earlier.hidesOthers)
     other += " among others";
@@ -55,12 +65,17 @@ std::string Machine::describe(const Hazard &hazard, const Buffer &buffer, const 
     other += " of another workgroup";
   const std::string &place = sites[hazard.earlier.site].location;
   if (hazard.kind == Hazard::NotWaitedFor)
-    return llvm::formatv("{0}, a race with the load that {1} started at {2} and has not waited for", access, other, place);
-  return llvm::formatv("{0}, a race with the {1} by {2} at {3}; no barrier orders the two", access,
-                       hazard.kind == Hazard::AfterWrite ? "write" : "read", other, place);
+    return llvm::formatv("{0}, a race with the load that {1} started at {2} "
+                         "and has not waited for",
+                         access, other, place);
+  return llvm::formatv(
+      "{0}, a race with the {1} by {2} at {3}; no barrier orders the two",
+      access, hazard.kind == Hazard::AfterWrite ? "write" : "read", other,
+      place);
 }
 
-bool Machine::check(const Site &site, const Thread &thread, const Request &request) {
+bool Machine::check(const Site &site, const Thread &thread,
+                    const Request &request) {
   StringRef verb = request.isWrite ? "writes" : "reads";
   Buffer *buffer = findBuffer(request.address);
   if (!buffer) {
@@ -69,26 +84,38 @@ bool Machine::check(const Site &site, const Thread &thread, const Request &reque
   }
   int64_t offset = request.address - buffer->bytes.data();
   auto refuse = [&](const Twine &reason) {
-    fail(site, thread, llvm::formatv("{0} {1} bytes at offset {2} of {3}, ", verb, request.bytes, offset, buffer->name) + reason);
+    fail(site, thread,
+         llvm::formatv("{0} {1} bytes at offset {2} of {3}, ", verb,
+                       request.bytes, offset, buffer->name) +
+             reason);
     return false;
   };
   if (offset < 0 || offset + request.bytes > buffer->bytes.size())
-    return refuse("out of bounds: it has " + Twine(buffer->bytes.size()) + " bytes");
-  if (size_t alignment = std::max(request.alignment, buffer->elementBytes); offset % alignment)
-    return refuse("which is misaligned: the access claims an alignment of " + Twine(alignment));
-  (request.isWrite ? buffer->bytesWritten : buffer->bytesRead) += static_cast<int64_t>(request.bytes);
+    return refuse("out of bounds: it has " + Twine(buffer->bytes.size()) +
+                  " bytes");
+  if (size_t alignment = std::max(request.alignment, buffer->elementBytes);
+      offset % alignment)
+    return refuse("which is misaligned: the access claims an alignment of " +
+                  Twine(alignment));
+  (request.isWrite ? buffer->bytesWritten : buffer->bytesRead) +=
+      static_cast<int64_t>(request.bytes);
   if (buffer->kind == Buffer::ReadOnly)
     return !request.isWrite || refuse("which is an input");
 
-  Touch touch{workgroup, thread.progress[request.counter].issued - 1, site.index, static_cast<uint32_t>(thread.id),
+  Touch touch{workgroup,       thread.progress[request.counter].issued - 1,
+              site.index,      static_cast<uint32_t>(thread.id),
               request.counter, request.isAsync};
-  if (auto hazard = buffer->touch({threads, workgroup, firstWorkgroupOfLaunch}, touch, offset, request.bytes, request.isWrite)) {
+  if (auto hazard =
+          buffer->touch({threads, workgroup, firstWorkgroupOfLaunch}, touch,
+                        offset, request.bytes, request.isWrite)) {
     fail(site, thread, describe(*hazard, *buffer, request));
     return false;
   }
   if (countConflicts && buffer->kind == Buffer::Shared && !request.isAsync) {
     std::vector<BankAccess> &visits = bankAccesses[site.index];
-    auto visit = llvm::partition_point(visits, [&](const BankAccess &access) { return access.addresses[thread.getLane()] >= 0; });
+    auto visit = llvm::partition_point(visits, [&](const BankAccess &access) {
+      return access.addresses[thread.getLane()] >= 0;
+    });
     if (visit == visits.end()) {
       visit = visits.insert(visit, {request.isWrite});
       visit->addresses.fill(-1);
@@ -101,7 +128,8 @@ bool Machine::check(const Site &site, const Thread &thread, const Request &reque
 void Machine::flushBankAccesses() {
   for (const auto &[site, visits] : std::exchange(bankAccesses, {}))
     for (const BankAccess &visit : visits)
-      bankConflicts += countBankConflicts(visit.addresses, sites[site].bytes, visit.isWrite, target == "gfx950");
+      bankConflicts += countBankConflicts(visit.addresses, sites[site].bytes,
+                                          visit.isWrite, target == "gfx950");
 }
 
 //===----------------------------------------------------------------------===//
@@ -133,7 +161,8 @@ void Machine::runWave(std::span<Thread> lanes) {
       if (fault)
         return;
       // Lanes that have parted catch up in the order of the code.
-      if (thread.site && thread.site->perWave && (!next || thread.site->index < next->index))
+      if (thread.site && thread.site->perWave &&
+          (!next || thread.site->index < next->index))
         next = thread.site;
     }
     if (next) {
@@ -151,18 +180,24 @@ void Machine::runWave(std::span<Thread> lanes) {
   }
 }
 
-/// All that have not ended wait at a barrier. Waves pair up by count, not place.
+/// All that have not ended wait at a barrier. Waves pair up by count, not
+/// place.
 void Machine::passBarrier() {
   auto isWaiting = [](const Thread &thread) { return thread.site != nullptr; };
   const Thread &first = *llvm::find_if(threads, isWaiting);
   for (size_t start = 0; start < threads.size(); start += kLanes) {
-    ArrayRef<Thread> lanes = ArrayRef(threads).drop_front(start).take_front(kLanes);
+    ArrayRef<Thread> lanes =
+        ArrayRef(threads).drop_front(start).take_front(kLanes);
     const Thread *leader = llvm::find_if(lanes, isWaiting);
     if (leader == lanes.end())
-      return fail(*first.site, first, "is left waiting at a barrier, because wave " + Twine(start / kLanes) + " has ended");
+      return fail(*first.site, first,
+                  "is left waiting at a barrier, because wave " +
+                      Twine(start / kLanes) + " has ended");
     for (const Thread &thread : lanes)
       if (thread.site && thread.site != leader->site)
-        return fail(*thread.site, thread, "waits at another barrier than lanes of its own wave, at " + leader->site->location);
+        return fail(*thread.site, thread,
+                    "waits at another barrier than lanes of its own wave, at " +
+                        leader->site->location);
   }
   for (Thread &thread : threads) {
     thread.site = nullptr;
@@ -183,7 +218,9 @@ void Machine::beginLaunch(int threadCount) {
     fibers.emplace_back();
 }
 
-std::optional<std::string> Machine::runWorkgroup(std::array<int64_t, 3> id, const std::function<void()> &kernel) {
+std::optional<std::string>
+Machine::runWorkgroup(std::array<int64_t, 3> id,
+                      const std::function<void()> &kernel) {
   workgroupId = id;
   ++workgroup;
   for (auto [index, thread] : llvm::enumerate(threads)) {
@@ -192,7 +229,8 @@ std::optional<std::string> Machine::runWorkgroup(std::array<int64_t, 3> id, cons
   }
   while (!fault) {
     for (size_t start = 0; start < threads.size(); start += kLanes)
-      runWave(std::span(threads).subspan(start, std::min<size_t>(kLanes, threads.size() - start)));
+      runWave(std::span(threads).subspan(
+          start, std::min<size_t>(kLanes, threads.size() - start)));
     if (fault || llvm::all_of(threads, std::mem_fn(&Thread::isDone)))
       break;
     passBarrier();

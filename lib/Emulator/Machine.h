@@ -20,7 +20,8 @@ struct Request {
 /// Runs workgroups one after another, and each wave until it meets a barrier.
 class Machine {
 public:
-  Machine(std::string target, bool countConflicts) : target(std::move(target)), countConflicts(countConflicts) {}
+  Machine(std::string target, bool countConflicts)
+      : target(std::move(target)), countConflicts(countConflicts) {}
 
   Site &addSite(Site site);
   void addBuffer(Buffer buffer);
@@ -29,11 +30,14 @@ public:
 
   void beginLaunch(int threadCount);
   /// Describes the first fault, if there is one.
-  std::optional<std::string> runWorkgroup(std::array<int64_t, 3> id, const std::function<void()> &kernel);
+  std::optional<std::string> runWorkgroup(std::array<int64_t, 3> id,
+                                          const std::function<void()> &kernel);
 
-  /// Checks and records an access. It counts as the thread's latest on its counter.
+  /// Checks and records an access. It counts as the thread's latest on its
+  /// counter.
   bool check(const Site &site, const Thread &thread, const Request &request);
-  /// Records a fault of a thread. The workgroup stops when it has left the site.
+  /// Records a fault of a thread. The workgroup stops when it has left the
+  /// site.
   void fail(const Site &site, const Thread &thread, const llvm::Twine &what);
   Counters getCounters() const;
 
@@ -43,7 +47,8 @@ public:
 
 private:
   Buffer *findBuffer(const std::byte *address);
-  std::string describe(const Hazard &hazard, const Buffer &buffer, const Request &request) const;
+  std::string describe(const Hazard &hazard, const Buffer &buffer,
+                       const Request &request) const;
   void runWave(std::span<Thread> lanes);
   void passBarrier();
   void flushBankAccesses();
@@ -69,7 +74,8 @@ private:
 
 /// Sets the handler of a site by its name, if the machine has one.
 bool bindHandler(Site &site);
-void runMatrixInstruction(Machine &machine, const Site &site, std::span<Thread *> lanes);
+void runMatrixInstruction(Machine &machine, const Site &site,
+                          std::span<Thread *> lanes);
 
 } // namespace mlir::pcf::emulator
 

@@ -15,29 +15,40 @@ bool Moment::isOrdered(Touch earlier, const Thread &thread) const {
     return earlier.sequence < progress.published;
   if (&other == &thread && !earlier.hidesOthers)
     return !earlier.isAsync || earlier.sequence < progress.completed;
-  return earlier.sequence < (earlier.isAsync ? progress.completedInWave : progress.issuedInWave);
+  return earlier.sequence <
+         (earlier.isAsync ? progress.completedInWave : progress.issuedInWave);
 }
 
-std::optional<Hazard> Buffer::touch(const Moment &now, Touch access, size_t offset, size_t size, bool isWrite) {
+std::optional<Hazard> Buffer::touch(const Moment &now, Touch access,
+                                    size_t offset, size_t size, bool isWrite) {
   constexpr size_t kPageElements = 1024;
   const Thread &thread = now.threads[access.thread];
   Touch *page = nullptr;
-  for (size_t element = offset / elementBytes; element * elementBytes < offset + size; ++element) {
+  for (size_t element = offset / elementBytes;
+       element * elementBytes < offset + size; ++element) {
     if (!page || element % kPageElements == 0)
-      page = pages.try_emplace(element / kPageElements, kPageElements * (1 + readers)).first->second.data();
+      page = pages
+                 .try_emplace(element / kPageElements,
+                              kPageElements * (1 + readers))
+                 .first->second.data();
     Touch &writer = page[element % kPageElements * (1 + readers)];
     std::span<Touch> reads(&writer + 1, readers);
     size_t at = element * elementBytes;
 
     // Shared memory does not outlive its workgroup.
     auto mayRace = [&](Touch earlier) {
-      return (kind != Shared || earlier.workgroup == now.workgroup) && !now.isOrdered(earlier, thread);
+      return (kind != Shared || earlier.workgroup == now.workgroup) &&
+             !now.isOrdered(earlier, thread);
     };
     if (!isWrite && kind == Shared && writer.workgroup != now.workgroup)
       return Hazard{Hazard::Unwritten, at, writer};
     if (mayRace(writer)) {
-      bool isPending = writer.isAsync && writer.sequence >= now.threads[writer.thread].progress[writer.counter].completed;
-      return Hazard{isPending ? Hazard::NotWaitedFor : Hazard::AfterWrite, at, writer};
+      bool isPending =
+          writer.isAsync &&
+          writer.sequence >=
+              now.threads[writer.thread].progress[writer.counter].completed;
+      return Hazard{isPending ? Hazard::NotWaitedFor : Hazard::AfterWrite, at,
+                    writer};
     }
     if (isWrite) {
       if (auto read = std::ranges::find_if(reads, mayRace); read != reads.end())
@@ -63,15 +74,18 @@ static int getPhase(int lane, size_t bytes, bool isWrite, bool hasWideReads) {
     return lane / ((bytes == 8 ? 16 : 32) * (isWide ? 2 : 1));
   if (isWrite)
     return lane / 8;
-  constexpr std::array kNarrow{0, 1, 2, 3, 1, 0, 3, 2}, kWide{0, 1, 1, 0, 1, 0, 0, 1};
+  constexpr std::array kNarrow{0, 1, 2, 3, 1, 0, 3, 2},
+      kWide{0, 1, 1, 0, 1, 0, 0, 1};
   return lane / 32 * 4 + (isWide ? kWide : kNarrow)[lane % 32 / 4];
 }
 
-int64_t mlir::pcf::emulator::countBankConflicts(const std::array<int64_t, kLanes> &addresses, size_t bytes,
-                                                bool isWrite, bool hasWideReads) {
+int64_t mlir::pcf::emulator::countBankConflicts(
+    const std::array<int64_t, kLanes> &addresses, size_t bytes, bool isWrite,
+    bool hasWideReads) {
   std::array<std::set<int64_t>, 8> phases;
   for (int lane = 0; lane < kLanes; ++lane)
-    for (int64_t at = addresses[lane]; at >= 0 && std::cmp_less(at - addresses[lane], bytes); at += 4)
+    for (int64_t at = addresses[lane];
+         at >= 0 && std::cmp_less(at - addresses[lane], bytes); at += 4)
       phases[getPhase(lane, bytes, isWrite, hasWideReads)].insert(at / 4);
   int64_t conflicts = 0;
   for (const std::set<int64_t> &dwords : phases) {

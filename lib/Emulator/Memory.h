@@ -42,12 +42,14 @@ class Buffer {
 public:
   enum Kind : uint8_t { ReadOnly, Global, Shared };
 
-  Buffer(std::string name, Kind kind, std::span<std::byte> bytes, size_t elementBytes)
-      : name(std::move(name)), kind(kind), bytes(bytes), elementBytes(elementBytes),
-        readers(kind == Shared ? kMaxWaves : 1) {}
+  Buffer(std::string name, Kind kind, std::span<std::byte> bytes,
+         size_t elementBytes)
+      : name(std::move(name)), kind(kind), bytes(bytes),
+        elementBytes(elementBytes), readers(kind == Shared ? kMaxWaves : 1) {}
 
   /// Records an access, unless it may overtake an earlier one.
-  std::optional<Hazard> touch(const Moment &now, Touch access, size_t offset, size_t size, bool isWrite);
+  std::optional<Hazard> touch(const Moment &now, Touch access, size_t offset,
+                              size_t size, bool isWrite);
 
   std::string name;
   Kind kind;
@@ -64,8 +66,8 @@ private:
 
 /// The cycles that one wave's access to shared memory loses to bank conflicts.
 /// An inactive lane's address is negative.
-int64_t countBankConflicts(const std::array<int64_t, kLanes> &addresses, size_t bytes, bool isWrite,
-                           bool hasWideReads);
+int64_t countBankConflicts(const std::array<int64_t, kLanes> &addresses,
+                           size_t bytes, bool isWrite, bool hasWideReads);
 
 } // namespace mlir::pcf::emulator
 

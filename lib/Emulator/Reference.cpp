@@ -1,4 +1,5 @@
-// What a program means, with none of our passes in the way.
+// What a program means, with none of our passes in the way. Only sequential PCF
+// needs two of them, to become loops.
 
 #include "Emulator/Emulator.h"
 #include "Emulator/HostCode.h"
@@ -22,14 +23,22 @@ using runtime::Array;
 
 constexpr llvm::StringLiteral kEntryName = "pcf_reference";
 
-constexpr llvm::StringLiteral kToLoops =
+constexpr llvm::StringLiteral kToBuffers =
     "inline,symbol-dce,convert-elementwise-to-linalg,convert-tensor-to-linalg,"
-    "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
+    "one-shot-bufferize{bufferize-function-boundaries "
+    "allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},"
-    "convert-bufferization-to-memref,scf-forall-to-for,convert-linalg-to-loops,expand-strided-metadata,"
-    "affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-extend-to-supported-types,"
-    "math-expand-ops{ops=rsqrt},convert-math-to-libm,";
-constexpr llvm::StringLiteral kToLLVM = "arith-expand,convert-to-llvm,reconcile-unrealized-casts";
+    "convert-bufferization-to-memref,";
+/// Only for a program with sequential PCF in it.
+constexpr llvm::StringLiteral kFromPcf =
+    "pcf-lower-refs,pcf-lower-structure,convert-vector-to-scf{full-unroll},";
+constexpr llvm::StringLiteral kToLoops =
+    "scf-forall-to-for,convert-linalg-to-loops,expand-strided-metadata,"
+    "affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-extend-to-"
+    "supported-types,"
+    "convert-math-to-llvm{approximate-log1p=false},convert-math-to-libm,";
+constexpr llvm::StringLiteral kToLLVM =
+    "arith-expand,convert-to-llvm,reconcile-unrealized-casts";
 
 /// Takes apart the ops that upstream cannot bufferize or turn into loops.
 static void decompose(ModuleOp module) {
@@ -41,7 +50,9 @@ static void decompose(ModuleOp module) {
     } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
       (void)linalg::lowerUnPack(rewriter, unpack);
     } else if (auto aggregate = dyn_cast<linalg::AggregatedOpInterface>(op)) {
-      if (FailureOr<SmallVector<Value>> parts = aggregate.decomposeOperation(rewriter); succeeded(parts))
+      if (FailureOr<SmallVector<Value>> parts =
+              aggregate.decomposeOperation(rewriter);
+          succeeded(parts))
         rewriter.replaceOp(op, *parts);
     }
   });
@@ -49,10 +60,14 @@ static void decompose(ModuleOp module) {
 
 static bool usesFp8(ModuleOp module) {
   auto isFp8 = [](Type type) { return getElementTypeOrSelf(type).isFloat(8); };
-  return module.walk([&](Operation *op) {
-    return llvm::any_of(op->getOperandTypes(), isFp8) || llvm::any_of(op->getResultTypes(), isFp8)
-               ? WalkResult::interrupt() : WalkResult::advance();
-  }).wasInterrupted();
+  return module
+      .walk([&](Operation *op) {
+        return llvm::any_of(op->getOperandTypes(), isFp8) ||
+                       llvm::any_of(op->getResultTypes(), isFp8)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
 }
 
 /// Leaves `function`, under the name `kEntryName`, and what it calls.
@@ -67,12 +82,25 @@ static LogicalResult lower(ModuleOp module, func::FuncOp function) {
   entry->setAttr("llvm.emit_c_interface", UnitAttr::get(module.getContext()));
   for (unsigned index : llvm::seq(entry.getNumArguments()))
     if (isa<TensorType>(entry.getArgumentTypes()[index]))
-      entry.setArgAttr(index, "bufferization.writable", BoolAttr::get(module.getContext(), false));
+      entry.setArgAttr(index, "bufferization.writable",
+                       BoolAttr::get(module.getContext(), false));
   module.push_back(entry);
   decompose(module);
   PassManager passes(module.getContext());
-  std::string pipeline = (kToLoops + (usesFp8(module) ? "convert-arith-to-apfloat," : "") + kToLLVM).str();
-  return failure(failed(parsePassPipeline(pipeline, passes)) || failed(passes.run(module)));
+  bool hasPcf = module
+                    .walk([](Operation *op) {
+                      return op->getName().getDialectNamespace() == "pcf"
+                                 ? WalkResult::interrupt()
+                                 : WalkResult::advance();
+                    })
+                    .wasInterrupted();
+  std::string pipeline =
+      (kToBuffers + (hasPcf ? kFromPcf.data() : "") + kToLoops +
+       (usesFp8(module) ? "convert-arith-to-apfloat," : "") +
+       (hasPcf ? "convert-vector-to-llvm," : "") + kToLLVM)
+          .str();
+  return failure(failed(parsePassPipeline(pipeline, passes)) ||
+                 failed(passes.run(module)));
 }
 
 static const runtime::ElementType *findElementType(Type type) {
@@ -90,46 +118,71 @@ static std::vector<int64_t> describe(const Array &array) {
   return words;
 }
 
-static FailureOr<std::vector<Array>> collectResults(func::FuncOp function, ArrayRef<int64_t> words) {
+static FailureOr<std::vector<Array>> collectResults(func::FuncOp function,
+                                                    ArrayRef<int64_t> words) {
   std::vector<Array> results;
   for (Type type : function.getResultTypes()) {
     size_t rank = cast<ShapedType>(type).getRank();
-    auto array = Array::allocate(*findElementType(type), words.slice(3, rank).vec());
+    auto array =
+        Array::allocate(*findElementType(type), words.slice(3, rank).vec());
     if (!array)
       return function.emitError(array.error().message);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a descriptor holds it as a word.
-    std::copy_n(reinterpret_cast<const std::byte *>(words[1]), array->getBytes().size(), array->at(0));
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a descriptor holds it as a
+    // word.
+    std::copy_n(reinterpret_cast<const std::byte *>(words[1]),
+                array->getBytes().size(), array->at(0));
     results.push_back(std::move(*array));
     words = words.drop_front(3 + 2 * rank);
   }
   return results;
 }
 
+static bool survives(function_ref<void()> run) {
+  llvm::CrashRecoveryContext::Enable();
+  bool survived = llvm::CrashRecoveryContext().RunSafely(run);
+  llvm::CrashRecoveryContext::Disable();
+  return survived;
+}
+
 static bool accepts(Type type, const Array &array) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return findElementType(type) == &array.getType() &&
-         (tensor ? succeeded(verifyCompatibleShape(tensor.getShape(), array.getShape()))
+         (tensor ? succeeded(verifyCompatibleShape(tensor.getShape(),
+                                                   array.getShape()))
                  : !isa<ShapedType>(type) && array.getShape().empty());
 }
 
-FailureOr<std::vector<Array>> mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
-                                                                std::span<const Array> arguments) {
+FailureOr<std::vector<Array>>
+mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
+                                  std::span<const Array> arguments) {
   auto function = program.lookupSymbol<func::FuncOp>(name);
   if (!function || function.isExternal())
-    return emitError(program.getLoc()) << "the reference has no function @" << name;
-  auto isResult = [](Type type) { return isa<RankedTensorType>(type) && findElementType(type); };
-  if (!llvm::equal(function.getArgumentTypes(), arguments, accepts) || !llvm::all_of(function.getResultTypes(), isResult))
-    return function.emitError("the reference must take the same arguments as the program, and return tensors");
+    return emitError(program.getLoc())
+           << "the reference has no function @" << name;
+  auto isResult = [](Type type) {
+    return isa<RankedTensorType>(type) && findElementType(type);
+  };
+  if (!llvm::equal(function.getArgumentTypes(), arguments, accepts) ||
+      !llvm::all_of(function.getResultTypes(), isResult))
+    return function.emitError("the reference must take the same arguments as "
+                              "the program, and return tensors");
 
   OwningOpRef<ModuleOp> module = program.clone();
   auto context = std::make_unique<llvm::LLVMContext>();
   std::unique_ptr<llvm::Module> code;
-  if (succeeded(lower(*module, module->lookupSymbol<func::FuncOp>(name))))
-    code = translateModuleToLLVMIR(*module, *context);
+  // Upstream's passes crash on some valid programs, and leave the IR broken.
+  if (!survives([&] {
+        if (succeeded(lower(*module, module->lookupSymbol<func::FuncOp>(name))))
+          code = translateModuleToLLVMIR(*module, *context);
+      }))
+    module.release();
   if (!code)
-    return function.emitError("upstream cannot lower this function for the CPU, so there is nothing to check against");
-  addPackedEntry(*code->getFunction(("_mlir_ciface_" + kEntryName).str()), "entry");
-  auto jit = compileForHost({std::move(code), std::move(context)}, llvm::CodeGenOptLevel::Less);
+    return function.emitError("upstream cannot lower this function for the "
+                              "CPU, so there is nothing to check against");
+  addPackedEntry(*code->getFunction(("_mlir_ciface_" + kEntryName).str()),
+                 "entry");
+  auto jit = compileForHost({std::move(code), std::move(context)},
+                            llvm::CodeGenOptLevel::Less);
   if (!jit)
     return function.emitError(jit.error().message);
   llvm::Expected<llvm::orc::ExecutorAddr> entry = (*jit)->lookup("entry");
@@ -140,19 +193,21 @@ FailureOr<std::vector<Array>> mlir::pcf::emulator::runReference(ModuleOp program
   std::deque<const void *> pointers;
   std::vector<const void *> packed;
   for (Type type : function.getResultTypes())
-    descriptors.front().resize(descriptors.front().size() + 3 + 2 * cast<ShapedType>(type).getRank());
+    descriptors.front().resize(descriptors.front().size() + 3 +
+                               2 * cast<ShapedType>(type).getRank());
   if (function.getNumResults())
-    packed.push_back(static_cast<const void *>(&pointers.emplace_back(descriptors.front().data())));
-  for (auto [type, array] : llvm::zip_equal(function.getArgumentTypes(), arguments)) {
+    packed.push_back(static_cast<const void *>(
+        &pointers.emplace_back(descriptors.front().data())));
+  for (auto [type, array] :
+       llvm::zip_equal(function.getArgumentTypes(), arguments)) {
     const void *argument = array.at(0);
     if (isa<TensorType>(type))
-      argument = static_cast<const void *>(&pointers.emplace_back(descriptors.emplace_back(describe(array)).data()));
+      argument = static_cast<const void *>(&pointers.emplace_back(
+          descriptors.emplace_back(describe(array)).data()));
     packed.push_back(argument);
   }
-  llvm::CrashRecoveryContext::Enable();
-  bool survived = llvm::CrashRecoveryContext().RunSafely([&] { entry->toPtr<void(const void **)>()(packed.data()); });
-  llvm::CrashRecoveryContext::Disable();
-  if (!survived)
-    return function.emitError("the reference failed an assertion or accessed memory out of bounds; check the inputs");
+  if (!survives([&] { entry->toPtr<void(const void **)>()(packed.data()); }))
+    return function.emitError("the reference failed an assertion or accessed "
+                              "memory out of bounds; check the inputs");
   return collectResults(function, descriptors.front());
 }

@@ -41,8 +41,8 @@ struct Frame {
 
 /// A place in a kernel at which the machine takes over.
 struct Site {
-  /// One of these is set, unless the site is the workgroup's barrier. The second
-  /// gets all lanes of a wave, of which the inactive ones are null.
+  /// One of these is set, unless the site is the workgroup's barrier. The
+  /// second gets all lanes of a wave, of which the inactive ones are null.
   void (*perLane)(Machine &, const Site &, Thread &, Frame &) = nullptr;
   void (*perWave)(Machine &, const Site &, std::span<Thread *>) = nullptr;
   Machine *machine = nullptr;

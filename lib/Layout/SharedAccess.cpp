@@ -15,16 +15,17 @@ TransposedSource pcf::getTransposedSource(AffineExpr lane) {
 
 /// Whether each four adjacent lanes hold four adjacent, aligned elements.
 static bool liesAcrossLanes(const ThreadTable &offsets) {
-  return llvm::all_of(llvm::seq<int64_t>(std::ssize(offsets)), [&](int64_t lane) {
-    int64_t first = offsets[lane - lane % 4];
-    return first % 4 == 0 && offsets[lane] == first + lane % 4;
-  });
+  return llvm::all_of(
+      llvm::seq<int64_t>(std::ssize(offsets)), [&](int64_t lane) {
+        int64_t first = offsets[lane - lane % 4];
+        return first % 4 == 0 && offsets[lane] == first + lane % 4;
+      });
 }
 
 /// The elements that follow `first` in memory on every thread, itself included.
-static SmallVector<int64_t> findRun(ArrayRef<ThreadTable> offsets, int64_t first,
-                                    int64_t limit,
-                                    const DenseMap<int64_t, int64_t> &byOffset) {
+static SmallVector<int64_t>
+findRun(ArrayRef<ThreadTable> offsets, int64_t first, int64_t limit,
+        const DenseMap<int64_t, int64_t> &byOffset) {
   SmallVector<int64_t> run{first};
   for (int64_t distance = 1; distance < limit; ++distance) {
     auto next = byOffset.find(offsets[first].front() + distance);
@@ -42,9 +43,9 @@ static SmallVector<int64_t> findRun(ArrayRef<ThreadTable> offsets, int64_t first
   return run;
 }
 
-SmallVector<SharedAccess> pcf::groupSharedAccesses(ArrayRef<ThreadTable> offsets,
-                                                   int64_t elementBytes,
-                                                   bool canTranspose) {
+SmallVector<SharedAccess>
+pcf::groupSharedAccesses(ArrayRef<ThreadTable> offsets, int64_t elementBytes,
+                         bool canTranspose) {
   SmallVector<SharedAccess> accesses;
   auto elements = llvm::to_vector(llvm::seq<int64_t>(std::ssize(offsets)));
   if (canTranspose && elementBytes == 2 &&
@@ -52,7 +53,8 @@ SmallVector<SharedAccess> pcf::groupSharedAccesses(ArrayRef<ThreadTable> offsets
       llvm::all_of(offsets, liesAcrossLanes)) {
     for (ArrayRef<int64_t> rest = elements; !rest.empty();
          rest = rest.drop_front(kTransposedElements))
-      accesses.push_back({llvm::to_vector(rest.take_front(kTransposedElements)), true});
+      accesses.push_back(
+          {llvm::to_vector(rest.take_front(kTransposedElements)), true});
     return accesses;
   }
 
@@ -66,7 +68,8 @@ SmallVector<SharedAccess> pcf::groupSharedAccesses(ArrayRef<ThreadTable> offsets
   for (int64_t first : elements) {
     if (done[first])
       continue;
-    accesses.push_back({findRun(offsets, first, kChunkBytes / elementBytes, byOffset)});
+    accesses.push_back(
+        {findRun(offsets, first, kChunkBytes / elementBytes, byOffset)});
     for (int64_t element : accesses.back().elements)
       done.set(element);
   }
@@ -84,7 +87,8 @@ ThreadTable pcf::getNamedOffsets(const SharedAccess &access,
     return named;
   auto [source, element] = getTransposedSource(getAffineDimExpr(0, context));
   for (int64_t lane : llvm::seq<int64_t>(std::ssize(named)))
-    named[lane] = offsets[access.elements[evaluate(element, lane)]][evaluate(source, lane)];
+    named[lane] = offsets[access.elements[evaluate(element, lane)]]
+                         [evaluate(source, lane)];
   return named;
 }
 
@@ -98,7 +102,8 @@ int64_t pcf::countConflicts(const Layout &layout, ArrayRef<BankAccess> accesses,
     for (ArrayRef<int64_t> phase : access.model->phases) {
       SmallVector<int64_t, 64> units, load(groups, 0);
       for (int64_t lane : phase)
-        units.push_back(layout.applySwizzle(access.offsets[lane]) * elementBytes / width);
+        units.push_back(layout.applySwizzle(access.offsets[lane]) *
+                        elementBytes / width);
       llvm::sort(units);
       units.erase(llvm::unique(units), units.end());
       // Pairs that collide, and not just the worst bank, so that a descent can
@@ -115,18 +120,21 @@ void pcf::chooseSwizzle(Layout &layout, ArrayRef<BankAccess> accesses,
   constexpr int64_t kReachBytes = 256;
   int64_t chunk = kChunkBytes / elementBytes;
   // Flipped bits must not lead past the end of the buffer.
-  int64_t reach = std::min(kReachBytes / elementBytes,
-                           int64_t{1} << llvm::countr_zero<uint64_t>(layout.getSize()));
+  int64_t reach =
+      std::min(kReachBytes / elementBytes,
+               int64_t{1} << llvm::countr_zero<uint64_t>(layout.getSize()));
   SmallVector<int64_t> &swizzle = layout.swizzle;
   swizzle.assign(llvm::Log2_64_Ceil(layout.getSize()), 0);
 
   // No bit both flips and is flipped, so the swizzle is its own inverse.
   auto isAllowed = [&](size_t bit, int64_t flipped) {
     return flipped < int64_t{1} << bit &&
-           llvm::all_of(llvm::seq(swizzle.size()), [&](size_t other) {
-             return !(swizzle[other] >> bit & 1) &&
-                    !(swizzle[other] && flipped >> other & 1);
-           });
+           llvm::all_of(
+               llvm::seq(swizzle.size()),
+               [&](size_t other) {
+                 return !(swizzle[other] >> bit & 1) &&
+                        !(swizzle[other] && flipped >> other & 1);
+               });
   };
   for (int64_t best = countConflicts(layout, accesses, elementBytes); best;) {
     std::optional<std::pair<size_t, int64_t>> choice;

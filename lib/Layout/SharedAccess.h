@@ -34,7 +34,8 @@ SmallVector<SharedAccess> groupSharedAccesses(ArrayRef<ThreadTable> offsets,
 
 /// The offsets that the threads name for `access`.
 ThreadTable getNamedOffsets(const SharedAccess &access,
-                            ArrayRef<ThreadTable> offsets, MLIRContext *context);
+                            ArrayRef<ThreadTable> offsets,
+                            MLIRContext *context);
 
 /// How the banks serve one width of access.
 struct BankModel {
@@ -53,7 +54,8 @@ struct BankAccess {
   int64_t weight = 1;
 };
 
-/// The cycles that the accesses lose to bank conflicts under `layout`'s swizzle.
+/// The cycles that the accesses lose to bank conflicts under `layout`'s
+/// swizzle.
 int64_t countConflicts(const Layout &layout, ArrayRef<BankAccess> accesses,
                        int64_t elementBytes);
 

@@ -26,12 +26,14 @@ public:
   const ElementType &getType() const { return *type; }
   const Shape &getShape() const { return shape; }
   size_t getCount() const { return count; }
-  std::span<std::byte> getBytes() const { return {data.get(), count * type->bytes}; }
+  std::span<std::byte> getBytes() const {
+    return {data.get(), count * type->bytes};
+  }
   std::byte *at(size_t index) const { return data.get() + index * type->bytes; }
 
-  /// Floats are quarters in [-1, 1], so that sums are exact in any order, unless
-  /// `fullPrecision` asks for all of their mantissa. Wide integers are below 16,
-  /// so that they can index.
+  /// Floats are quarters in [-1, 1], so that sums are exact in any order,
+  /// unless `fullPrecision` asks for all of their mantissa. Wide integers are
+  /// below 16, so that they can index.
   void fillRandomly(std::mt19937_64 &random, bool fullPrecision);
 
   /// Describes the first element that is more than a few roundings off, if any.
@@ -43,8 +45,10 @@ private:
     void operator()(std::byte *address) const;
   };
 
-  Array(const ElementType &type, Shape shape, size_t count, std::unique_ptr<std::byte, Unmap> data)
-      : type(&type), shape(std::move(shape)), count(count), data(std::move(data)) {}
+  Array(const ElementType &type, Shape shape, size_t count,
+        std::unique_ptr<std::byte, Unmap> data)
+      : type(&type), shape(std::move(shape)), count(count),
+        data(std::move(data)) {}
 
   const ElementType *type;
   Shape shape;

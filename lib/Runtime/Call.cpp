@@ -8,7 +8,9 @@
 
 using namespace mlir::pcf::runtime;
 
-static bool isSymbol(const Value &value) { return value.role == Role::Scalar && value.type->name == "index"; }
+static bool isSymbol(const Value &value) {
+  return value.role == Role::Scalar && value.type->name == "index";
+}
 
 /// The shape that `value` must have, as far as it is known.
 static std::string describeShape(const Value &value, const Symbols &symbols) {
@@ -20,29 +22,35 @@ static std::string describeShape(const Value &value, const Symbols &symbols) {
   return text.empty() ? "-" : text;
 }
 
-Result<Call> Call::bind(const Function &function, std::vector<Array> arguments) {
+Result<Call> Call::bind(const Function &function,
+                        std::vector<Array> arguments) {
   if (arguments.size() != function.countArguments())
-    return Error{"@" + function.name + " takes " + std::to_string(function.countArguments()) +
+    return Error{"@" + function.name + " takes " +
+                 std::to_string(function.countArguments()) +
                  " arguments, but got " + std::to_string(arguments.size())};
   Call call{&function, std::move(arguments)};
   for (size_t index = 0; index < call.arrays.size(); ++index) {
     const Value &value = function.values[index];
     const Array &array = call.arrays[index];
     std::string expected = describeShape(value, call.symbols);
-    if (!std::ranges::equal(value.shape, array.getShape(), [&](const Size &size, int64_t actual) {
-          if (size.isSymbol())
-            call.symbols.try_emplace(size.name, actual);
-          return size.evaluate(call.symbols) == actual;
-        }))
-      return Error{"argument " + std::to_string(index) + " has shape " + toString(array.getShape()) +
-                   ", but must have " + expected};
+    if (!std::ranges::equal(value.shape, array.getShape(),
+                            [&](const Size &size, int64_t actual) {
+                              if (size.isSymbol())
+                                call.symbols.try_emplace(size.name, actual);
+                              return size.evaluate(call.symbols) == actual;
+                            }))
+      return Error{"argument " + std::to_string(index) + " has shape " +
+                   toString(array.getShape()) + ", but must have " + expected};
     if (isSymbol(value))
       std::memcpy(&call.symbols[value.name], array.at(0), sizeof(int64_t));
   }
 
   // A size that cannot be worked out is negative, which no array or grid takes.
-  auto evaluate = [&](const Size &size) { return size.evaluate(call.symbols).value_or(-1); };
-  for (const Value &value : std::span(function.values).subspan(call.arrays.size())) {
+  auto evaluate = [&](const Size &size) {
+    return size.evaluate(call.symbols).value_or(-1);
+  };
+  for (const Value &value :
+       std::span(function.values).subspan(call.arrays.size())) {
     Shape shape;
     std::ranges::transform(value.shape, std::back_inserter(shape), evaluate);
     Result<Array> array = Array::allocate(*value.type, shape);
@@ -51,7 +59,8 @@ Result<Call> Call::bind(const Function &function, std::vector<Array> arguments) 
     call.arrays.push_back(std::move(*array));
   }
   for (const Launch &launch : function.launches) {
-    std::ranges::transform(launch.grid, call.grids.emplace_back().begin(), evaluate);
+    std::ranges::transform(launch.grid, call.grids.emplace_back().begin(),
+                           evaluate);
     if (std::ranges::min(call.grids.back()) < 0)
       return Error{"these sizes give " + launch.kernel + " no valid grid"};
   }
@@ -62,33 +71,43 @@ static std::optional<Shape> parseShape(const std::string &word) {
   Shape shape;
   std::istringstream parts(word == "-" ? "" : word + "x");
   for (std::string part; std::getline(parts, part, 'x');) {
-    auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), shape.emplace_back());
-    if (error != std::errc() || end != part.data() + part.size() || shape.back() < 0)
+    auto [end, error] = std::from_chars(part.data(), part.data() + part.size(),
+                                        shape.emplace_back());
+    if (error != std::errc() || end != part.data() + part.size() ||
+        shape.back() < 0)
       return std::nullopt;
   }
   return shape;
 }
 
-Result<std::vector<Array>> mlir::pcf::runtime::makeRandomArguments(const Function &function, const std::string &shapes,
-                                                             uint64_t seed, bool fullPrecision) {
+Result<std::vector<Array>>
+mlir::pcf::runtime::makeRandomArguments(const Function &function,
+                                        const std::string &shapes,
+                                        uint64_t seed, bool fullPrecision) {
   std::istringstream stream(shapes);
-  std::vector<std::string> words{std::istream_iterator<std::string>(stream), {}};
+  std::vector<std::string> words{std::istream_iterator<std::string>(stream),
+                                 {}};
   size_t count = function.countArguments();
   if (!words.empty() && words.size() != count)
-    return Error{"--shapes has " + std::to_string(words.size()) + " entries, but @" + function.name + " takes " +
+    return Error{"--shapes has " + std::to_string(words.size()) +
+                 " entries, but @" + function.name + " takes " +
                  std::to_string(count) + " arguments; write '-' for a scalar"};
 
   std::mt19937_64 random(seed);
   std::vector<Array> arguments;
   for (size_t index = 0; index < count; ++index) {
     const Value &value = function.values[index];
-    std::string word = words.empty() || words[index] == "-" ? describeShape(value, {}) : words[index];
+    std::string word = words.empty() || words[index] == "-"
+                           ? describeShape(value, {})
+                           : words[index];
     std::optional<Shape> shape = parseShape(word);
     if (!shape)
-      return Error{"argument " + std::to_string(index) + " has shape '" + word +
-                   "'; give the sizes of all arguments as in --shapes=\"70x37 37x50\""};
+      return Error{
+          "argument " + std::to_string(index) + " has shape '" + word +
+          "'; give the sizes of all arguments as in --shapes=\"70x37 37x50\""};
     bool isGiven = isSymbol(value) && shape->size() == 1;
-    Result<Array> array = Array::allocate(*value.type, isGiven ? Shape() : *shape);
+    Result<Array> array =
+        Array::allocate(*value.type, isGiven ? Shape() : *shape);
     if (!array)
       return array.error();
     if (isGiven)

@@ -17,18 +17,24 @@ struct Call {
   std::vector<std::array<int64_t, 3>> grids;
 
   /// Fails if the arguments do not have the function's shapes.
-  static Result<Call> bind(const Function &function, std::vector<Array> arguments);
+  static Result<Call> bind(const Function &function,
+                           std::vector<Array> arguments);
 
-  std::span<const Array> getArguments() const { return {arrays.data(), function->countArguments()}; }
+  std::span<const Array> getArguments() const {
+    return {arrays.data(), function->countArguments()};
+  }
   std::span<const Array> getOutputs() const {
-    return std::span(arrays).subspan(function->countArguments(), function->count(Role::Output));
+    return std::span(arrays).subspan(function->countArguments(),
+                                     function->count(Role::Output));
   }
 };
 
 /// Seeded arguments for `function`. `shapes` is empty, or has a word for each
 /// argument: its sizes, the value of an index, or `-`.
-Result<std::vector<Array>> makeRandomArguments(const Function &function, const std::string &shapes,
-                                               uint64_t seed, bool fullPrecision);
+Result<std::vector<Array>> makeRandomArguments(const Function &function,
+                                               const std::string &shapes,
+                                               uint64_t seed,
+                                               bool fullPrecision);
 
 } // namespace mlir::pcf::runtime
 

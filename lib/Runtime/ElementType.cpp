@@ -39,11 +39,13 @@ double ElementType::decode(const void *element) const {
 
   uint64_t magnitude = bits & (sign - 1), one = uint64_t{1} << mantissaBits;
   uint64_t mantissa = magnitude % one, exponent = magnitude / one;
-  double value = std::ldexp(static_cast<double>(exponent ? one + mantissa : mantissa),
-                            std::max(static_cast<int>(exponent), 1) - bias - mantissaBits);
+  double value =
+      std::ldexp(static_cast<double>(exponent ? one + mantissa : mantissa),
+                 std::max(static_cast<int>(exponent), 1) - bias - mantissaBits);
   if (kind == Ieee && exponent == (sign - 1) / one)
     value = mantissa ? NAN : INFINITY;
-  if ((kind == FiniteWithNan && magnitude == sign - 1) || (kind == FiniteWithUnsignedZero && bits == sign))
+  if ((kind == FiniteWithNan && magnitude == sign - 1) ||
+      (kind == FiniteWithUnsignedZero && bits == sign))
     value = NAN;
   return bits & sign ? -value : value;
 }
@@ -55,7 +57,8 @@ void ElementType::encode(double value, void *element) const {
   } else if (value != 0) {
     int exponent = std::max(std::ilogb(value), 1 - bias);
     // The leading one of a normal number carries into the exponent's field.
-    bits = static_cast<uint64_t>(std::ldexp(std::abs(value), mantissaBits - exponent)) +
+    bits = static_cast<uint64_t>(
+               std::ldexp(std::abs(value), mantissaBits - exponent)) +
            (static_cast<uint64_t>(exponent + bias - 1) << mantissaBits);
     if (bits && value < 0)
       bits |= uint64_t{1} << (8 * bytes - 1);

@@ -10,7 +10,12 @@ namespace mlir::pcf::runtime {
 /// A type that a manifest can name, and how its bits stand for numbers.
 struct ElementType {
   /// What a float format does with the codes that are no numbers.
-  enum class Kind : uint8_t { Integer, Ieee, FiniteWithNan, FiniteWithUnsignedZero };
+  enum class Kind : uint8_t {
+    Integer,
+    Ieee,
+    FiniteWithNan,
+    FiniteWithUnsignedZero
+  };
 
   std::string_view name;
   size_t bytes;

@@ -6,10 +6,12 @@
 using namespace mlir::pcf::runtime;
 using Json = nlohmann::ordered_json;
 
-static std::optional<int64_t> compute(const std::string &op, int64_t a, int64_t b) {
+static std::optional<int64_t> compute(const std::string &op, int64_t a,
+                                      int64_t b) {
   int64_t result = 0;
   if (op == "add" || op == "mul") {
-    bool overflows = op == "add" ? __builtin_add_overflow(a, b, &result) : __builtin_mul_overflow(a, b, &result);
+    bool overflows = op == "add" ? __builtin_add_overflow(a, b, &result)
+                                 : __builtin_mul_overflow(a, b, &result);
     return overflows ? std::nullopt : std::optional(result);
   }
   if (op == "min" || op == "max")
@@ -27,7 +29,8 @@ Size Size::apply(const std::string &op, const Size &lhs, const Size &rhs) {
     if (std::optional<int64_t> number = compute(op, lhs.number, rhs.number))
       return {*number};
   bool scales = op == "mul" || op == "floordiv" || op == "ceildiv";
-  if (rhs.isNumber() && ((op == "add" && rhs.number == 0) || (scales && rhs.number == 1)))
+  if (rhs.isNumber() &&
+      ((op == "add" && rhs.number == 0) || (scales && rhs.number == 1)))
     return lhs;
   return {0, op, {lhs, rhs}};
 }
@@ -36,12 +39,16 @@ std::optional<int64_t> Size::evaluate(const Symbols &symbols) const {
   if (isNumber())
     return number;
   if (isSymbol())
-    return symbols.contains(name) ? std::optional(symbols.at(name)) : std::nullopt;
-  std::optional<int64_t> lhs = operands[0].evaluate(symbols), rhs = operands[1].evaluate(symbols);
+    return symbols.contains(name) ? std::optional(symbols.at(name))
+                                  : std::nullopt;
+  std::optional<int64_t> lhs = operands[0].evaluate(symbols),
+                         rhs = operands[1].evaluate(symbols);
   return lhs && rhs ? compute(name, *lhs, *rhs) : std::nullopt;
 }
 
-size_t Function::count(Role role) const { return std::ranges::count(values, role, &Value::role); }
+size_t Function::count(Role role) const {
+  return std::ranges::count(values, role, &Value::role);
+}
 
 namespace mlir::pcf::runtime {
 // NOLINTBEGIN(readability-identifier-naming): the JSON library looks for these.
@@ -56,17 +63,24 @@ static void to_json(Json &json, const Size &size) {
 
 static void to_json(Json &json, const Value &value) {
   constexpr std::array kRoles{"input", "scalar", "output", "workspace"};
-  json = {{"name", value.name}, {"role", kRoles[static_cast<size_t>(value.role)]}, {"type", value.type->name}};
+  json = {{"name", value.name},
+          {"role", kRoles[static_cast<size_t>(value.role)]},
+          {"type", value.type->name}};
   if (value.role != Role::Scalar)
     json["shape"] = value.shape;
 }
 
 static void to_json(Json &json, const Launch &launch) {
-  json = {{"kernel", launch.kernel}, {"grid", launch.grid}, {"block", launch.block}, {"args", launch.arguments}};
+  json = {{"kernel", launch.kernel},
+          {"grid", launch.grid},
+          {"block", launch.block},
+          {"args", launch.arguments}};
 }
 
 static void to_json(Json &json, const Function &function) {
-  json = {{"name", function.name}, {"values", function.values}, {"launches", function.launches}};
+  json = {{"name", function.name},
+          {"values", function.values},
+          {"launches", function.launches}};
 }
 // NOLINTEND(readability-identifier-naming)
 } // namespace mlir::pcf::runtime

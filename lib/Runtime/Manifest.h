@@ -27,7 +27,8 @@ struct Size {
 
   bool isNumber() const { return name.empty(); }
   bool isSymbol() const { return !name.empty() && operands.empty(); }
-  /// Nothing if a symbol is unbound, or the arithmetic overflows or divides by zero.
+  /// Nothing if a symbol is unbound, or the arithmetic overflows or divides by
+  /// zero.
   std::optional<int64_t> evaluate(const Symbols &symbols) const;
 };
 
@@ -55,7 +56,9 @@ struct Function {
   std::vector<Launch> launches;
 
   size_t count(Role role) const;
-  size_t countArguments() const { return count(Role::Input) + count(Role::Scalar); }
+  size_t countArguments() const {
+    return count(Role::Input) + count(Role::Scalar);
+  }
 };
 
 struct Manifest {

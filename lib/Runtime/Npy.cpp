@@ -20,11 +20,13 @@ static std::string_view getKinds(const ElementType &type) {
 }
 
 /// What follows a key of the header's dictionary.
-static std::string_view findValue(std::string_view header, std::string_view key) {
+static std::string_view findValue(std::string_view header,
+                                  std::string_view key) {
   size_t position = header.find(key);
   if (position != std::string_view::npos)
     position = header.find_first_not_of("'\": ", position + key.size());
-  return position == std::string_view::npos ? std::string_view() : header.substr(position);
+  return position == std::string_view::npos ? std::string_view()
+                                            : header.substr(position);
 }
 
 static std::optional<Shape> parseShape(std::string_view text) {
@@ -32,7 +34,8 @@ static std::optional<Shape> parseShape(std::string_view text) {
     return std::nullopt;
   Shape shape;
   for (text.remove_prefix(1); !text.starts_with(')');) {
-    auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), shape.emplace_back());
+    auto [end, error] = std::from_chars(text.data(), text.data() + text.size(),
+                                        shape.emplace_back());
     size_t next = text.find_first_not_of("L, ", end - text.data());
     if (error != std::errc() || next == std::string_view::npos)
       return std::nullopt;
@@ -54,7 +57,8 @@ static void copyFromFortranOrder(const char *source, const Array &array) {
   }
 }
 
-Result<Array> mlir::pcf::runtime::parseNpy(std::string_view contents, const ElementType &type) {
+Result<Array> mlir::pcf::runtime::parseNpy(std::string_view contents,
+                                           const ElementType &type) {
   constexpr size_t kLengthOffset = kMagic.size() + 2;
   if (!contents.starts_with(kMagic) || contents.size() < kLengthOffset + 4)
     return Error{"it is not a .npy file; write it with numpy.save"};
@@ -69,22 +73,27 @@ Result<Array> mlir::pcf::runtime::parseNpy(std::string_view contents, const Elem
     return Error{"its .npy header is damaged"};
 
   std::string_view kinds = getKinds(type);
-  if (kinds.find(descriptor[1]) == std::string_view::npos || descriptor.substr(2) != std::to_string(type.bytes))
-    return Error{"its type is '" + std::string(descriptor) + "', but the argument is " + std::string(type.name) +
-                 "; save it as '<" + kinds.front() + std::to_string(type.bytes) + "'"};
+  if (kinds.find(descriptor[1]) == std::string_view::npos ||
+      descriptor.substr(2) != std::to_string(type.bytes))
+    return Error{"its type is '" + std::string(descriptor) +
+                 "', but the argument is " + std::string(type.name) +
+                 "; save it as '<" + kinds.front() +
+                 std::to_string(type.bytes) + "'"};
   contents.remove_prefix(length);
   Result<Array> array = Array::allocate(type, *shape);
   if (!array)
     return array;
   if (contents.size() < array->getBytes().size())
-    return Error{"it is cut short: " + toString(*shape) + " needs " + std::to_string(array->getBytes().size()) +
+    return Error{"it is cut short: " + toString(*shape) + " needs " +
+                 std::to_string(array->getBytes().size()) +
                  " bytes, but there are " + std::to_string(contents.size())};
 
   if (findValue(header, "fortran_order").starts_with("True"))
     copyFromFortranOrder(contents.data(), *array);
   else
     std::memcpy(array->at(0), contents.data(), array->getBytes().size());
-  for (size_t index = 0; descriptor.front() == '>' && index < array->getCount(); ++index)
+  for (size_t index = 0; descriptor.front() == '>' && index < array->getCount();
+       ++index)
     std::reverse(array->at(index), array->at(index + 1));
   return array;
 }
@@ -92,15 +101,20 @@ Result<Array> mlir::pcf::runtime::parseNpy(std::string_view contents, const Elem
 std::string mlir::pcf::runtime::printNpy(const Array &array) {
   constexpr size_t kAlignment = 64, kPrefixBytes = kMagic.size() + 4;
   const ElementType &type = array.getType();
-  std::string header = std::string("{'descr': '<") + getKinds(type).front() + std::to_string(type.bytes) +
+  std::string header = std::string("{'descr': '<") + getKinds(type).front() +
+                       std::to_string(type.bytes) +
                        "', 'fortran_order': False, 'shape': (";
   for (int64_t size : array.getShape())
     header += std::to_string(size) + ", ";
   header += "), }";
-  header.append(kAlignment - 1 - (kPrefixBytes + header.size()) % kAlignment, ' ').push_back('\n');
+  header
+      .append(kAlignment - 1 - (kPrefixBytes + header.size()) % kAlignment, ' ')
+      .push_back('\n');
 
   std::string contents(kMagic);
-  contents += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  contents += {1, 0, static_cast<char>(header.size()),
+               static_cast<char>(header.size() >> 8)};
   contents += header;
-  return contents.append(reinterpret_cast<const char *>(array.at(0)), array.getBytes().size());
+  return contents.append(reinterpret_cast<const char *>(array.at(0)),
+                         array.getBytes().size());
 }

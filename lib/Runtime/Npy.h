@@ -7,8 +7,8 @@
 
 namespace mlir::pcf::runtime {
 
-/// Reads a file's contents as an array of `type`. NumPy has no names for bf16 and
-/// fp8, so those may be stored as raw bytes or as unsigned integers.
+/// Reads a file's contents as an array of `type`. NumPy has no names for bf16
+/// and fp8, so those may be stored as raw bytes or as unsigned integers.
 Result<Array> parseNpy(std::string_view contents, const ElementType &type);
 
 std::string printNpy(const Array &array);

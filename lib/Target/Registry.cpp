@@ -15,10 +15,14 @@ const Target *pcf::findTarget(StringRef name, StringRef chip,
     chips.insert(target->getChip().name);
   }
   if (chips.empty())
-    emitError() << "unknown target '" << name << "'; choose one of " << llvm::join(names, ", ");
+    emitError() << "unknown target '" << name << "'; choose one of "
+                << llvm::join(names, ", ");
   else
-    emitError() << "unknown chip '" << chip << "' for " << name << "; choose one of " << llvm::join(chips, ", ");
+    emitError() << "unknown chip '" << chip << "' for " << name
+                << "; choose one of " << llvm::join(chips, ", ");
   return nullptr;
 }
 
-void pcf::registerTargetDialects(DialectRegistry &registry) { amd::registerDialects(registry); }
+void pcf::registerTargetDialects(DialectRegistry &registry) {
+  amd::registerDialects(registry);
+}

@@ -56,12 +56,14 @@ public:
   virtual SmallVector<pcf_gpu::InstructionAttrInterface>
   getInstructions(MLIRContext *context) const = 0;
   /// How long one instruction keeps a processor busy.
-  virtual int64_t getCycles(pcf_gpu::InstructionAttrInterface instruction) const = 0;
+  virtual int64_t
+  getCycles(pcf_gpu::InstructionAttrInterface instruction) const = 0;
   virtual const BankModel &getBankModel(int64_t bytes, bool isWrite) const = 0;
 
   /// Lowers kernels of flat accesses to the LLVM dialect and the vendor's.
   virtual LogicalResult convert(gpu::GPUModuleOp module) const = 0;
-  virtual FailureOr<Code> serialize(gpu::GPUModuleOp module, CodeFormat format) const = 0;
+  virtual FailureOr<Code> serialize(gpu::GPUModuleOp module,
+                                    CodeFormat format) const = 0;
 };
 
 /// Finds a target by its name. An empty `chip` stands for its usual one.

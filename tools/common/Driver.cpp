@@ -22,15 +22,24 @@ cl::OptionCategory &pcf::getOptionCategory() {
   return category;
 }
 
-static cl::opt<std::string> inputPath(cl::Positional, cl::Required, cl::desc("FILE|-"), cl::cat(getOptionCategory()));
-static cl::opt<std::string> target("target", cl::desc("gfx90a, gfx942 (the default) or gfx950"),
-                                   cl::init(CompileOptions().target), cl::cat(getOptionCategory()));
-static cl::opt<std::string> chip("chip", cl::desc("The chip to plan for: mi250x, mi300x, mi325x or mi355x"),
+static cl::opt<std::string> inputPath(cl::Positional, cl::Required,
+                                      cl::desc("FILE|-"),
+                                      cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    target("target", cl::desc("gfx90a, gfx942 (the default) or gfx950"),
+           cl::init(CompileOptions().target), cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    chip("chip",
+         cl::desc("The chip to plan for: mi250x, mi300x, mi325x or mi355x"),
+         cl::cat(getOptionCategory()));
+static cl::opt<std::string> tile("tile",
+                                 cl::desc("The workgroup tile and K step"),
+                                 cl::value_desc("MxNxK"),
                                  cl::cat(getOptionCategory()));
-static cl::opt<std::string> tile("tile", cl::desc("The workgroup tile and K step"), cl::value_desc("MxNxK"),
-                                 cl::cat(getOptionCategory()));
-static cl::opt<std::string> strategy("strategy", cl::desc("The strategy of contractions: matrix or parallel"),
-                                     cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    strategy("strategy",
+             cl::desc("The strategy of contractions: matrix or parallel"),
+             cl::cat(getOptionCategory()));
 
 LogicalResult pcf::reportError(const Twine &message) {
   llvm::WithColor::error() << message << '\n';
@@ -43,20 +52,26 @@ static DialectRegistry makeRegistry() {
   return registry;
 }
 
-Driver::Driver() : context(makeRegistry(), MLIRContext::Threading::DISABLED), diagnostics(sources, &context) {
+Driver::Driver()
+    : context(makeRegistry(), MLIRContext::Threading::DISABLED),
+      diagnostics(sources, &context) {
   context.printOpOnDiagnostic(false);
 }
 
-int Driver::run(int argc, char **argv, StringRef overview, function_ref<LogicalResult(Driver &, ModuleOp)> body) {
+int Driver::run(int argc, char **argv, StringRef overview,
+                function_ref<LogicalResult(Driver &, ModuleOp)> body) {
   llvm::InitLLVM init(argc, argv);
   registerAsmPrinterCLOptions();
   registerPassManagerCLOptions();
   registerDefaultTimingManagerCLOptions();
   cl::HideUnrelatedOptions(getOptionCategory());
-  cl::SetVersionPrinter([](raw_ostream &out) { out << "pcf-mlir " PCF_VERSION ", with LLVM " LLVM_VERSION_STRING "\n"; });
+  cl::SetVersionPrinter([](raw_ostream &out) {
+    out << "pcf-mlir " PCF_VERSION ", with LLVM " LLVM_VERSION_STRING "\n";
+  });
   cl::ParseCommandLineOptions(argc, argv, overview);
   if (tile.getNumOccurrences() && tile.empty())
-    return failed(reportError("the tile is empty; write MxNxK, such as 128x128x32"));
+    return failed(
+        reportError("the tile is empty; write MxNxK, such as 128x128x32"));
 
   LogicalResult result = failure();
   llvm::thread(std::optional(kStackBytes), [&] {
@@ -85,8 +100,10 @@ static const char *findDeepNesting(StringRef text) {
     } else if (text.consume_front("\"")) {
       while (!text.empty() && !text.consume_front("\""))
         text = text.substr(text.front() == '\\' ? 2 : 1);
-    } else if (!text.consume_front("->") && !text.consume_front("<=") && !text.consume_front(">=")) {
-      depth += StringRef("([{<").contains(text.front()) - StringRef(")]}>").contains(text.front());
+    } else if (!text.consume_front("->") && !text.consume_front("<=") &&
+               !text.consume_front(">=")) {
+      depth += StringRef("([{<").contains(text.front()) -
+               StringRef(")]}>").contains(text.front());
       if (depth > kMaxNesting)
         return text.data();
       text = text.drop_front();
@@ -96,8 +113,11 @@ static const char *findDeepNesting(StringRef text) {
 }
 
 static bool nestsTooDeeply(Operation *op, int64_t depth = 0) {
-  return depth > kMaxNesting || llvm::any_of(op->getRegions(), [&](Region &region) {
-           return llvm::any_of(region.getOps(), [&](Operation &nested) { return nestsTooDeeply(&nested, depth + 1); });
+  return depth > kMaxNesting ||
+         llvm::any_of(op->getRegions(), [&](Region &region) {
+           return llvm::any_of(region.getOps(), [&](Operation &nested) {
+             return nestsTooDeeply(&nested, depth + 1);
+           });
          });
 }
 
@@ -110,22 +130,31 @@ OwningOpRef<ModuleOp> Driver::parse(StringRef path) {
   if (!file)
     return refuse(file.getError().message());
   if ((*file)->getBufferSize() > kMaxFileBytes)
-    return refuse("the file is larger than the limit of 2 GiB; pass weights as arguments");
+    return refuse("the file is larger than the limit of 2 GiB; pass weights as "
+                  "arguments");
   StringRef text = (*file)->getBuffer();
   if (text.consume_front("\xEF\xBB\xBF"))
-    *file = llvm::MemoryBuffer::getMemBufferCopy(text, (*file)->getBufferIdentifier());
+    *file = llvm::MemoryBuffer::getMemBufferCopy(
+        text, (*file)->getBufferIdentifier());
   llvm::MemoryBufferRef contents = **file;
   sources.AddNewSourceBuffer(std::move(*file), SMLoc());
 
-  std::string tooDeep = "the input nests deeper than the limit of " + std::to_string(kMaxNesting) + "; flatten it";
-  if (const char *place = isBytecode(contents) ? nullptr : findDeepNesting(contents.getBuffer())) {
-    auto [line, column] = sources.getLineAndColumn(SMLoc::getFromPointer(place));
-    (void)reportError(path + ":" + Twine(line) + ":" + Twine(column) + ": " + tooDeep);
+  std::string tooDeep = "the input nests deeper than the limit of " +
+                        std::to_string(kMaxNesting) + "; flatten it";
+  if (const char *place = isBytecode(contents)
+                              ? nullptr
+                              : findDeepNesting(contents.getBuffer())) {
+    auto [line, column] =
+        sources.getLineAndColumn(SMLoc::getFromPointer(place));
+    (void)reportError(path + ":" + Twine(line) + ":" + Twine(column) + ": " +
+                      tooDeep);
     return nullptr;
   }
   llvm::SourceMgr single;
-  single.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents), SMLoc());
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(single, ParserConfig(&context, /*verifyAfterParse=*/false));
+  single.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents),
+                            SMLoc());
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
+      single, ParserConfig(&context, /*verifyAfterParse=*/false));
   if (module && nestsTooDeeply(*module))
     return refuse(tooDeep);
   return module && succeeded(verify(*module)) ? std::move(module) : nullptr;
@@ -148,8 +177,10 @@ LogicalResult pcf::writeFiles(ArrayRef<OutputFile> files) {
     if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path))) {
       llvm::raw_fd_ostream stream(path, error);
       error = error ? error : write(std::move(stream), file.contents);
-    } else if (llvm::Expected<fs::TempFile> temporary = fs::TempFile::create(path + ".tmp%%%%%%")) {
-      error = write(llvm::raw_fd_ostream(temporary->FD, /*shouldClose=*/false), file.contents);
+    } else if (llvm::Expected<fs::TempFile> temporary =
+                   fs::TempFile::create(path + ".tmp%%%%%%")) {
+      error = write(llvm::raw_fd_ostream(temporary->FD, /*shouldClose=*/false),
+                    file.contents);
       written.emplace_back(std::move(*temporary), path);
     } else {
       error = llvm::errorToErrorCode(temporary.takeError());
@@ -163,5 +194,6 @@ LogicalResult pcf::writeFiles(ArrayRef<OutputFile> files) {
     else
       error = llvm::errorToErrorCode(temporary.keep(path = destination));
   }
-  return error ? reportError("cannot write " + path + ": " + error.message()) : success();
+  return error ? reportError("cannot write " + path + ": " + error.message())
+               : success();
 }

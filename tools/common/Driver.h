@@ -18,8 +18,10 @@ LogicalResult reportError(const Twine &message);
 
 class Driver {
 public:
-  /// Parses the command line, runs `body` on the input, and gives the exit status.
-  static int run(int argc, char **argv, StringRef overview, function_ref<LogicalResult(Driver &, ModuleOp)> body);
+  /// Parses the command line, runs `body` on the input, and gives the exit
+  /// status.
+  static int run(int argc, char **argv, StringRef overview,
+                 function_ref<LogicalResult(Driver &, ModuleOp)> body);
 
   /// Null after an error.
   OwningOpRef<ModuleOp> parse(StringRef path);
@@ -38,7 +40,8 @@ struct OutputFile {
   std::string path, contents;
 };
 
-/// Replaces the files, unless writing any of them fails. `-` is standard output.
+/// Replaces the files, unless writing any of them fails. `-` is standard
+/// output.
 LogicalResult writeFiles(ArrayRef<OutputFile> files);
 
 } // namespace mlir::pcf

@@ -8,5 +8,6 @@ int main(int argc, char **argv) {
   mlir::pcf::registerPasses();
   mlir::DialectRegistry registry;
   mlir::pcf::registerDialects(registry);
-  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Runs passes on MLIR and PCF\n", registry));
+  return mlir::asMainReturnCode(
+      mlir::MlirOptMain(argc, argv, "Runs passes on MLIR and PCF\n", registry));
 }

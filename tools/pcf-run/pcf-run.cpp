@@ -10,49 +10,77 @@ using namespace mlir;
 using namespace mlir::pcf;
 namespace cl = llvm::cl;
 
-static cl::opt<std::string> device("device", cl::desc("Where to run: emulator"), cl::init("emulator"),
+static cl::opt<std::string> device("device", cl::desc("Where to run: emulator"),
+                                   cl::init("emulator"),
                                    cl::cat(getOptionCategory()));
-static cl::opt<std::string> functionName("function", cl::desc("The function to run: @main, or the only one, by default"),
-                                         cl::value_desc("NAME"), cl::cat(getOptionCategory()));
-static cl::list<std::string> inputPaths("input", cl::desc("The next argument; all are random if none is given"),
-                                        cl::value_desc("X.npy"), cl::cat(getOptionCategory()));
-static cl::list<std::string> outputPaths("output", cl::desc("Where to save the next result"), cl::value_desc("Y.npy"),
-                                         cl::cat(getOptionCategory()));
-static cl::opt<std::string> shapes("shapes", cl::desc("The sizes of random arguments, as in \"70x37 37x50 -\""),
-                                   cl::cat(getOptionCategory()));
-static cl::opt<uint64_t> seed("seed", cl::desc("The seed of random arguments"), cl::cat(getOptionCategory()));
-static cl::opt<bool> fullPrecision("full-precision", cl::desc("Random floats use all of their mantissa, not just quarters"),
-                                   cl::cat(getOptionCategory()));
-static cl::opt<bool> check("check", cl::desc("Compare with upstream's result on the CPU"), cl::cat(getOptionCategory()));
-static cl::opt<std::string> referencePath("reference", cl::desc("The linalg program to compare with, if not the input"),
-                                          cl::value_desc("FILE"), cl::cat(getOptionCategory()));
-static cl::opt<bool> printCounters("counters", cl::desc("Print what the kernels did, as one line of JSON"),
-                                   cl::cat(getOptionCategory()));
+static cl::opt<std::string> functionName(
+    "function",
+    cl::desc("The function to run: @main, or the only one, by default"),
+    cl::value_desc("NAME"), cl::cat(getOptionCategory()));
+static cl::list<std::string>
+    inputPaths("input",
+               cl::desc("The next argument; all are random if none is given"),
+               cl::value_desc("X.npy"), cl::cat(getOptionCategory()));
+static cl::list<std::string>
+    outputPaths("output", cl::desc("Where to save the next result"),
+                cl::value_desc("Y.npy"), cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    shapes("shapes",
+           cl::desc("The sizes of random arguments, as in \"70x37 37x50 -\""),
+           cl::cat(getOptionCategory()));
+static cl::opt<uint64_t> seed("seed", cl::desc("The seed of random arguments"),
+                              cl::cat(getOptionCategory()));
+static cl::opt<bool> fullPrecision(
+    "full-precision",
+    cl::desc("Random floats use all of their mantissa, not just quarters"),
+    cl::cat(getOptionCategory()));
+static cl::opt<bool>
+    check("check", cl::desc("Compare with upstream's result on the CPU"),
+          cl::cat(getOptionCategory()));
+static cl::opt<std::string> referencePath(
+    "reference",
+    cl::desc("The linalg program to compare with, if not the input"),
+    cl::value_desc("FILE"), cl::cat(getOptionCategory()));
+static cl::opt<bool>
+    printCounters("counters",
+                  cl::desc("Print what the kernels did, as one line of JSON"),
+                  cl::cat(getOptionCategory()));
 
-static const runtime::Function *findFunction(const runtime::Manifest &manifest) {
+static const runtime::Function *
+findFunction(const runtime::Manifest &manifest) {
   if (functionName.empty() && manifest.functions.size() == 1)
     return &manifest.functions.front();
   std::string name = functionName.empty() ? "main" : functionName.getValue();
-  auto function = std::ranges::find(manifest.functions, name, &runtime::Function::name);
+  auto function =
+      std::ranges::find(manifest.functions, name, &runtime::Function::name);
   if (function != manifest.functions.end())
     return &*function;
-  (void)reportError("no function @" + name + " was compiled; choose with --function among " +
-                    llvm::join(llvm::map_range(manifest.functions, std::mem_fn(&runtime::Function::name)), ", "));
+  (void)reportError(
+      "no function @" + name + " was compiled; choose with --function among " +
+      llvm::join(llvm::map_range(manifest.functions,
+                                 std::mem_fn(&runtime::Function::name)),
+                 ", "));
   return nullptr;
 }
 
-static runtime::Result<runtime::Call> prepareCall(const runtime::Function &function) {
+static runtime::Result<runtime::Call>
+prepareCall(const runtime::Function &function) {
   if (inputPaths.empty()) {
-    auto arguments = runtime::makeRandomArguments(function, shapes, seed, fullPrecision);
-    return arguments ? runtime::Call::bind(function, std::move(*arguments)) : arguments.error();
+    auto arguments =
+        runtime::makeRandomArguments(function, shapes, seed, fullPrecision);
+    return arguments ? runtime::Call::bind(function, std::move(*arguments))
+                     : arguments.error();
   }
   if (inputPaths.size() != function.countArguments())
-    return runtime::Error{"@" + function.name + " takes " + std::to_string(function.countArguments()) +
-                          " arguments, but there are " + std::to_string(inputPaths.size()) + " of --input"};
+    return runtime::Error{"@" + function.name + " takes " +
+                          std::to_string(function.countArguments()) +
+                          " arguments, but there are " +
+                          std::to_string(inputPaths.size()) + " of --input"};
   std::vector<runtime::Array> arguments;
   for (auto [path, value] : llvm::zip(inputPaths, function.values)) {
     auto file = llvm::MemoryBuffer::getFile(path);
-    auto array = file ? runtime::parseNpy((*file)->getBuffer(), *value.type) : runtime::Error{file.getError().message()};
+    auto array = file ? runtime::parseNpy((*file)->getBuffer(), *value.type)
+                      : runtime::Error{file.getError().message()};
     if (!array)
       return runtime::Error{path + ": " + array.error().message};
     arguments.push_back(std::move(*array));
@@ -66,52 +94,69 @@ static void print(const emulator::Counters &counters) {
     read[name] = bytes;
   for (const auto &[name, bytes] : counters.bytesWritten)
     written[name] = bytes;
-  llvm::outs() << llvm::json::Object{{"matrix_flops", counters.matrixFlops},
-                                     {"lds_bank_conflicts", counters.bankConflicts},
-                                     {"global_bytes_read", std::move(read)},
-                                     {"global_bytes_written", std::move(written)}}
-               << '\n';
+  llvm::outs()
+      << llvm::json::Object{{"matrix_flops", counters.matrixFlops},
+                            {"lds_bank_conflicts", counters.bankConflicts},
+                            {"global_bytes_read", std::move(read)},
+                            {"global_bytes_written", std::move(written)}}
+      << '\n';
 }
 
 static LogicalResult compare(ModuleOp reference, const runtime::Call &call) {
-  if (reference.walk([](ParallelOpInterface) { return WalkResult::interrupt(); }).wasInterrupted())
-    return reportError("upstream cannot run PCF; name a linalg program to compare with, by --reference");
-  auto expected = emulator::runReference(reference, call.function->name, call.getArguments());
+  WalkResult parallel = reference.walk([](ParallelOpInterface op) {
+    return isa<SequentialScopeAttr, TestScopeAttr>(op.getScope())
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  });
+  if (parallel.wasInterrupted())
+    return reportError("PCF with GPU scopes cannot be its own reference; name "
+                       "a linalg program with --reference");
+  auto expected = emulator::runReference(reference, call.function->name,
+                                         call.getArguments());
   if (failed(expected))
     return failure();
   if (expected->size() != call.getOutputs().size())
-    return reportError("check failed: the reference has another number of results");
+    return reportError(
+        "check failed: the reference has another number of results");
   for (auto [index, got, want] : llvm::enumerate(call.getOutputs(), *expected))
     if (std::optional<std::string> mismatch = got.findMismatch(want))
-      return reportError("check failed for result " + Twine(index) + ": " + *mismatch);
+      return reportError("check failed for result " + Twine(index) + ": " +
+                         *mismatch);
   // With --counters, standard output is one line of JSON.
-  (printCounters ? llvm::errs() : llvm::outs()) << "check passed: @" << call.function->name << " matches the reference\n";
+  (printCounters ? llvm::errs() : llvm::outs())
+      << "check passed: @" << call.function->name << " matches the reference\n";
   return success();
 }
 
 static LogicalResult runFile(Driver &driver, ModuleOp module) {
   if (device != "emulator")
-    return reportError("unknown device '" + device + "'; the only one is emulator");
+    return reportError("unknown device '" + device +
+                       "'; the only one is emulator");
   OwningOpRef<ModuleOp> reference;
   if (!referencePath.empty() && !(reference = driver.parse(referencePath)))
     return failure();
-  // Going all the way to a binary runs the very plan that pcf-compile would ship.
+  // Going all the way to a binary runs the very plan that pcf-compile would
+  // ship.
   FailureOr<Compiled> compiled = compile(module, driver.getOptions());
-  const runtime::Function *function = failed(compiled) ? nullptr : findFunction(compiled->manifest);
+  const runtime::Function *function =
+      failed(compiled) ? nullptr : findFunction(compiled->manifest);
   if (!function)
     return failure();
   if (outputPaths.size() > function->count(runtime::Role::Output))
-    return reportError("there are more of --output than @" + function->name + " has results");
+    return reportError("there are more of --output than @" + function->name +
+                       " has results");
   runtime::Result<runtime::Call> call = prepareCall(*function);
   if (!call)
     return reportError(call.error().message);
 
-  auto counters = emulator::run(getKernelModule(*compiled->module), *call, {.countConflicts = printCounters});
+  auto counters = emulator::run(getKernelModule(*compiled->module), *call,
+                                {.countConflicts = printCounters});
   if (!counters)
     return reportError(counters.error().message);
   if (printCounters)
     print(*counters);
-  if ((check || reference) && failed(compare(reference ? *reference : module, *call)))
+  if ((check || reference) &&
+      failed(compare(reference ? *reference : module, *call)))
     return failure();
   SmallVector<OutputFile> files;
   for (auto [path, array] : llvm::zip(outputPaths, call->getOutputs()))
@@ -120,5 +165,8 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
 }
 
 int main(int argc, char **argv) {
-  return Driver::run(argc, argv, "Compiles a program, runs it on the emulator, and checks it\n", runFile);
+  registerPasses();
+  return Driver::run(
+      argc, argv,
+      "Compiles a program, runs it on the emulator, and checks it\n", runFile);
 }

@@ -14,8 +14,8 @@ namespace mlir::pcf {
 struct Layout {
   SmallVector<int64_t> domain;
   AffineMap map;
-  /// Where bit `b` of the last coordinate is set, `swizzle[b]` is XORed into it.
-  /// Only lower bits may be flipped, which makes that a permutation.
+  /// Where bit `b` of the last coordinate is set, `swizzle[b]` is XORed into
+  /// it. Only lower bits may be flipped, which makes that a permutation.
   SmallVector<int64_t> swizzle;
 
   SmallVector<int64_t> at(ArrayRef<int64_t> point) const;

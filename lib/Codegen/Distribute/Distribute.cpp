@@ -7,15 +7,18 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-FailureOr<LoopOp> pcf::distributeAndPromote(RewriterBase &rewriter, scf::ForallOp forall) {
-  auto roots = llvm::filter_to_vector(forall.getOps<linalg::LinalgOp>(), pcf_gpu::getPlan);
+FailureOr<LoopOp> pcf::distributeAndPromote(RewriterBase &rewriter,
+                                            scf::ForallOp forall) {
+  auto roots = llvm::filter_to_vector(forall.getOps<linalg::LinalgOp>(),
+                                      pcf_gpu::getPlan);
   Location loc = forall.getLoc();
   RefusalListener refusal(rewriter.getListener());
   IRRewriter converter(rewriter.getContext(), &refusal);
-  FailureOr<LoopOp> loop =
-      convertForallToLoop(converter, forall, WorkgroupScopeAttr::get(rewriter.getContext()));
+  FailureOr<LoopOp> loop = convertForallToLoop(
+      converter, forall, WorkgroupScopeAttr::get(rewriter.getContext()));
   if (failed(loop))
-    return emitError(loc) << "cannot run this loop on workgroups: " << refusal.reason;
+    return emitError(loc) << "cannot run this loop on workgroups: "
+                          << refusal.reason;
 
   OpBuilder::InsertionGuard guard(rewriter);
   for (linalg::LinalgOp root : roots) {

@@ -12,10 +12,12 @@ namespace mlir::pcf {
 constexpr llvm::StringLiteral kStagesAttr = "pcf_gpu.stages";
 
 /// Puts `root`, which has a whole plan, into a loop over workgroups.
-FailureOr<scf::ForallOp> tileRoot(RewriterBase &rewriter, linalg::LinalgOp root);
+FailureOr<scf::ForallOp> tileRoot(RewriterBase &rewriter,
+                                  linalg::LinalgOp root);
 
 /// Replaces a loop over workgroups, whose roots have whole plans, with PCF.
-FailureOr<LoopOp> distributeAndPromote(RewriterBase &rewriter, scf::ForallOp forall);
+FailureOr<LoopOp> distributeAndPromote(RewriterBase &rewriter,
+                                       scf::ForallOp forall);
 
 } // namespace mlir::pcf
 

@@ -43,14 +43,17 @@ private:
   const Operand &getOperand(const Factor &factor) const;
   Value read(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape,
              ArrayRef<unsigned> lastLoops, bool mayOverrun = false);
-  SmallVector<OpFoldResult> locateInTile(const Operand &operand, const Layout &layout, int64_t piece, StringRef use);
+  SmallVector<OpFoldResult> locateInTile(const Operand &operand,
+                                         const Layout &layout, int64_t piece,
+                                         StringRef use);
   void copyToShared(const Operand &operand, const Point &step);
   Value readFragments(const Operand &operand, int64_t block);
   SmallVector<Value> multiply(ValueRange sums);
   scf::ForOp buildLoop(ValueRange sums, Point &step);
   Value gather(Value sum, ArrayRef<Register> run);
   void writeRun(unsigned result, Value run, ArrayRef<int64_t> indices);
-  void writeBlock(unsigned result, Value sum, int64_t rowBlock, int64_t columnBlock);
+  void writeBlock(unsigned result, Value sum, int64_t rowBlock,
+                  int64_t columnBlock);
 
   LaneBuilder &lane;
   RewriterBase &rewriter;
@@ -65,31 +68,40 @@ private:
 MatrixBuilder::MatrixBuilder(LaneBuilder &lane, const Contraction &contraction)
     : lane(lane), rewriter(lane.rewriter), contraction(contraction),
       instruction(lane.plan.getInstruction().describe()),
-      accumulator(lane.plan.getAccumulator().getValue()), rowBlocks(accumulator.domain[2]),
-      columnBlocks(accumulator.domain[3]) {
+      accumulator(lane.plan.getAccumulator().getValue()),
+      rowBlocks(accumulator.domain[2]), columnBlocks(accumulator.domain[3]) {
   for (auto [factor, promotion, sharedTile] :
-       llvm::zip_equal(contraction.getFactors(), lane.plan.getPromotions().getAsRange<PromotionAttr>(),
+       llvm::zip_equal(contraction.getFactors(),
+                       lane.plan.getPromotions().getAsRange<PromotionAttr>(),
                        lane.sharedTiles)) {
-    operands.push_back({factor, promotion.getCopy().getValue(), promotion.getFragments().getValue(), sharedTile,
-                        contraction.isRowInput(factor.input) ? contraction.rows : contraction.columns,
- std::string(1, static_cast<char>('a' + operands.size()))});
-    lane.setExtent(operands.back().loops, promotion.getShared().getValue().domain.front());
+    operands.push_back(
+        {factor, promotion.getCopy().getValue(),
+         promotion.getFragments().getValue(), sharedTile,
+         contraction.isRowInput(factor.input) ? contraction.rows
+                                              : contraction.columns,
+         std::string(1, static_cast<char>('a' + operands.size()))});
+    lane.setExtent(operands.back().loops,
+                   promotion.getShared().getValue().domain.front());
   }
 }
 
 const Operand &MatrixBuilder::getOperand(const Factor &factor) const {
-  return *llvm::find_if(operands, [&](const Operand &operand) { return operand.factor.input == factor.input; });
+  return *llvm::find_if(operands, [&](const Operand &operand) {
+    return operand.factor.input == factor.input;
+  });
 }
 
 /// Reads a box of `shape`, by loop, as a vector whose last dimensions are
 /// `lastLoops`. What lies outside the tensor is zero.
-Value MatrixBuilder::read(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape,
-                          ArrayRef<unsigned> lastLoops, bool mayOverrun) {
+Value MatrixBuilder::read(OpOperand *operand, const Point &point,
+                          ArrayRef<int64_t> shape, ArrayRef<unsigned> lastLoops,
+                          bool mayOverrun) {
   AffineMap map = lane.root.getMatchingIndexingMap(operand);
   auto order = llvm::to_vector(llvm::seq(map.getNumResults()));
   llvm::stable_sort(order, [&](unsigned a, unsigned b) {
     auto rank = [&](unsigned position) {
-      return lastLoops.rend() - llvm::find(llvm::reverse(lastLoops), map.getDimPosition(position));
+      return lastLoops.rend() -
+             llvm::find(llvm::reverse(lastLoops), map.getDimPosition(position));
     };
     return rank(a) < rank(b);
   });
@@ -97,23 +109,30 @@ Value MatrixBuilder::read(OpOperand *operand, const Point &point, ArrayRef<int64
   SmallVector<bool> inBounds;
   for (unsigned position : order) {
     vectorShape.push_back(shape[map.getDimPosition(position)]);
-    inBounds.push_back(lane.isInside(map.getDimPosition(position)) && !mayOverrun);
+    inBounds.push_back(lane.isInside(map.getDimPosition(position)) &&
+                       !mayOverrun);
   }
   auto indices = llvm::map_to_vector(map.getResults(), [&](AffineExpr expr) {
     return lane.math.buildValue(expr.replaceDims(point));
   });
   Type type = getElementTypeOrSelf(operand->get());
-  Value zero = arith::ConstantOp::create(rewriter, lane.loc, rewriter.getZeroAttr(type));
+  Value zero =
+      arith::ConstantOp::create(rewriter, lane.loc, rewriter.getZeroAttr(type));
   return vector::TransferReadOp::create(
-      rewriter, lane.loc, VectorType::get(vectorShape, type), operand->get(), indices, zero,
-      AffineMap::getPermutationMap(order, rewriter.getContext()), ArrayRef(inBounds));
+      rewriter, lane.loc, VectorType::get(vectorShape, type), operand->get(),
+      indices, zero, AffineMap::getPermutationMap(order, rewriter.getContext()),
+      ArrayRef(inBounds));
 }
 
 /// Where one of this lane's pieces starts in the operand's tile.
-SmallVector<OpFoldResult> MatrixBuilder::locateInTile(const Operand &operand, const Layout &layout, int64_t piece, StringRef use) {
+SmallVector<OpFoldResult> MatrixBuilder::locateInTile(const Operand &operand,
+                                                      const Layout &layout,
+                                                      int64_t piece,
+                                                      StringRef use) {
   SmallVector<AffineExpr> start = lane.locate(layout, piece);
   std::string prefix = operand.name + "_" + use.str();
-  return {lane.math.build(start[0], prefix + "_row"), lane.math.build(start[1], prefix + "_k")};
+  return {lane.math.build(start[0], prefix + "_row"),
+          lane.math.build(start[1], prefix + "_k")};
 }
 
 void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
@@ -127,24 +146,30 @@ void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
 
   for (int64_t piece : llvm::seq(operand.copy.domain[2])) {
     auto offsets = locateInTile(operand, operand.copy, piece, "copy");
-    Slice slice = Slice::dense(rewriter.getContext(), offsets, getAsIndexOpFoldResult(rewriter.getContext(), unit));
+    Slice slice =
+        Slice::dense(rewriter.getContext(), offsets,
+                     getAsIndexOpFoldResult(rewriter.getContext(), unit));
     // The last piece may have more threads than the tile has units left.
-    SmallVector<int64_t> last =
-        operand.copy.at({operand.copy.domain[0] - 1, operand.copy.domain[1] - 1, piece, 0, 0});
+    SmallVector<int64_t> last = operand.copy.at(
+        {operand.copy.domain[0] - 1, operand.copy.domain[1] - 1, piece, 0, 0});
     bool overruns = false;
     for (auto [dim, size] : llvm::enumerate(tileType.getShape()))
       if (last[dim] >= size) {
         overruns = true;
-        slice.sizes[dim] = lane.buildClamped(lane.math.getExpr(offsets[dim]), unit[dim],
-                                             rewriter.getAffineConstantExpr(size));
+        slice.sizes[dim] =
+            lane.buildClamped(lane.math.getExpr(offsets[dim]), unit[dim],
+                              rewriter.getAffineConstantExpr(size));
       }
 
     Point point = step;
     lane.advance(point, operand.loops, lane.math.getExpr(offsets[0]));
     lane.advance(point, contraction.depth, lane.math.getExpr(offsets[1]));
-    Value value = read(lane.root.getDpsInputOperand(operand.factor.input), point, shape, loops, overruns);
-    value = rewriter.createOrFold<vector::ShapeCastOp>(lane.loc, VectorType::get(unit, operand.factor.type), value);
-    value = operand.factor.convert(rewriter, lane.loc, value, tileType.getElementType());
+    Value value = read(lane.root.getDpsInputOperand(operand.factor.input),
+                       point, shape, loops, overruns);
+    value = rewriter.createOrFold<vector::ShapeCastOp>(
+        lane.loc, VectorType::get(unit, operand.factor.type), value);
+    value = operand.factor.convert(rewriter, lane.loc, value,
+                                   tileType.getElementType());
     WriteSliceOp::create(rewriter, lane.loc, value, operand.sharedTile, slice);
   }
 }
@@ -152,12 +177,16 @@ void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
 Value MatrixBuilder::readFragments(const Operand &operand, int64_t block) {
   MLIRContext *context = rewriter.getContext();
   ArrayRef<int64_t> shape = ArrayRef(operand.fragments.domain).take_back(2);
-  Slice slice{locateInTile(operand, operand.fragments, block, "fragment"),
-              getAsIndexOpFoldResult(context, shape),
-              getAsIndexOpFoldResult(context, {std::max<int64_t>(operand.fragments.getStep(3).front(), 1), 1})};
-  return ReadSliceOp::create(rewriter, lane.named(operand.name),
-                             VectorType::get(shape, getElementTypeOrSelf(operand.sharedTile)),
-                             operand.sharedTile, slice);
+  Slice slice{
+      locateInTile(operand, operand.fragments, block, "fragment"),
+      getAsIndexOpFoldResult(context, shape),
+      getAsIndexOpFoldResult(
+          context,
+          {std::max<int64_t>(operand.fragments.getStep(3).front(), 1), 1})};
+  return ReadSliceOp::create(
+      rewriter, lane.named(operand.name),
+      VectorType::get(shape, getElementTypeOrSelf(operand.sharedTile)),
+      operand.sharedTile, slice);
 }
 
 /// The sums are in the order of row blocks, products and column blocks.
@@ -175,11 +204,13 @@ SmallVector<Value> MatrixBuilder::multiply(ValueRange sums) {
         Value columns = getFragments(product.column, columnBlock);
         Value rows = getFragments(product.row, rowBlock);
         auto isUnsigned = [&](const Factor &factor) {
-          return isInteger && factor.isUnsigned && factor.type == instruction.lhsType;
+          return isInteger && factor.isUnsigned &&
+                 factor.type == instruction.lhsType;
         };
-        next.push_back(pcf_gpu::MmaOp::create(rewriter, lane.named("next"), lane.plan.getInstruction(), columns,
-                                              rows, sums[next.size()], isUnsigned(product.column),
-                                              isUnsigned(product.row)));
+        next.push_back(pcf_gpu::MmaOp::create(
+            rewriter, lane.named("next"), lane.plan.getInstruction(), columns,
+            rows, sums[next.size()], isUnsigned(product.column),
+            isUnsigned(product.row)));
       }
   return next;
 }
@@ -188,33 +219,43 @@ SmallVector<Value> MatrixBuilder::multiply(ValueRange sums) {
 scf::ForOp MatrixBuilder::buildLoop(ValueRange sums, Point &step) {
   VectorEvaluator &math = lane.math;
   AffineExpr zero = rewriter.getAffineConstantExpr(0);
-  auto countSteps = [&](unsigned loop) { return lane.sizes[loop].ceilDiv(lane.tile[loop]); };
-  auto stepped = llvm::filter_to_vector(contraction.depth, [&](unsigned loop) { return countSteps(loop) != 1; });
+  auto countSteps = [&](unsigned loop) {
+    return lane.sizes[loop].ceilDiv(lane.tile[loop]);
+  };
+  auto stepped = llvm::filter_to_vector(
+      contraction.depth, [&](unsigned loop) { return countSteps(loop) != 1; });
   if (stepped.empty())
     stepped.push_back(contraction.depth.back());
 
-  AffineExpr end = lane.sizes[stepped.front()], stride = zero + lane.tile[stepped.front()];
+  AffineExpr end = lane.sizes[stepped.front()],
+             stride = zero + lane.tile[stepped.front()];
   if (stepped.size() > 1) {
     end = stride = zero + 1;
     for (unsigned loop : stepped)
       end = end * countSteps(loop);
   }
   Value first = math.buildValue(zero), last = math.buildValue(end);
-  auto loop = scf::ForOp::create(rewriter, lane.named("acc"), first, last, math.buildValue(stride), sums);
+  auto loop = scf::ForOp::create(rewriter, lane.named("acc"), first, last,
+                                 math.buildValue(stride), sums);
   loop.getInductionVar().setLoc(lane.named("k"));
   for (Value sum : loop.getRegionIterArgs())
     sum.setLoc(lane.named("sum"));
   if (lane.plan.getStages() > 1)
-    loop->setDiscardableAttr(kStagesAttr, rewriter.getI64IntegerAttr(lane.plan.getStages().value_or(1)));
+    loop->setDiscardableAttr(
+        kStagesAttr,
+        rewriter.getI64IntegerAttr(lane.plan.getStages().value_or(1)));
   rewriter.setInsertionPointToStart(loop.getBody());
 
   AffineExpr index = math.getExpr(loop.getInductionVar());
   for (unsigned dim : llvm::reverse(stepped)) {
     // The schedule may look ahead of a loop that never runs.
-    Value count = rewriter.createOrFold<arith::MaxSIOp>(lane.loc, math.buildValue(countSteps(dim)),
-                                                        math.buildValue(zero + 1));
-    AffineExpr digit = dim == stepped.front() ? index : index % math.getExpr(count);
-    step[dim] = stepped.size() > 1 ? math.getExpr(math.build(digit * lane.tile[dim])) : index;
+    Value count = rewriter.createOrFold<arith::MaxSIOp>(
+        lane.loc, math.buildValue(countSteps(dim)), math.buildValue(zero + 1));
+    AffineExpr digit =
+        dim == stepped.front() ? index : index % math.getExpr(count);
+    step[dim] = stepped.size() > 1
+                    ? math.getExpr(math.build(digit * lane.tile[dim]))
+                    : index;
     index = index.floorDiv(math.getExpr(count));
   }
   return loop;
@@ -223,7 +264,9 @@ scf::ForOp MatrixBuilder::buildLoop(ValueRange sums, Point &step) {
 /// The registers of `run`, which lie in one or two fragments, as one vector.
 Value MatrixBuilder::gather(Value sum, ArrayRef<Register> run) {
   auto getFragment = [&](const Register &where) -> Value {
-    return vector::ExtractOp::create(rewriter, lane.loc, sum, ArrayRef{where.columnFragment, where.rowFragment});
+    return vector::ExtractOp::create(
+        rewriter, lane.loc, sum,
+        ArrayRef{where.columnFragment, where.rowFragment});
   };
   Value first = getFragment(run.front()), second = first;
   SmallVector<int64_t> mask;
@@ -231,55 +274,72 @@ Value MatrixBuilder::gather(Value sum, ArrayRef<Register> run) {
     bool inFirst = where.columnFragment == run.front().columnFragment;
     if (!inFirst && second == first)
       second = getFragment(where);
-    mask.push_back(where.element + (inFirst ? 0 : instruction.getResultElements()));
+    mask.push_back(where.element +
+                   (inFirst ? 0 : instruction.getResultElements()));
   }
-  return rewriter.createOrFold<vector::ShuffleOp>(lane.loc, first, second, mask);
+  return rewriter.createOrFold<vector::ShuffleOp>(lane.loc, first, second,
+                                                  mask);
 }
 
-/// Adds the init to a run of sums, rounds it to the result's type and writes it.
-void MatrixBuilder::writeRun(unsigned result, Value run, ArrayRef<int64_t> indices) {
+/// Adds the init to a run of sums, rounds it to the result's type and writes
+/// it.
+void MatrixBuilder::writeRun(unsigned result, Value run,
+                             ArrayRef<int64_t> indices) {
   SmallVector<AffineExpr> position = lane.locate(accumulator, indices);
   Point point = lane.getOrigin();
-  lane.advance(point, contraction.rows, lane.math.getExpr(lane.math.build(position[0], "row")));
-  lane.advance(point, contraction.columns, lane.math.getExpr(lane.math.build(position[1], "column")));
+  lane.advance(point, contraction.rows,
+               lane.math.getExpr(lane.math.build(position[0], "row")));
+  lane.advance(point, contraction.columns,
+               lane.math.getExpr(lane.math.build(position[1], "column")));
   auto type = cast<VectorType>(run.getType());
   SmallVector<int64_t> shape(lane.tile.size(), 1);
-  shape[getSpannedLoops(contraction.columns, lane.tile).back()] = type.getNumElements();
+  shape[getSpannedLoops(contraction.columns, lane.tile).back()] =
+      type.getNumElements();
 
   OpOperand *init = lane.root.getDpsInitOperand(result);
   Type resultType = getElementTypeOrSelf(init->get());
   auto constant = dyn_cast_if_present<Attribute>(getSplat(init->get()));
-  if (!constant || !(matchPattern(constant, m_Zero()) || matchPattern(constant, m_AnyZeroFloat()))) {
-    Value first = rewriter.createOrFold<vector::ShapeCastOp>(lane.loc, type.clone(resultType),
-                                                             read(init, point, shape, {}));
-    first = Factor{0, resultType}.convert(rewriter, lane.loc, first, type.getElementType());
-    run = resultType.isInteger() ? Value(arith::AddIOp::create(rewriter, lane.loc, first, run))
-                                 : Value(arith::AddFOp::create(rewriter, lane.loc, first, run));
+  if (!constant || !(matchPattern(constant, m_Zero()) ||
+                     matchPattern(constant, m_AnyZeroFloat()))) {
+    Value first = rewriter.createOrFold<vector::ShapeCastOp>(
+        lane.loc, type.clone(resultType), read(init, point, shape, {}));
+    first = Factor{0, resultType}.convert(rewriter, lane.loc, first,
+                                          type.getElementType());
+    run = resultType.isInteger()
+              ? Value(arith::AddIOp::create(rewriter, lane.loc, first, run))
+              : Value(arith::AddFOp::create(rewriter, lane.loc, first, run));
   }
   if (resultType != type.getElementType())
-    run = resultType.isInteger() ? Value(arith::TruncIOp::create(rewriter, lane.loc, type.clone(resultType), run))
-                                 : Value(arith::TruncFOp::create(rewriter, lane.loc, type.clone(resultType), run));
+    run = resultType.isInteger()
+              ? Value(arith::TruncIOp::create(rewriter, lane.loc,
+                                              type.clone(resultType), run))
+              : Value(arith::TruncFOp::create(rewriter, lane.loc,
+                                              type.clone(resultType), run));
   lane.write(result, run, point, shape);
 }
 
 /// Writes a block as the runs of adjacent columns that the layout gives a lane.
-void MatrixBuilder::writeBlock(unsigned result, Value sum, int64_t rowBlock, int64_t columnBlock) {
+void MatrixBuilder::writeBlock(unsigned result, Value sum, int64_t rowBlock,
+                               int64_t columnBlock) {
   constexpr int64_t kLongestRun = 8;
   auto getIndices = [&](const Register &where) {
-    return SmallVector<int64_t>{rowBlock, columnBlock, where.columnFragment, where.rowFragment, where.element};
+    return SmallVector<int64_t>{rowBlock, columnBlock, where.columnFragment,
+                                where.rowFragment, where.element};
   };
   // All lanes' registers lie alike, so the first lane's stand for them.
   std::map<std::pair<int64_t, int64_t>, Register> registers;
-  for (SmallVector<int64_t> index :
-       StaticTileOffsetRange(ArrayRef(accumulator.domain).take_back(3), {1, 1, 1})) {
-    SmallVector<int64_t> position = accumulator.at({0, 0, rowBlock, columnBlock, index[0], index[1], index[2]});
+  for (SmallVector<int64_t> index : StaticTileOffsetRange(
+           ArrayRef(accumulator.domain).take_back(3), {1, 1, 1})) {
+    SmallVector<int64_t> position = accumulator.at(
+        {0, 0, rowBlock, columnBlock, index[0], index[1], index[2]});
     registers[{position[0], position[1]}] = {index[0], index[1], index[2]};
   }
   int64_t limit = getRunLimit(contraction.columns, lane.tile, kLongestRun);
   for (auto next = registers.begin(); next != registers.end();) {
     auto [row, column] = next->first;
     SmallVector<Register> run;
-    for (; next != registers.end() && next->first == std::pair(row, column + std::ssize(run)) &&
+    for (; next != registers.end() &&
+           next->first == std::pair(row, column + std::ssize(run)) &&
            std::ssize(run) < limit;
          ++next)
       run.push_back(next->second);
@@ -288,9 +348,12 @@ void MatrixBuilder::writeBlock(unsigned result, Value sum, int64_t rowBlock, int
 }
 
 void MatrixBuilder::build() {
-  auto sumType = VectorType::get(ArrayRef(accumulator.domain).take_back(3), instruction.accType);
-  Value zero = arith::ConstantOp::create(rewriter, lane.loc, rewriter.getZeroAttr(sumType));
-  SmallVector<Value> zeros(rowBlocks * columnBlocks * contraction.products.size(), zero);
+  auto sumType = VectorType::get(ArrayRef(accumulator.domain).take_back(3),
+                                 instruction.accType);
+  Value zero = arith::ConstantOp::create(rewriter, lane.loc,
+                                         rewriter.getZeroAttr(sumType));
+  SmallVector<Value> zeros(
+      rowBlocks * columnBlocks * contraction.products.size(), zero);
   Point step = lane.getOrigin();
   scf::ForOp loop = buildLoop(zeros, step);
 
@@ -317,10 +380,13 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
   Contraction contraction = Contraction::match(root).value_or(Contraction());
   SmallVector<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles;
   for (auto promotion : plan.getPromotions().getAsRange<PromotionAttr>()) {
-    Type type = contraction.isRowInput(promotion.getInput()) ? instruction.rhsType : instruction.lhsType;
-    tiles.emplace_back(RefType::get(promotion.getShared().getValue().domain, type,
-                                    SubgroupScopeAttr::get(rewriter.getContext())),
-                       promotion.getShared());
+    Type type = contraction.isRowInput(promotion.getInput())
+                    ? instruction.rhsType
+                    : instruction.lhsType;
+    tiles.emplace_back(
+        RefType::get(promotion.getShared().getValue().domain, type,
+                     SubgroupScopeAttr::get(rewriter.getContext())),
+        promotion.getShared());
   }
   LaneBuilder lane(rewriter, root, tiles);
   MatrixBuilder(lane, contraction).build();

@@ -14,25 +14,32 @@ Location LaneBuilder::named(const Twine &name) const {
   return NameLoc::get(rewriter.getStringAttr(name), loc);
 }
 
-LaneBuilder::LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
-                         ArrayRef<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles)
-    : rewriter(rewriter), root(root), loc(root.getLoc()), plan(pcf_gpu::getPlan(root)),
-      tile(plan.getTile().asArrayRef()), math(rewriter, loc) {
+LaneBuilder::LaneBuilder(
+    RewriterBase &rewriter, linalg::LinalgOp root,
+    ArrayRef<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles)
+    : rewriter(rewriter), root(root), loc(root.getLoc()),
+      plan(pcf_gpu::getPlan(root)), tile(plan.getTile().asArrayRef()),
+      math(rewriter, loc) {
   MLIRContext *context = rewriter.getContext();
   rewriter.setInsertionPoint(root);
   for (auto [loop, known] : llvm::enumerate(root.getStaticLoopRanges())) {
     SmallVector<std::pair<Value, unsigned>> dims;
     root.mapIterationSpaceDimToAllOperandDims(loop, dims);
-    sizes.push_back(math.getExpr(ShapedType::isStatic(known)
-                                     ? rewriter.getIndexAttr(known)
-                                     : buildSizes(rewriter, loc, dims.front().first)[dims.front().second]));
+    sizes.push_back(math.getExpr(
+        ShapedType::isStatic(known)
+            ? rewriter.getIndexAttr(known)
+            : buildSizes(rewriter, loc,
+                         dims.front().first)[dims.front().second]));
   }
   auto results = llvm::map_to_vector(root->getResults(), [&](Value result) {
-    return getUntiedResult(rewriter, loc, result.getType(), buildSizes(rewriter, loc, result));
+    return getUntiedResult(rewriter, loc, result.getType(),
+                           buildSizes(rewriter, loc, result));
   });
-  subgroups = GenericOp::create(rewriter, loc, SubgroupScopeAttr::get(context), results);
+  subgroups = GenericOp::create(rewriter, loc, SubgroupScopeAttr::get(context),
+                                results);
   PCFDialect::WorkersAttrHelper(context).setAttr(
-      subgroups, rewriter.getI64IntegerAttr(llvm::product_of(plan.getWaves().asArrayRef())));
+      subgroups, rewriter.getI64IntegerAttr(
+                     llvm::product_of(plan.getWaves().asArrayRef())));
 
   if (!tiles.empty()) {
     rewriter.createBlock(&subgroups.getInitializer());
@@ -42,7 +49,8 @@ LaneBuilder::LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
       pcf_gpu::setLayout(alloc, shared.second);
       allocs.push_back(alloc);
       sharedTiles.push_back(subgroups.getBody().insertArgument(
-          index, shared.first, named(Twine(static_cast<char>('a' + index)) + "_tile")));
+          index, shared.first,
+          named(Twine(static_cast<char>('a' + index)) + "_tile")));
     }
     YieldOp::create(rewriter, loc, allocs);
   }
@@ -66,21 +74,26 @@ void LaneBuilder::buildPartLoops() {
     if (ShapedType::isStatic(bounds[loop]) && bounds[loop] <= tile[loop])
       continue;
     Value first = math.buildValue(zero), end = math.buildValue(sizes[loop]);
-    auto parts = scf::ForOp::create(rewriter, loc, first, end, math.buildValue(zero + tile[loop]));
+    auto parts = scf::ForOp::create(rewriter, loc, first, end,
+                                    math.buildValue(zero + tile[loop]));
     parts.getInductionVar().setLoc(named("part"));
     rewriter.setInsertionPointToStart(parts.getBody());
     origin[loop] = math.getExpr(parts.getInductionVar());
-    ends[loop] = origin[loop] + (inside[loop] ? zero + tile[loop]
-                                              : math.getExpr(buildClamped(origin[loop], tile[loop], sizes[loop])));
+    ends[loop] = origin[loop] +
+                 (inside[loop] ? zero + tile[loop]
+                               : math.getExpr(buildClamped(
+                                     origin[loop], tile[loop], sizes[loop])));
   }
 }
 
 void LaneBuilder::finish() { rewriter.replaceOp(root, subgroups); }
 
-void LaneBuilder::advance(Point &point, ArrayRef<unsigned> loops, AffineExpr index) const {
+void LaneBuilder::advance(Point &point, ArrayRef<unsigned> loops,
+                          AffineExpr index) const {
   SmallVector<unsigned> spanned = getSpannedLoops(loops, tile);
   for (unsigned loop : llvm::reverse(spanned)) {
-    point[loop] = point[loop] + (loop == spanned.front() ? index : index % tile[loop]);
+    point[loop] =
+        point[loop] + (loop == spanned.front() ? index : index % tile[loop]);
     index = index.floorDiv(tile[loop]);
   }
 }
@@ -94,38 +107,47 @@ void LaneBuilder::setExtent(ArrayRef<unsigned> loops, int64_t extent) {
     inside[spanned.front()] = false;
 }
 
-SmallVector<AffineExpr> LaneBuilder::locate(const Layout &layout, ArrayRef<int64_t> indices) {
+SmallVector<AffineExpr> LaneBuilder::locate(const Layout &layout,
+                                            ArrayRef<int64_t> indices) {
   SmallVector<AffineExpr> point{wave, lane};
-  llvm::append_range(point, getAffineConstantExprs(indices, rewriter.getContext()));
+  llvm::append_range(point,
+                     getAffineConstantExprs(indices, rewriter.getContext()));
   point.resize(layout.domain.size(), rewriter.getAffineConstantExpr(0));
   return layout.at(point);
 }
 
-OpFoldResult LaneBuilder::buildClamped(AffineExpr index, int64_t length, AffineExpr end) {
+OpFoldResult LaneBuilder::buildClamped(AffineExpr index, int64_t length,
+                                       AffineExpr end) {
   auto against = [&](int64_t bound) {
-    return AffineMap::get(0, 1, {rewriter.getAffineSymbolExpr(0), rewriter.getAffineConstantExpr(bound)},
+    return AffineMap::get(0, 1,
+                          {rewriter.getAffineSymbolExpr(0),
+                           rewriter.getAffineConstantExpr(bound)},
                           rewriter.getContext());
   };
-  OpFoldResult left = affine::makeComposedFoldedAffineMin(rewriter, loc, against(length),
-                                                          math.build(end - index));
+  OpFoldResult left = affine::makeComposedFoldedAffineMin(
+      rewriter, loc, against(length), math.build(end - index));
   return affine::makeComposedFoldedAffineMax(rewriter, loc, against(0), left);
 }
 
-Slice LaneBuilder::getSlice(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape) {
+Slice LaneBuilder::getSlice(OpOperand *operand, const Point &point,
+                            ArrayRef<int64_t> shape) {
   SmallVector<OpFoldResult> offsets, lengths;
   for (AffineExpr expr : root.getMatchingIndexingMap(operand).getResults()) {
     unsigned loop = cast<AffineDimExpr>(expr).getPosition();
     offsets.push_back(math.build(point[loop]));
-    lengths.push_back(inside[loop] ? rewriter.getIndexAttr(shape[loop])
-                                   : buildClamped(point[loop], shape[loop], ends[loop]));
+    lengths.push_back(inside[loop]
+                          ? rewriter.getIndexAttr(shape[loop])
+                          : buildClamped(point[loop], shape[loop], ends[loop]));
   }
   return Slice::dense(rewriter.getContext(), offsets, lengths);
 }
 
-void LaneBuilder::write(unsigned result, Value vector, const Point &point, ArrayRef<int64_t> shape) {
+void LaneBuilder::write(unsigned result, Value vector, const Point &point,
+                        ArrayRef<int64_t> shape) {
   OpOperand *init = root.getDpsInitOperand(result);
-  auto type = VectorType::get(applyPermutationMap(root.getMatchingIndexingMap(init), shape),
-                              getElementTypeOrSelf(vector));
+  auto type = VectorType::get(
+      applyPermutationMap(root.getMatchingIndexingMap(init), shape),
+      getElementTypeOrSelf(vector));
   vector = rewriter.createOrFold<vector::ShapeCastOp>(loc, type, vector);
   WriteSliceOp::create(rewriter, loc, vector, subgroups.getRefs()[result],
                        getSlice(init, point, shape));

@@ -32,13 +32,16 @@ public:
   bool isInside(unsigned loop) const { return inside[loop]; }
 
   /// A layout's coordinates for this lane, at constant further indices.
-  SmallVector<AffineExpr> locate(const Layout &layout, ArrayRef<int64_t> indices);
+  SmallVector<AffineExpr> locate(const Layout &layout,
+                                 ArrayRef<int64_t> indices);
   /// How many of `length` elements from `index` on are below `end`.
   OpFoldResult buildClamped(AffineExpr index, int64_t length, AffineExpr end);
   /// The slice of `operand` that has `shape`, by loop, and starts at `point`.
-  Slice getSlice(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape);
+  Slice getSlice(OpOperand *operand, const Point &point,
+                 ArrayRef<int64_t> shape);
   /// Writes a vector that has `shape`, by loop, in the order of the result.
-  void write(unsigned result, Value vector, const Point &point, ArrayRef<int64_t> shape);
+  void write(unsigned result, Value vector, const Point &point,
+             ArrayRef<int64_t> shape);
 
   /// The location of the root, under a name that IR can be printed with.
   Location named(const Twine &name) const;

@@ -10,21 +10,27 @@ using namespace mlir::pcf;
 
 /// A root with results of rank 0 has nothing to tile, and takes one workgroup.
 static scf::ForallOp wrapInLoop(RewriterBase &rewriter, linalg::LinalgOp root) {
-  auto forall = scf::ForallOp::create(rewriter, root.getLoc(), {rewriter.getIndexAttr(1)},
-                                      root.getDpsInits(), std::nullopt);
+  auto forall =
+      scf::ForallOp::create(rewriter, root.getLoc(), {rewriter.getIndexAttr(1)},
+                            root.getDpsInits(), std::nullopt);
   rewriter.replaceAllOpUsesWith(root, forall);
   rewriter.moveOpBefore(root, forall.getTerminator());
   rewriter.setInsertionPointToStart(forall.getTerminator().getBody());
   ArrayRef<OpFoldResult> none;
-  for (auto [result, shared] : llvm::zip_equal(root->getResults(), forall.getRegionOutArgs()))
-    tensor::ParallelInsertSliceOp::create(rewriter, root.getLoc(), result, shared, none, none, none);
+  for (auto [result, shared] :
+       llvm::zip_equal(root->getResults(), forall.getRegionOutArgs()))
+    tensor::ParallelInsertSliceOp::create(rewriter, root.getLoc(), result,
+                                          shared, none, none, none);
   return forall;
 }
 
-FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter, linalg::LinalgOp root) {
+FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
+                                       linalg::LinalgOp root) {
   pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
-  if (!plan.getTile() || plan.getTile().size() != root.getNumLoops() || !plan.getAccumulator())
-    return root.emitError("cannot tile a root without a whole plan; run --pcf-plan first");
+  if (!plan.getTile() || plan.getTile().size() != root.getNumLoops() ||
+      !plan.getAccumulator())
+    return root.emitError(
+        "cannot tile a root without a whole plan; run --pcf-plan first");
 
   OpBuilder::InsertionGuard guard(rewriter);
   rewriter.setInsertionPoint(root);
@@ -37,11 +43,13 @@ FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter, linalg::LinalgOp 
     forall = wrapInLoop(rewriter, root);
   } else {
     scf::SCFTilingOptions options;
-    options.setTileSizes(sizes).setLoopType(scf::SCFTilingOptions::LoopType::ForallOp);
+    options.setTileSizes(sizes).setLoopType(
+        scf::SCFTilingOptions::LoopType::ForallOp);
     FailureOr<scf::SCFTilingResult> tiled =
         scf::tileUsingSCF(rewriter, cast<TilingInterface>(*root), options);
     if (failed(tiled))
-      return root.emitError("upstream's tiling does not take this op; write it as linalg.generic");
+      return root.emitError("upstream's tiling does not take this op; write it "
+                            "as linalg.generic");
     rewriter.replaceOp(root, tiled->replacements);
     forall = cast<scf::ForallOp>(*tiled->loops.front());
   }
@@ -49,9 +57,10 @@ FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter, linalg::LinalgOp 
   // The tiles cover the results, so an init is an input like any other.
   rewriter.setInsertionPoint(forall);
   for (OpOperand &init : forall.getOutputsMutable()) {
-    rewriter.replaceUsesWithIf(forall.getTiedBlockArgument(&init), init.get(), [](OpOperand &use) {
-      return !isa<tensor::ParallelInsertSliceOp>(use.getOwner());
-    });
+    rewriter.replaceUsesWithIf(
+        forall.getTiedBlockArgument(&init), init.get(), [](OpOperand &use) {
+          return !isa<tensor::ParallelInsertSliceOp>(use.getOwner());
+        });
     init.set(buildEmptyLike(rewriter, forall.getLoc(), init.get()));
   }
   return forall;

@@ -12,7 +12,8 @@ constexpr int64_t kMaxTensorBytes = int64_t{1} << 47;
 
 static bool isSupportedElement(Type type) {
   if (type.isSignlessInteger())
-    return llvm::is_contained({1U, 8U, 16U, 32U, 64U}, type.getIntOrFloatBitWidth());
+    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                              type.getIntOrFloatBitWidth());
   return isa<IndexType, Float16Type, BFloat16Type, Float32Type, Float64Type,
              Float8E4M3FNType, Float8E5M2Type, Float8E4M3FNUZType,
              Float8E5M2FNUZType>(type);
@@ -21,17 +22,22 @@ static bool isSupportedElement(Type type) {
 static LogicalResult checkType(Location loc, Type type) {
   auto shaped = dyn_cast<ShapedType>(type);
   if (shaped && !shaped.hasRank())
-    return emitError(loc) << "cannot compile " << type
-                          << ", whose rank is unknown; cast it to a ranked type";
-  if (auto tensor = dyn_cast<RankedTensorType>(type); tensor && tensor.getEncoding())
-    return emitError(loc) << "cannot compile a tensor with an encoding, such as a "
-                             "sparse one; make it dense first";
+    return emitError(loc)
+           << "cannot compile " << type
+           << ", whose rank is unknown; cast it to a ranked type";
+  if (auto tensor = dyn_cast<RankedTensorType>(type);
+      tensor && tensor.getEncoding())
+    return emitError(loc)
+           << "cannot compile a tensor with an encoding, such as a "
+              "sparse one; make it dense first";
   if (auto vector = dyn_cast<VectorType>(type); vector && vector.isScalable())
-    return emitError(loc) << "cannot compile " << type << "; give it a fixed size";
+    return emitError(loc) << "cannot compile " << type
+                          << "; give it a fixed size";
   // Odd widths are fine in registers, but have no form in memory.
   bool isInMemory = shaped && !isa<VectorType>(type);
   Type element = getElementTypeOrSelf(type);
-  if (!isSupportedElement(element) && (isInMemory || !element.isSignlessInteger()))
+  if (!isSupportedElement(element) &&
+      (isInMemory || !element.isSignlessInteger()))
     return emitError(loc)
            << "cannot compile elements of type " << element
            << "; use f64, f32, f16, bf16, an E4M3 or E5M2 fp8, index, or a "
@@ -43,8 +49,8 @@ static LogicalResult checkType(Location loc, Type type) {
     if (bytes && size > 0)
       bytes = llvm::checkedMul(*bytes, size);
   if (!bytes || *bytes > kMaxTensorBytes)
-    return emitError(loc) << type << " is too large: the limit is " << kMaxTensorBytes
-                          << " bytes; split the problem";
+    return emitError(loc) << type << " is too large: the limit is "
+                          << kMaxTensorBytes << " bytes; split the problem";
   return success();
 }
 
@@ -54,8 +60,9 @@ static LogicalResult checkOp(Operation *op) {
       "memref", "pcf",   "pcf_gpu", "scf",  "tensor", "ub",     "vector"};
   StringRef dialect = op->getName().getDialectNamespace();
   if (!llvm::is_contained(kDialects, dialect))
-    return op->emitError() << "cannot compile '" << op->getName() << "'; lower the "
-                           << dialect << " dialect to linalg, tensor, arith and math first";
+    return op->emitError()
+           << "cannot compile '" << op->getName() << "'; lower the " << dialect
+           << " dialect to linalg, tensor, arith and math first";
   for (Type type : op->getResultTypes())
     if (failed(checkType(op->getLoc(), type)))
       return failure();
@@ -71,14 +78,17 @@ LogicalResult pcf::checkSupported(func::FuncOp function) {
     if (failed(checkType(argument.getLoc(), type)))
       return failure();
     if (!isa<TensorType>(type) && !isSupportedElement(type))
-      return emitError(argument.getLoc()) << "cannot pass an argument of type " << type
-                                          << "; pass a tensor or a scalar";
+      return emitError(argument.getLoc())
+             << "cannot pass an argument of type " << type
+             << "; pass a tensor or a scalar";
   }
   for (Type type : function.getResultTypes())
     if (!isa<TensorType>(type))
-      return function.emitError() << "cannot return a value of type " << type
-                                  << "; return a tensor, of rank 0 for a scalar";
-  return failure(function.getBody()
-                     .walk([](Operation *op) { return WalkResult(checkOp(op)); })
-                     .wasInterrupted());
+      return function.emitError()
+             << "cannot return a value of type " << type
+             << "; return a tensor, of rank 0 for a scalar";
+  return failure(
+      function.getBody()
+          .walk([](Operation *op) { return WalkResult(checkOp(op)); })
+          .wasInterrupted());
 }

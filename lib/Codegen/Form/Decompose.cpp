@@ -9,8 +9,10 @@ using namespace mlir;
 using namespace mlir::pcf;
 
 static void insertAsSlice(RewriterBase &rewriter, tensor::InsertOp op) {
-  SmallVector<OpFoldResult> ones(op.getIndices().size(), rewriter.getIndexAttr(1));
-  Value single = tensor::SplatOp::create(rewriter, op.getLoc(), op.getScalar(), ones);
+  SmallVector<OpFoldResult> ones(op.getIndices().size(),
+                                 rewriter.getIndexAttr(1));
+  Value single =
+      tensor::SplatOp::create(rewriter, op.getLoc(), op.getScalar(), ones);
   rewriter.replaceOpWithNewOp<tensor::InsertSliceOp>(
       op, single, op.getDest(), getAsOpFoldResult(op.getIndices()), ones, ones);
 }
@@ -23,8 +25,8 @@ static void normalize(RewriterBase &rewriter, scf::ForallOp forall) {
   VectorEvaluator math(rewriter, forall.getLoc());
   SmallVector<OpFoldResult> counts;
   for (auto [lower, upper, step, index] :
-       llvm::zip_equal(forall.getMixedLowerBound(), forall.getMixedUpperBound(), forall.getMixedStep(),
-                       forall.getInductionVars())) {
+       llvm::zip_equal(forall.getMixedLowerBound(), forall.getMixedUpperBound(),
+                       forall.getMixedStep(), forall.getInductionVars())) {
     AffineExpr first = math.getExpr(lower), stride = math.getExpr(step);
     rewriter.setInsertionPoint(forall);
     counts.push_back(math.build((math.getExpr(upper) - first).ceilDiv(stride)));
@@ -44,10 +46,15 @@ static void normalize(RewriterBase &rewriter, scf::ForallOp forall) {
 static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
   rewriter.setInsertionPoint(op);
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case([&](linalg::PackOp pack) { return linalg::lowerPack(rewriter, pack); })
-      .Case([&](linalg::UnPackOp unpack) { return linalg::lowerUnPack(rewriter, unpack); })
+      .Case([&](linalg::PackOp pack) {
+        return linalg::lowerPack(rewriter, pack);
+      })
+      .Case([&](linalg::UnPackOp unpack) {
+        return linalg::lowerUnPack(rewriter, unpack);
+      })
       .Case([&](linalg::AggregatedOpInterface aggregate) {
-        FailureOr<SmallVector<Value>> parts = aggregate.decomposeOperation(rewriter);
+        FailureOr<SmallVector<Value>> parts =
+            aggregate.decomposeOperation(rewriter);
         if (succeeded(parts))
           rewriter.replaceOp(op, *parts);
         return LogicalResult(parts);
@@ -60,7 +67,7 @@ static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
           return success();
         return linalg::rewriteInDestinationPassingStyle(rewriter, pad);
       })
-      .Case([&](scf::ForallOp forall) { 
+      .Case([&](scf::ForallOp forall) {
         normalize(rewriter, forall);
         return success();
       })
@@ -78,7 +85,8 @@ static void simplify(RewriterBase &rewriter, linalg::LinalgOp op) {
   if (!isElementwise(op))
     return;
   for (OpOperand &init : op.getDpsInitsMutable())
-    if (!op.payloadUsesValueFromOperand(&init) && !init.get().getDefiningOp<tensor::EmptyOp>()) {
+    if (!op.payloadUsesValueFromOperand(&init) &&
+        !init.get().getDefiningOp<tensor::EmptyOp>()) {
       Value empty = buildEmptyLike(rewriter, op.getLoc(), init.get());
       rewriter.modifyOpInPlace(op, [&] { init.set(empty); });
     }
@@ -101,8 +109,9 @@ LogicalResult pcf::decompose(RewriterBase &rewriter, func::FuncOp function) {
 
   for (Operation *op : collectOutsideKernels(function))
     if (failed(decomposeOp(rewriter, op)))
-      return op->emitError() << "cannot take this '" << op->getName()
-                             << "' apart; write it as linalg.generic and reshapes";
+      return op->emitError()
+             << "cannot take this '" << op->getName()
+             << "' apart; write it as linalg.generic and reshapes";
   for (Operation *op : collectOutsideKernels(function)) {
     rewriter.setInsertionPoint(op);
     if (auto insert = dyn_cast<tensor::InsertOp>(op))

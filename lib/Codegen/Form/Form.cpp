@@ -10,10 +10,12 @@ using namespace mlir::pcf;
 
 LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function) {
   eraseDeadOps(rewriter, function);
-  if (failed(checkSupported(function)) || failed(decompose(rewriter, function)) ||
+  if (failed(checkSupported(function)) ||
+      failed(decompose(rewriter, function)) ||
       failed(unifySizes(rewriter, function)))
     return failure();
-  // Tiling makes a slice for each use, which would hide that ops share an input.
+  // Tiling makes a slice for each use, which would hide that ops share an
+  // input.
   DominanceInfo dominance(function);
   eliminateCommonSubExpressions(rewriter, dominance, function);
   eraseDeadOps(rewriter, function);

@@ -10,7 +10,8 @@ using namespace mlir::pcf;
 constexpr int64_t kMaxInlinedOps = 1'000'000;
 
 static LogicalResult inlineInto(RewriterBase &rewriter, func::FuncOp function,
-                                SymbolTable &symbols, DenseSet<Operation *> &called,
+                                SymbolTable &symbols,
+                                DenseSet<Operation *> &called,
                                 int64_t &inlinedOps) {
   // Each call comes with the chain of functions that it was inlined from.
   struct Caller {
@@ -25,15 +26,18 @@ static LogicalResult inlineInto(RewriterBase &rewriter, func::FuncOp function,
     auto [call, caller] = calls.pop_back_val();
     auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
     if (!callee || callee.isExternal())
-      return call.emitError() << "cannot compile a call to " << call.getCalleeAttr()
-                              << ", which has no body; define it in this module";
+      return call.emitError()
+             << "cannot compile a call to " << call.getCalleeAttr()
+             << ", which has no body; define it in this module";
     for (int64_t link = caller; link >= 0; link = callers[link].parent)
       if (callers[link].function == callee)
-        return call.emitError() << "cannot compile the recursive call to "
-                                << call.getCalleeAttr() << "; unroll the recursion";
+        return call.emitError()
+               << "cannot compile the recursive call to "
+               << call.getCalleeAttr() << "; unroll the recursion";
     if (!callee.getBody().hasOneBlock())
-      return call.emitError() << call.getCalleeAttr()
-                              << " has branches; a kernel's function is one block";
+      return call.emitError()
+             << call.getCalleeAttr()
+             << " has branches; a kernel's function is one block";
     called.insert(callee);
     callers.push_back({callee, caller});
 
@@ -47,11 +51,13 @@ static LogicalResult inlineInto(RewriterBase &rewriter, func::FuncOp function,
           calls.emplace_back(nested, callers.size() - 1);
       });
     if (inlinedOps > kMaxInlinedOps)
-      return call.emitError() << "inlining makes more than the limit of "
-                              << kMaxInlinedOps << " ops; compile the parts separately";
-    rewriter.replaceOp(call, llvm::map_to_vector(
-                                 callee.front().getTerminator()->getOperands(),
-                                 [&](Value value) { return mapping.lookup(value); }));
+      return call.emitError()
+             << "inlining makes more than the limit of " << kMaxInlinedOps
+             << " ops; compile the parts separately";
+    rewriter.replaceOp(call,
+                       llvm::map_to_vector(
+                           callee.front().getTerminator()->getOperands(),
+                           [&](Value value) { return mapping.lookup(value); }));
   }
   return success();
 }
@@ -65,7 +71,8 @@ LogicalResult pcf::inlineCalls(RewriterBase &rewriter, ModuleOp module) {
     if (failed(inlineInto(rewriter, function, symbols, called, inlinedOps)))
       return failure();
   for (func::FuncOp function : functions)
-    if (function.isPrivate() && !function->hasAttr(kKernelAttr) && called.contains(function))
+    if (function.isPrivate() && !function->hasAttr(kKernelAttr) &&
+        called.contains(function))
       rewriter.eraseOp(function);
   return success();
 }

@@ -35,7 +35,8 @@ struct Source {
 
 class RootMarker {
 public:
-  RootMarker(RewriterBase &rewriter, Block &block) : rewriter(rewriter), block(block) {}
+  RootMarker(RewriterBase &rewriter, Block &block)
+      : rewriter(rewriter), block(block) {}
 
   LogicalResult run();
 
@@ -59,14 +60,15 @@ private:
 } // namespace
 
 static AffineMap getIdentityMap(Value tensor) {
-  return AffineMap::getMultiDimIdentityMap(cast<ShapedType>(tensor.getType()).getRank(),
-                                           tensor.getContext());
+  return AffineMap::getMultiDimIdentityMap(
+      cast<ShapedType>(tensor.getType()).getRank(), tensor.getContext());
 }
 
 linalg::LinalgOp RootMarker::buildCopy(Operation *before, Value tensor) {
   rewriter.setInsertionPoint(before);
-  return linalg::CopyOp::create(rewriter, tensor.getLoc(), tensor,
-                                buildEmptyLike(rewriter, tensor.getLoc(), tensor));
+  return linalg::CopyOp::create(
+      rewriter, tensor.getLoc(), tensor,
+      buildEmptyLike(rewriter, tensor.getLoc(), tensor));
 }
 
 /// Makes sure that some kernel writes what `use` takes. If `exclusive`, it must
@@ -74,7 +76,8 @@ linalg::LinalgOp RootMarker::buildCopy(Operation *before, Value tensor) {
 void RootMarker::requireBuffer(OpOperand &use, bool exclusive) {
   Value tensor = use.get();
   auto type = dyn_cast<RankedTensorType>(tensor.getType());
-  if (!type || (!exclusive && (!isComputedOnRead(tensor) || isUndefined(tensor))))
+  if (!type ||
+      (!exclusive && (!isComputedOnRead(tensor) || isUndefined(tensor))))
     return;
   Operation *user = block.findAncestorOpInBlock(*use.getOwner());
   if (llvm::is_contained(type.getShape(), 0) && !isa<scf::InParallelOp>(user)) {
@@ -84,8 +87,10 @@ void RootMarker::requireBuffer(OpOperand &use, bool exclusive) {
   while (isReshape(tensor.getDefiningOp()))
     tensor = tensor.getDefiningOp()->getOperand(0);
   Operation *op = tensor.getDefiningOp();
-  bool isWritten = isa_and_present<linalg::LinalgOp, scf::ForallOp, ParallelOpInterface>(op) &&
-                   op->getBlock() == &block;
+  bool isWritten =
+      isa_and_present<linalg::LinalgOp, scf::ForallOp, ParallelOpInterface>(
+          op) &&
+      op->getBlock() == &block;
   if (!isWritten || (exclusive && !claimed.insert(tensor).second)) {
     tensor = buildCopy(user, use.get())->getResult(0);
     use.set(tensor);
@@ -113,7 +118,8 @@ void RootMarker::prepareLoop(scf::ForallOp forall) {
     Value empty = buildEmptyLike(rewriter, forall.getLoc(), init.get());
     auto covers = [&](Operation *user) {
       return tilesCover(forall.getInductionVars(), forall.getMixedUpperBound(),
-                        Slice::of(cast<tensor::ParallelInsertSliceOp>(user)), empty);
+                        Slice::of(cast<tensor::ParallelInsertSliceOp>(user)),
+                        empty);
     };
     if (isUndefined(init.get()) || llvm::any_of(shared.getUsers(), covers))
       init.set(empty);
@@ -127,7 +133,8 @@ void RootMarker::requireBuffers() {
     if (auto forall = dyn_cast<scf::ForallOp>(op)) {
       prepareLoop(forall);
     } else if (auto terminator = dyn_cast<scf::InParallelOp>(op)) {
-      for (auto insert : terminator.getRegion().getOps<tensor::ParallelInsertSliceOp>())
+      for (auto insert :
+           terminator.getRegion().getOps<tensor::ParallelInsertSliceOp>())
         requireBuffer(insert.getSourceMutable(), /*exclusive=*/true);
     } else if (isa<func::ReturnOp, tensor::ExtractOp>(op)) {
       for (OpOperand &use : op->getOpOperands())
@@ -159,12 +166,15 @@ LogicalResult RootMarker::addRoot(linalg::LinalgOp op) {
     return op.emitError("cannot compile a linalg op on memrefs or with side "
                         "effects; write it on tensors");
   if (!pcf_gpu::getPlan(op))
-    pcf_gpu::setPlan(op, pcf_gpu::PlanAttr::get(op.getContext(), {}, {}, {}, {}, {}, {}, {}));
+    pcf_gpu::setPlan(op, pcf_gpu::PlanAttr::get(op.getContext(), {}, {}, {}, {},
+                                                {}, {}, {}));
   ++kernels;
   AffineMap first = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
   for (OpResult result : op->getResults())
     sources[result] = {kernels,
-                       op.getIndexingMapMatchingResult(result) == first ? op->getResult(0) : result,
+                       op.getIndexingMapMatchingResult(result) == first
+                           ? op->getResult(0)
+                           : result,
                        getIdentityMap(result)};
   return success();
 }
@@ -181,22 +191,24 @@ LogicalResult RootMarker::visitElementwise(linalg::LinalgOp op, Source source) {
       continue;
     AffineMap map = op.getMatchingIndexingMap(&operand);
     isHeld = input.frame && map.isPermutation() &&
-             (!source.frame || (source.frame == input.frame && source.map == input.map.compose(map)));
+             (!source.frame || (source.frame == input.frame &&
+                                source.map == input.map.compose(map)));
     if (isHeld) {
       source.frame = input.frame;
       source.map = input.map.compose(map);
     }
   }
 
-  bool isNeeded = llvm::any_of(op->getResults(), [&](Value v) { return inMemory.contains(v); });
+  bool isNeeded = llvm::any_of(op->getResults(),
+                               [&](Value v) { return inMemory.contains(v); });
   if (!isHeld && (isNeeded || source.recomputedOps > kMaxRecomputedOps))
     return addRoot(op);
   for (OpResult result : op->getResults()) {
     sources[result] = {source.kernel, nullptr, {}, source.recomputedOps};
     if (isHeld)
-      sources[result] = {
-          source.kernel, source.frame,
-          source.map.compose(inversePermutation(op.getIndexingMapMatchingResult(result)))};
+      sources[result] = {source.kernel, source.frame,
+                         source.map.compose(inversePermutation(
+                             op.getIndexingMapMatchingResult(result)))};
   }
   return success();
 }
@@ -208,7 +220,8 @@ LogicalResult RootMarker::visitLoop(scf::ForallOp forall) {
   // Results share a frame if they are put together from the same pieces.
   SmallVector<std::pair<Value, tensor::ParallelInsertSliceOp>> frames;
   for (auto [result, shared, init] :
-       llvm::zip_equal(forall.getResults(), forall.getRegionOutArgs(), forall.getOutputs())) {
+       llvm::zip_equal(forall.getResults(), forall.getRegionOutArgs(),
+                       forall.getOutputs())) {
     if (!isUndefined(init) || !shared.hasOneUse())
       continue;
     auto insert = cast<tensor::ParallelInsertSliceOp>(*shared.user_begin());
@@ -233,10 +246,12 @@ LogicalResult RootMarker::visit(Operation *op) {
       source.recomputedOps += sources.lookup(input).recomputedOps;
   }
   if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op))
-    return isElementwise(op) && !pcf_gpu::getPlan(op) ? visitElementwise(linalgOp, source)
-                                                       : addRoot(linalgOp);
+    return isElementwise(op) && !pcf_gpu::getPlan(op)
+               ? visitElementwise(linalgOp, source)
+               : addRoot(linalgOp);
 
-  if (isa<scf::ForallOp, ParallelOpInterface>(op) && isa<func::FuncOp>(block.getParentOp())) {
+  if (isa<scf::ForallOp, ParallelOpInterface>(op) &&
+      isa<func::FuncOp>(block.getParentOp())) {
     ++kernels;
     for (Value result : op->getResults())
       sources[result] = {kernels};
@@ -248,16 +263,19 @@ LogicalResult RootMarker::visit(Operation *op) {
     sources[result] = source;
     if (isReshape(op) && sources.lookup(op->getOperand(0)).frame)
       sources[result] = {source.kernel, result, getIdentityMap(result)};
-    if (isa<TensorType>(result.getType()) && !isComputedOnRead(result) && !isReshape(op) &&
-        !isa<arith::ConstantOp, tensor::ExtractSliceOp>(op))
-      return op->emitError() << "cannot compile '" << op->getName()
-                             << "' on tensors here; use linalg ops, reshapes, slices, "
-                                "pads and concatenations, tiled by one scf.forall or not at all";
+    if (isa<TensorType>(result.getType()) && !isComputedOnRead(result) &&
+        !isReshape(op) && !isa<arith::ConstantOp, tensor::ExtractSliceOp>(op))
+      return op->emitError()
+             << "cannot compile '" << op->getName()
+             << "' on tensors here; use linalg ops, reshapes, slices, "
+                "pads and concatenations, tiled by one scf.forall or not at "
+                "all";
   }
   if (!isMemoryEffectFree(op) && !isa<AllocOp>(op))
-    return op->emitError() << "cannot compile '" << op->getName()
-                           << "', which has side effects; compute on tensors, or "
-                              "write the kernel in PCF";
+    return op->emitError()
+           << "cannot compile '" << op->getName()
+           << "', which has side effects; compute on tensors, or "
+              "write the kernel in PCF";
   return success();
 }
 

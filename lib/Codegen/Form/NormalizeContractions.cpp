@@ -31,10 +31,10 @@ static Operand getOperand(linalg::LinalgOp op, unsigned number) {
   return {op->getOperand(number), op.getIndexingMapsArray()[number]};
 }
 
-static linalg::GenericOp
-buildGeneric(OpBuilder &builder, Location loc, ArrayRef<Operand> inputs,
-             ArrayRef<Operand> inits, ArrayRef<utils::IteratorType> iterators,
-             function_ref<SmallVector<Value>(OpBuilder &, ValueRange)> buildBody) {
+static linalg::GenericOp buildGeneric(
+    OpBuilder &builder, Location loc, ArrayRef<Operand> inputs,
+    ArrayRef<Operand> inits, ArrayRef<utils::IteratorType> iterators,
+    function_ref<SmallVector<Value>(OpBuilder &, ValueRange)> buildBody) {
   SmallVector<Value> values;
   SmallVector<AffineMap> maps;
   for (const Operand &operand : llvm::concat<const Operand>(inputs, inits)) {
@@ -43,8 +43,9 @@ buildGeneric(OpBuilder &builder, Location loc, ArrayRef<Operand> inputs,
   }
   ValueRange outputs = ValueRange(values).take_back(inits.size());
   return linalg::GenericOp::create(
-      builder, loc, outputs.getTypes(), ValueRange(values).take_front(inputs.size()),
-      outputs, maps, iterators, [&](OpBuilder &body, Location, ValueRange arguments) {
+      builder, loc, outputs.getTypes(),
+      ValueRange(values).take_front(inputs.size()), outputs, maps, iterators,
+      [&](OpBuilder &body, Location, ValueRange arguments) {
         linalg::YieldOp::create(body, loc, buildBody(body, arguments));
       });
 }
@@ -59,54 +60,66 @@ static Expression findExpression(linalg::LinalgOp op, Value value) {
   SetVector<Value> needed;
   needed.insert(value);
   for (Operation &nested : llvm::reverse(*op.getBlock())) {
-    if (llvm::none_of(nested.getResults(), [&](Value v) { return needed.contains(v); }))
+    if (llvm::none_of(nested.getResults(),
+                      [&](Value v) { return needed.contains(v); }))
       continue;
     expression.ops.insert(expression.ops.begin(), &nested);
     needed.insert_range(getInputs(&nested));
-    nested.walk([&](linalg::IndexOp index) { expression.loops.set(index.getDim()); });
+    nested.walk(
+        [&](linalg::IndexOp index) { expression.loops.set(index.getDim()); });
   }
   for (BlockArgument argument : op.getBlock()->getArguments())
     if (needed.contains(argument)) {
       expression.arguments.insert(argument);
       expression.loops |=
-          getUnusedDimsBitVector(getOperand(op, argument.getArgNumber()).map).flip();
+          getUnusedDimsBitVector(getOperand(op, argument.getArgNumber()).map)
+              .flip();
     }
   return expression;
 }
 
 /// An elementwise op that computes `value` of the body for the `loops` that it
 /// varies along. For a convolution's input, that is its im2col form.
-static Operand buildProducer(RewriterBase &rewriter, linalg::LinalgOp op, Value value,
-                             const Expression &expression) {
+static Operand buildProducer(RewriterBase &rewriter, linalg::LinalgOp op,
+                             Value value, const Expression &expression) {
   MLIRContext *context = op.getContext();
   // The loops that walk an input's last dimension come last.
   auto loops = llvm::to_vector_of<unsigned>(expression.loops.set_bits());
   if (!expression.arguments.empty()) {
-    AffineMap first = getOperand(op, expression.arguments.front().getArgNumber()).map;
+    AffineMap first =
+        getOperand(op, expression.arguments.front().getArgNumber()).map;
     auto lastUse = [&](unsigned loop) {
       auto uses = [&](AffineExpr expr) { return expr.isFunctionOfDim(loop); };
-      return first.getResults().rend() - llvm::find_if(llvm::reverse(first.getResults()), uses);
+      return first.getResults().rend() -
+             llvm::find_if(llvm::reverse(first.getResults()), uses);
     };
-    llvm::stable_sort(loops, [&](unsigned a, unsigned b) { return lastUse(a) < lastUse(b); });
+    llvm::stable_sort(
+        loops, [&](unsigned a, unsigned b) { return lastUse(a) < lastUse(b); });
   }
-  AffineMap toProducer = AffineMap::getMultiDimMapWithTargets(op.getNumLoops(), loops, context);
+  AffineMap toProducer =
+      AffineMap::getMultiDimMapWithTargets(op.getNumLoops(), loops, context);
   AffineMap fromProducer = inverseAndBroadcastProjectedPermutation(toProducer);
 
   SmallVector<Range, 4> ranges = op.createLoopRanges(rewriter, op.getLoc());
   SmallVector<int64_t> known = op.getStaticLoopRanges();
   auto sizes = llvm::map_to_vector(loops, [&](unsigned loop) -> OpFoldResult {
-    return ShapedType::isStatic(known[loop]) ? rewriter.getIndexAttr(known[loop])
-                                             : ranges[loop].size;
+    return ShapedType::isStatic(known[loop])
+               ? rewriter.getIndexAttr(known[loop])
+               : ranges[loop].size;
   });
-  Operand init{tensor::EmptyOp::create(rewriter, op.getLoc(), sizes, value.getType()),
-               rewriter.getMultiDimIdentityMap(loops.size())};
-  auto inputs = llvm::map_to_vector(expression.arguments, [&](BlockArgument argument) {
-    Operand input = getOperand(op, argument.getArgNumber());
-    return Operand{input.value, input.map.compose(fromProducer)};
-  });
-  SmallVector<utils::IteratorType> parallel(loops.size(), utils::IteratorType::parallel);
+  Operand init{
+      tensor::EmptyOp::create(rewriter, op.getLoc(), sizes, value.getType()),
+      rewriter.getMultiDimIdentityMap(loops.size())};
+  auto inputs =
+      llvm::map_to_vector(expression.arguments, [&](BlockArgument argument) {
+        Operand input = getOperand(op, argument.getArgNumber());
+        return Operand{input.value, input.map.compose(fromProducer)};
+      });
+  SmallVector<utils::IteratorType> parallel(loops.size(),
+                                            utils::IteratorType::parallel);
   auto producer = buildGeneric(
-      rewriter, op.getLoc(), inputs, init, parallel, [&](OpBuilder &body, ValueRange arguments) {
+      rewriter, op.getLoc(), inputs, init, parallel,
+      [&](OpBuilder &body, ValueRange arguments) {
         IRMapping mapping;
         mapping.map(expression.arguments, arguments);
         for (Operation *nested : expression.ops)
@@ -120,7 +133,8 @@ static Operand buildProducer(RewriterBase &rewriter, linalg::LinalgOp op, Value 
 
 /// The narrowest value that `value` merely widens, and the casts in between.
 static Value stripWidening(Value value, SmallVectorImpl<Operation *> &casts) {
-  while (isa_and_present<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(value.getDefiningOp())) {
+  while (isa_and_present<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(
+      value.getDefiningOp())) {
     casts.insert(casts.begin(), value.getDefiningOp());
     value = value.getDefiningOp()->getOperand(0);
   }
@@ -129,11 +143,13 @@ static Value stripWidening(Value value, SmallVectorImpl<Operation *> &casts) {
 
 static void splitFactors(RewriterBase &rewriter, linalg::LinalgOp op) {
   if (!op.hasPureTensorSemantics() || op->getNumResults() != 1 ||
-      !op.getNumReductionLoops() || !isMemoryEffectFree(op) || Contraction::match(op))
+      !op.getNumReductionLoops() || !isMemoryEffectFree(op) ||
+      Contraction::match(op))
     return;
   std::optional<std::array<Value, 2>> factors = matchProduct(op, 0);
   Operand init = getOperand(op, op.getNumDpsInputs());
-  if (!factors || (*factors)[0] == (*factors)[1] || !init.map.isProjectedPermutation())
+  if (!factors || (*factors)[0] == (*factors)[1] ||
+      !init.map.isProjectedPermutation())
     return;
   // A factor that spans all loops is used once, so there is nothing to gain.
   std::array<Expression, 2> expressions;
@@ -149,7 +165,9 @@ static void splitFactors(RewriterBase &rewriter, linalg::LinalgOp op) {
   SmallVector<Operand> inputs;
   for (auto [value, expression] : llvm::zip_equal(*factors, expressions)) {
     auto argument = dyn_cast<BlockArgument>(value);
-    bool isPlain = argument && getOperand(op, argument.getArgNumber()).map.isProjectedPermutation();
+    bool isPlain =
+        argument &&
+        getOperand(op, argument.getArgNumber()).map.isProjectedPermutation();
     inputs.push_back(isPlain ? getOperand(op, argument.getArgNumber())
                              : buildProducer(rewriter, op, value, expression));
   }
@@ -166,9 +184,11 @@ static void splitFactors(RewriterBase &rewriter, linalg::LinalgOp op) {
         }
         if (isa<FloatType>(arguments[2].getType()))
           return SmallVector<Value>{arith::AddFOp::create(
-              body, loc, arguments[2], arith::MulFOp::create(body, loc, wide[0], wide[1]))};
+              body, loc, arguments[2],
+              arith::MulFOp::create(body, loc, wide[0], wide[1]))};
         return SmallVector<Value>{arith::AddIOp::create(
-            body, loc, arguments[2], arith::MulIOp::create(body, loc, wide[0], wide[1]))};
+            body, loc, arguments[2],
+            arith::MulIOp::create(body, loc, wide[0], wide[1]))};
       });
   if (pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op))
     pcf_gpu::setPlan(plain, plan);
@@ -185,19 +205,22 @@ static DenseMap<Operation *, AffineMap> findEpilogue(linalg::LinalgOp op) {
   DenseMap<Operation *, AffineMap> epilogue;
   SmallVector<std::pair<Value, AffineMap>> pending;
   for (Value result : op->getResults())
-    pending.emplace_back(result, AffineMap::getMultiDimIdentityMap(
-                                     op.getRank(op.getDpsInitOperand(0)), op.getContext()));
+    pending.emplace_back(
+        result, AffineMap::getMultiDimIdentityMap(
+                    op.getRank(op.getDpsInitOperand(0)), op.getContext()));
   while (!pending.empty()) {
     auto [value, toRoot] = pending.pop_back_val();
     for (OpOperand &use : value.getUses()) {
       auto user = dyn_cast<linalg::LinalgOp>(use.getOwner());
-      if (!isElementwise(use.getOwner()) || !user.getMatchingIndexingMap(&use).isPermutation())
+      if (!isElementwise(use.getOwner()) ||
+          !user.getMatchingIndexingMap(&use).isPermutation())
         continue;
       AffineMap fromLoops = toRoot.compose(user.getMatchingIndexingMap(&use));
       if (epilogue.try_emplace(user, fromLoops).second)
         for (OpResult result : user->getResults())
-          pending.emplace_back(result, fromLoops.compose(inversePermutation(
-                                           user.getIndexingMapMatchingResult(result))));
+          pending.emplace_back(result,
+                               fromLoops.compose(inversePermutation(
+                                   user.getIndexingMapMatchingResult(result))));
     }
   }
   return epilogue;
@@ -206,8 +229,9 @@ static DenseMap<Operation *, AffineMap> findEpilogue(linalg::LinalgOp op) {
 static bool canMerge(linalg::LinalgOp first, linalg::LinalgOp second) {
   if (pcf_gpu::getPlan(first) != pcf_gpu::getPlan(second) ||
       first.getIteratorTypesArray() != second.getIteratorTypesArray() ||
-      first->getResultTypes() != second->getResultTypes() || first->getNumResults() != 1 ||
-      first.getNumDpsInputs() != 2 || second.getNumDpsInputs() != 2 ||
+      first->getResultTypes() != second->getResultTypes() ||
+      first->getNumResults() != 1 || first.getNumDpsInputs() != 2 ||
+      second.getNumDpsInputs() != 2 ||
       getOperand(first, 2).map != getOperand(second, 2).map)
     return false;
   DenseMap<Operation *, AffineMap> epilogue = findEpilogue(first);
@@ -233,18 +257,23 @@ static LogicalResult merge(RewriterBase &rewriter, linalg::LinalgOp first,
 
   rewriter.setInsertionPoint(first);
   auto both = buildGeneric(
-      rewriter, first.getLoc(), inputs, {getOperand(first, 2), getOperand(second, 2)},
-      first.getIteratorTypesArray(), [&](OpBuilder &body, ValueRange arguments) {
+      rewriter, first.getLoc(), inputs,
+      {getOperand(first, 2), getOperand(second, 2)},
+      first.getIteratorTypesArray(),
+      [&](OpBuilder &body, ValueRange arguments) {
         SmallVector<Value> sums;
         for (linalg::LinalgOp op : {first, second}) {
           IRMapping mapping;
           for (unsigned number : {0, 1})
             mapping.map(op.getBlock()->getArgument(number),
-                        arguments[llvm::find(inputs, getOperand(op, number)) - inputs.begin()]);
-          mapping.map(op.getBlock()->getArgument(2), arguments[inputs.size() + sums.size()]);
+                        arguments[llvm::find(inputs, getOperand(op, number)) -
+                                  inputs.begin()]);
+          mapping.map(op.getBlock()->getArgument(2),
+                      arguments[inputs.size() + sums.size()]);
           for (Operation &nested : op.getBlock()->without_terminator())
             body.clone(nested, mapping);
-          sums.push_back(mapping.lookup(op.getBlock()->getTerminator()->getOperand(0)));
+          sums.push_back(
+              mapping.lookup(op.getBlock()->getTerminator()->getOperand(0)));
         }
         return sums;
       });
@@ -270,8 +299,10 @@ void pcf::normalizeContractions(RewriterBase &rewriter, Block &block) {
       continue;
     SmallVector<Value> inputs = op.getDpsInputs();
     auto tryPartner = [&](Operation *other) {
-      SmallVector<Value> otherInputs = cast<linalg::LinalgOp>(other).getDpsInputs();
-      if (!other->isBeforeInBlock(op) || failed(merge(rewriter, cast<linalg::LinalgOp>(other), op)))
+      SmallVector<Value> otherInputs =
+          cast<linalg::LinalgOp>(other).getDpsInputs();
+      if (!other->isBeforeInBlock(op) ||
+          failed(merge(rewriter, cast<linalg::LinalgOp>(other), op)))
         return false;
       for (Value input : otherInputs)
         readers[input].remove(other);

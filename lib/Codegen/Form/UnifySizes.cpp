@@ -13,8 +13,8 @@ using namespace mlir;
 using namespace mlir::pcf;
 
 namespace {
-/// An argument and one of its dimensions, or `kConstant` and a number. Constants
-/// sort first, so they lead their classes.
+/// An argument and one of its dimensions, or `kConstant` and a number.
+/// Constants sort first, so they lead their classes.
 using Size = std::pair<int64_t, int64_t>;
 constexpr int64_t kConstant = -1;
 
@@ -39,42 +39,50 @@ std::optional<Size> SizeClasses::identify(OpFoldResult size) const {
   if (isa_and_present<arith::IndexCastOp>(op))
     return identify(op->getOperand(0));
   auto dim = dyn_cast_if_present<tensor::DimOp>(op);
-  auto argument = dim ? dyn_cast<BlockArgument>(dim.getSource()) : BlockArgument();
-  if (!argument || argument.getOwner()->getParentOp() != function || !dim.getConstantIndex())
+  auto argument =
+      dim ? dyn_cast<BlockArgument>(dim.getSource()) : BlockArgument();
+  if (!argument || argument.getOwner()->getParentOp() != function ||
+      !dim.getConstantIndex())
     return std::nullopt;
   return Size{argument.getArgNumber(), dim.getConstantIndex().value_or(0)};
 }
 
 Size SizeClasses::getLeader(Size size) const {
-  for (auto parent = parents.find(size); parent != parents.end(); parent = parents.find(size))
+  for (auto parent = parents.find(size); parent != parents.end();
+       parent = parents.find(size))
     size = parent->second;
   return size;
 }
 
-LogicalResult SizeClasses::unite(OpFoldResult lhs, OpFoldResult rhs, Location loc) {
+LogicalResult SizeClasses::unite(OpFoldResult lhs, OpFoldResult rhs,
+                                 Location loc) {
   std::optional<Size> first = identify(lhs), second = identify(rhs);
   if (!first || !second)
     return success();
-  auto [leader, follower] = std::minmax({getLeader(*first), getLeader(*second)});
+  auto [leader, follower] =
+      std::minmax({getLeader(*first), getLeader(*second)});
   if (leader == follower)
     return success();
   if (follower.first == kConstant)
-    return emitError(loc) << "one dimension must have both size " << leader.second
-                          << " and size " << follower.second << "; make the shapes agree";
+    return emitError(loc) << "one dimension must have both size "
+                          << leader.second << " and size " << follower.second
+                          << "; make the shapes agree";
   parents[follower] = leader;
   return success();
 }
 
-static LogicalResult uniteLoopSizes(RewriterBase &rewriter, SizeClasses &classes,
-                                    linalg::LinalgOp op) {
+static LogicalResult uniteLoopSizes(RewriterBase &rewriter,
+                                    SizeClasses &classes, linalg::LinalgOp op) {
   rewriter.setInsertionPoint(op);
   SmallVector<SmallVector<OpFoldResult>> loops(op.getNumLoops());
   for (OpOperand &operand : op->getOpOperands()) {
     if (!isa<RankedTensorType>(operand.get().getType()))
       continue;
-    for (auto [expr, size] : llvm::zip_equal(op.getMatchingIndexingMap(&operand).getResults(),
-                                             buildSizes(rewriter, op.getLoc(), operand.get())))
-      if (auto dim = dyn_cast<AffineDimExpr>(expr); dim && classes.identify(size))
+    for (auto [expr, size] :
+         llvm::zip_equal(op.getMatchingIndexingMap(&operand).getResults(),
+                         buildSizes(rewriter, op.getLoc(), operand.get())))
+      if (auto dim = dyn_cast<AffineDimExpr>(expr);
+          dim && classes.identify(size))
         loops[dim.getPosition()].push_back(size);
   }
   for (ArrayRef<OpFoldResult> sizes : loops)
@@ -90,12 +98,16 @@ static void nameSizes(func::FuncOp function, const SizeClasses &classes) {
     auto type = dyn_cast<RankedTensorType>(argument.getType());
     if (!type || type.hasStaticShape())
       continue;
-    auto sizes = llvm::map_to_vector(llvm::seq(type.getRank()), [&](int64_t dim) {
-      auto [leader, number] = classes.getLeader({argument.getArgNumber(), dim});
-      return leader == kConstant ? builder.getI64IntegerAttr(number)
-                                 : getArgumentSize(function, leader, number);
-    });
-    function.setArgAttr(argument.getArgNumber(), kSizesAttr, builder.getArrayAttr(sizes));
+    auto sizes =
+        llvm::map_to_vector(llvm::seq(type.getRank()), [&](int64_t dim) {
+          auto [leader, number] =
+              classes.getLeader({argument.getArgNumber(), dim});
+          return leader == kConstant
+                     ? builder.getI64IntegerAttr(number)
+                     : getArgumentSize(function, leader, number);
+        });
+    function.setArgAttr(argument.getArgNumber(), kSizesAttr,
+                        builder.getArrayAttr(sizes));
   }
 }
 
@@ -104,7 +116,8 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
   SizeClasses classes(function);
   for (Operation &op : function.front()) {
     auto assertion = dyn_cast<cf::AssertOp>(op);
-    auto compare = assertion ? assertion.getArg().getDefiningOp<arith::CmpIOp>() : nullptr;
+    auto compare =
+        assertion ? assertion.getArg().getDefiningOp<arith::CmpIOp>() : nullptr;
     if (compare && compare.getPredicate() == arith::CmpIPredicate::eq &&
         failed(classes.unite(compare.getLhs(), compare.getRhs(), op.getLoc())))
       return failure();
@@ -123,17 +136,20 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
         continue;
       rewriter.setInsertionPoint(forall);
       SmallVector<OpFoldResult> zeros(type.getRank(), rewriter.getIndexAttr(0));
-      Slice all = Slice::dense(function.getContext(), zeros,
-                               buildSizes(rewriter, forall.getLoc(), init.get()));
-      init.set(tensor::ExtractSliceOp::create(rewriter, forall.getLoc(), type, init.get(),
-                                              all.offsets, all.sizes, all.strides));
+      Slice all =
+          Slice::dense(function.getContext(), zeros,
+                       buildSizes(rewriter, forall.getLoc(), init.get()));
+      init.set(tensor::ExtractSliceOp::create(rewriter, forall.getLoc(), type,
+                                              init.get(), all.offsets,
+                                              all.sizes, all.strides));
     }
 
   function.walk([&](Operation *op) {
     if (isa<cf::AssertOp>(op))
       return rewriter.eraseOp(op);
-    std::optional<Size> size =
-        isa<tensor::DimOp>(op) ? classes.identify(op->getResult(0)) : std::nullopt;
+    std::optional<Size> size = isa<tensor::DimOp>(op)
+                                   ? classes.identify(op->getResult(0))
+                                   : std::nullopt;
     if (!size || classes.getLeader(*size) == *size)
       return;
     rewriter.setInsertionPoint(op);
@@ -141,7 +157,8 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
     if (leader == kConstant)
       rewriter.replaceOpWithNewOp<arith::ConstantIndexOp>(op, number);
     else
-      rewriter.replaceOpWithNewOp<tensor::DimOp>(op, function.getArgument(leader), number);
+      rewriter.replaceOpWithNewOp<tensor::DimOp>(
+          op, function.getArgument(leader), number);
   });
   return success();
 }

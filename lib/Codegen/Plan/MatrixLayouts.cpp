@@ -12,20 +12,25 @@ using pcf_gpu::LayoutAttr;
 
 constexpr int64_t kRunBytes = 16;
 
-bool pcf::isDepthStrided(linalg::LinalgOp root, const Contraction &contraction, unsigned input) {
-  std::optional<unsigned> innermost = getInnermostLoop(root, root.getDpsInputOperand(input));
+bool pcf::isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,
+                         unsigned input) {
+  std::optional<unsigned> innermost =
+      getInnermostLoop(root, root.getDpsInputOperand(input));
   return innermost &&
-         llvm::is_contained(contraction.isRowInput(input) ? contraction.rows : contraction.columns,
+         llvm::is_contained(contraction.isRowInput(input) ? contraction.rows
+                                                          : contraction.columns,
                             *innermost);
 }
 
 namespace {
 class LayoutBuilder {
 public:
-  LayoutBuilder(const Problem &problem, const Contraction &contraction, const MatrixShape &shape)
+  LayoutBuilder(const Problem &problem, const Contraction &contraction,
+                const MatrixShape &shape)
       : problem(problem), contraction(contraction), shape(shape),
-        instruction(shape.instruction.describe()), context(shape.instruction.getContext()),
-        lanes(instruction.getLanes()), bytes(getElementBytes(instruction.lhsType)),
+        instruction(shape.instruction.describe()),
+        context(shape.instruction.getContext()), lanes(instruction.getLanes()),
+        bytes(getElementBytes(instruction.lhsType)),
         laneDepth(shape.depth * instruction.side / lanes) {
     bindDims(context, wave, lane);
   }
@@ -34,11 +39,16 @@ public:
   LayoutAttr buildAccumulator() const;
 
 private:
-  AffineExpr getDim(unsigned position) const { return getAffineDimExpr(position, context); }
+  AffineExpr getDim(unsigned position) const {
+    return getAffineDimExpr(position, context);
+  }
   bool isInterleaved(bool isRow) const;
-  AffineExpr getPosition(bool isRow, AffineExpr block, AffineExpr fragment, AffineExpr index) const;
-  Layout makeLayout(ArrayRef<int64_t> domain, ArrayRef<AffineExpr> results) const;
-  SmallVector<BankAccess> getBankAccesses(const Layout &threads, const Layout &shared,
+  AffineExpr getPosition(bool isRow, AffineExpr block, AffineExpr fragment,
+                         AffineExpr index) const;
+  Layout makeLayout(ArrayRef<int64_t> domain,
+                    ArrayRef<AffineExpr> results) const;
+  SmallVector<BankAccess> getBankAccesses(const Layout &threads,
+                                          const Layout &shared,
                                           bool isWrite) const;
 
   const Problem &problem;
@@ -53,49 +63,59 @@ private:
 };
 } // namespace
 
-Layout LayoutBuilder::makeLayout(ArrayRef<int64_t> domain, ArrayRef<AffineExpr> results) const {
+Layout LayoutBuilder::makeLayout(ArrayRef<int64_t> domain,
+                                 ArrayRef<AffineExpr> results) const {
   // An index that is always zero only clutters the IR.
   auto indices = llvm::map_to_vector(llvm::seq(domain.size()), [&](size_t dim) {
     return domain[dim] == 1 ? getAffineConstantExpr(0, context) : getDim(dim);
   });
   auto map = AffineMap::get(domain.size(), 0, results, context);
-  return {llvm::to_vector(domain), map.replaceDimsAndSymbols(indices, {}, domain.size(), 0)};
+  return {llvm::to_vector(domain),
+          map.replaceDimsAndSymbols(indices, {}, domain.size(), 0)};
 }
 
 /// Whether a lane's fragments are adjacent rows of the operand tile. That gives
 /// it adjacent columns of the result, and wide reads where K is strided. A
 /// transposing read needs the rows of adjacent lanes adjacent instead.
 bool LayoutBuilder::isInterleaved(bool isRow) const {
-  bool strided = llvm::any_of(contraction.getFactors(), [&](const Factor &factor) {
-    return contraction.isRowInput(factor.input) == isRow &&
-           isDepthStrided(problem.root, contraction, factor.input);
-  });
+  bool strided =
+      llvm::any_of(contraction.getFactors(), [&](const Factor &factor) {
+        return contraction.isRowInput(factor.input) == isRow &&
+               isDepthStrided(problem.root, contraction, factor.input);
+      });
   return strided ? shape.stages != 3 : !isRow;
 }
 
-/// Where row `index` of one of a wave's fragments lies along a side of the tile.
-AffineExpr LayoutBuilder::getPosition(bool isRow, AffineExpr block, AffineExpr fragment,
+/// Where row `index` of one of a wave's fragments lies along a side of the
+/// tile.
+AffineExpr LayoutBuilder::getPosition(bool isRow, AffineExpr block,
+                                      AffineExpr fragment,
                                       AffineExpr index) const {
   const Side &side = isRow ? shape.rows : shape.columns;
   AffineExpr share = isRow ? wave.floorDiv(shape.columns.waves) : wave;
   if (side.waves == 1 || (!isRow && shape.rows.waves > 1))
     share = share % side.waves;
-  AffineExpr start = (block * side.waves + share) * (side.fragments * instruction.side);
+  AffineExpr start =
+      (block * side.waves + share) * (side.fragments * instruction.side);
   return start + (isInterleaved(isRow) ? index * side.fragments + fragment
                                        : fragment * instruction.side + index);
 }
 
 /// The instructions with which the first wave moves its first piece.
-SmallVector<BankAccess> LayoutBuilder::getBankAccesses(const Layout &threads, const Layout &shared,
+SmallVector<BankAccess> LayoutBuilder::getBankAccesses(const Layout &threads,
+                                                       const Layout &shared,
                                                        bool isWrite) const {
   SmallVector<ThreadTable> offsets;
   for (int64_t i : llvm::seq(threads.domain[3]))
     for (int64_t j : llvm::seq(threads.domain[4]))
-      offsets.push_back(llvm::map_to_vector<0>(llvm::seq(lanes), [&](int64_t id) {
-        return shared.at(threads.at({0, id, 0, i, j})).front();
-      }));
-  bool canTranspose = !isWrite && problem.target.getResources().hasTransposingReads;
-  SmallVector<SharedAccess> accesses = groupSharedAccesses(offsets, bytes, canTranspose);
+      offsets.push_back(
+          llvm::map_to_vector<0>(llvm::seq(lanes), [&](int64_t id) {
+            return shared.at(threads.at({0, id, 0, i, j})).front();
+          }));
+  bool canTranspose =
+      !isWrite && problem.target.getResources().hasTransposingReads;
+  SmallVector<SharedAccess> accesses =
+      groupSharedAccesses(offsets, bytes, canTranspose);
   // The others differ from the first by a constant, and mostly conflict alike.
   int64_t width = std::ssize(accesses.front().elements) * bytes;
   return {{&problem.target.getBankModel(width, isWrite), width,
@@ -115,63 +135,80 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
 
   Layout copy, shared;
   if (!isDepthStrided(problem.root, contraction, input)) {
-    int64_t run = getRunLimit(contraction.depth, shape.tile, std::gcd(longest, depth));
+    int64_t run =
+        getRunLimit(contraction.depth, shape.tile, std::gcd(longest, depth));
     int64_t perRow = depth / run;
-    copy = makeLayout({shape.getWaves(), lanes, llvm::divideCeilSigned(extent * perRow, threads), 1, run},
-                      {unit.floorDiv(perRow), unit % perRow * run + j});
+    copy =
+        makeLayout({shape.getWaves(), lanes,
+                    llvm::divideCeilSigned(extent * perRow, threads), 1, run},
+                   {unit.floorDiv(perRow), unit % perRow * run + j});
     shared = makeLayout({extent, depth}, row * depth + k);
   } else {
     // A lane loads a run from each of a few adjacent k, and writes them with k
     // innermost. Unless the reads transpose, that is the whole transposition.
-    int64_t run = getRunLimit(isRow ? contraction.rows : contraction.columns, shape.tile, longest);
-    int64_t share = static_cast<int64_t>(llvm::bit_floor<uint64_t>(extent * depth / threads / run));
+    int64_t run = getRunLimit(isRow ? contraction.rows : contraction.columns,
+                              shape.tile, longest);
+    int64_t share = static_cast<int64_t>(
+        llvm::bit_floor<uint64_t>(extent * depth / threads / run));
     int64_t stack = std::clamp<int64_t>(share, 4 / bytes, 8 / bytes);
-    stack = shape.stages == 3 ? 1 : std::gcd(std::max<int64_t>(stack, 1), laneDepth);
+    stack = shape.stages == 3
+                ? 1
+                : std::gcd(std::max<int64_t>(stack, 1), laneDepth);
     stack = getRunLimit(contraction.depth, shape.tile, stack);
     int64_t perStack = extent / run;
-    copy = makeLayout({shape.getWaves(), lanes,
-                       llvm::divideCeilSigned(depth / stack * perStack, threads), run, stack},
-                      {unit % perStack * run + i, unit.floorDiv(perStack) * stack + j});
-    shared = makeLayout({extent, depth}, (k.floorDiv(stack) * extent + row) * stack + k % stack);
+    copy = makeLayout(
+        {shape.getWaves(), lanes,
+         llvm::divideCeilSigned(depth / stack * perStack, threads), run, stack},
+        {unit % perStack * run + i, unit.floorDiv(perStack) * stack + j});
+    shared = makeLayout({extent, depth},
+                        (k.floorDiv(stack) * extent + row) * stack + k % stack);
   }
 
   SmallVector<AffineExpr> operand = instruction.operand.at(ArrayRef(lane));
-  Layout fragments = makeLayout({shape.getWaves(), lanes, side.blocks, side.fragments, laneDepth},
-                                {getPosition(isRow, piece, i, operand[0]), operand[1] * laneDepth + j});
+  Layout fragments = makeLayout(
+      {shape.getWaves(), lanes, side.blocks, side.fragments, laneDepth},
+      {getPosition(isRow, piece, i, operand[0]), operand[1] * laneDepth + j});
 
-  // Reads must not conflict; writes are fewer, and an asynchronous one is linear.
+  // Reads must not conflict; writes are fewer, and an asynchronous one is
+  // linear.
   constexpr int64_t kReadPriority = 16;
-  SmallVector<BankAccess> accesses = getBankAccesses(fragments, shared, /*isWrite=*/false);
+  SmallVector<BankAccess> accesses =
+      getBankAccesses(fragments, shared, /*isWrite=*/false);
   accesses.front().weight *= kReadPriority;
   if (shape.stages != 3)
     accesses.append(getBankAccesses(copy, shared, /*isWrite=*/true));
   chooseSwizzle(shared, accesses, bytes);
-  return pcf_gpu::PromotionAttr::get(context, input, LayoutAttr::get(context, copy),
-                                     LayoutAttr::get(context, shared),
-                                     LayoutAttr::get(context, fragments));
+  return pcf_gpu::PromotionAttr::get(
+      context, input, LayoutAttr::get(context, copy),
+      LayoutAttr::get(context, shared), LayoutAttr::get(context, fragments));
 }
 
-/// (wave, lane, row block, column block, column fragment, row fragment, element)
-/// to (row, column).
+/// (wave, lane, row block, column block, column fragment, row fragment,
+/// element) to (row, column).
 LayoutAttr LayoutBuilder::buildAccumulator() const {
   SmallVector<AffineExpr> result = instruction.result.at({lane, getDim(6)});
   return LayoutAttr::get(
-      context, makeLayout({shape.getWaves(), lanes, shape.rows.blocks, shape.columns.blocks,
-                           shape.columns.fragments, shape.rows.fragments, instruction.getResultElements()},
-                          {getPosition(/*isRow=*/true, getDim(2), getDim(5), result[1]),
-                           getPosition(/*isRow=*/false, getDim(3), getDim(4), result[0])}));
+      context,
+      makeLayout(
+          {shape.getWaves(), lanes, shape.rows.blocks, shape.columns.blocks,
+           shape.columns.fragments, shape.rows.fragments,
+           instruction.getResultElements()},
+          {getPosition(/*isRow=*/true, getDim(2), getDim(5), result[1]),
+           getPosition(/*isRow=*/false, getDim(3), getDim(4), result[0])}));
 }
 
-pcf_gpu::PlanAttr pcf::buildMatrixPlan(const Problem &problem, const Contraction &contraction,
+pcf_gpu::PlanAttr pcf::buildMatrixPlan(const Problem &problem,
+                                       const Contraction &contraction,
                                        const MatrixShape &shape) {
   Builder builder(shape.instruction.getContext());
   LayoutBuilder layouts(problem, contraction, shape);
   SmallVector<Attribute> promotions;
   for (const Factor &factor : contraction.getFactors())
     promotions.push_back(layouts.buildPromotion(factor.input));
-  return pcf_gpu::PlanAttr::get(builder.getContext(), pcf_gpu::Strategy::Matrix,
-                                builder.getDenseI64ArrayAttr(shape.tile),
-                                builder.getDenseI64ArrayAttr({shape.rows.waves, shape.columns.waves}),
-                                shape.instruction, shape.stages, builder.getArrayAttr(promotions),
-                                layouts.buildAccumulator());
+  return pcf_gpu::PlanAttr::get(
+      builder.getContext(), pcf_gpu::Strategy::Matrix,
+      builder.getDenseI64ArrayAttr(shape.tile),
+      builder.getDenseI64ArrayAttr({shape.rows.waves, shape.columns.waves}),
+      shape.instruction, shape.stages, builder.getArrayAttr(promotions),
+      layouts.buildAccumulator());
 }

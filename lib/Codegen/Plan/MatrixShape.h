@@ -24,15 +24,18 @@ struct MatrixShape {
   int64_t getWaves() const { return rows.waves * columns.waves; }
   /// The side's size, padded to whole instructions.
   int64_t getExtent(const Side &side) const {
-    return side.waves * side.blocks * side.fragments * instruction.describe().side;
+    return side.waves * side.blocks * side.fragments *
+           instruction.describe().side;
   }
 };
 
 /// Whether the contiguous dimension of an input is its side and not its depth.
-bool isDepthStrided(linalg::LinalgOp root, const Contraction &contraction, unsigned input);
+bool isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,
+                    unsigned input);
 
 /// The whole plan for `shape`.
-pcf_gpu::PlanAttr buildMatrixPlan(const Problem &problem, const Contraction &contraction,
+pcf_gpu::PlanAttr buildMatrixPlan(const Problem &problem,
+                                  const Contraction &contraction,
                                   const MatrixShape &shape);
 
 } // namespace mlir::pcf

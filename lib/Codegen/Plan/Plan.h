@@ -20,8 +20,9 @@ struct PlanOptions {
   /// The names of kernels that spilled, once for each time that they did.
   SmallVector<std::string> fallbacks;
 
-  static FailureOr<PlanOptions> parse(StringRef tile, StringRef strategy,
-                                      function_ref<InFlightDiagnostic()> emitError);
+  static FailureOr<PlanOptions>
+  parse(StringRef tile, StringRef strategy,
+        function_ref<InFlightDiagnostic()> emitError);
 };
 
 /// All that planning one root goes by.
@@ -43,7 +44,8 @@ struct Problem {
   /// The product of the sizes of `loops`, taking an unknown one as large.
   int64_t getExtent(ArrayRef<unsigned> loops) const;
   /// Shares `extent` out over `loops`, from the innermost.
-  void spread(int64_t extent, ArrayRef<unsigned> loops, MutableArrayRef<int64_t> tile) const;
+  void spread(int64_t extent, ArrayRef<unsigned> loops,
+              MutableArrayRef<int64_t> tile) const;
 };
 
 /// An upper bound on each loop of `op`, or `kDynamic`.
@@ -53,17 +55,20 @@ SmallVector<int64_t> getLoopBounds(linalg::LinalgOp op);
 SmallVector<unsigned> getResultLoops(linalg::LinalgOp op);
 
 /// Those of `loops` that a tile spans. If it spans none, the innermost.
-SmallVector<unsigned> getSpannedLoops(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile);
+SmallVector<unsigned> getSpannedLoops(ArrayRef<unsigned> loops,
+                                      ArrayRef<int64_t> tile);
 
 /// The longest run, of at most `limit` elements and dividing it, that never
 /// leaves the innermost of the `loops` of a tile.
-int64_t getRunLimit(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile, int64_t limit);
+int64_t getRunLimit(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile,
+                    int64_t limit);
 
 /// Why `contraction` cannot use matrix instructions, if it cannot.
 std::optional<std::string> findMatrixObstacle(const Problem &problem,
                                               const Contraction &contraction);
 
-FailureOr<pcf_gpu::PlanAttr> planMatrix(const Problem &problem, const Contraction &contraction);
+FailureOr<pcf_gpu::PlanAttr> planMatrix(const Problem &problem,
+                                        const Contraction &contraction);
 FailureOr<pcf_gpu::PlanAttr> planParallel(const Problem &problem);
 
 /// Completes the plans of the roots of `function`.

@@ -1,4 +1,5 @@
-// Chooses the instruction, the tile, the waves and the stages of a matrix kernel.
+// Chooses the instruction, the tile, the waves and the stages of a matrix
+// kernel.
 
 #include "Analysis/Functions.h"
 #include "Codegen/Plan/MatrixShape.h"
@@ -22,27 +23,32 @@ constexpr double kLoadBytesPerCycle = 32;
 /// Addresses, masks and the loop's counters.
 constexpr int64_t kOtherRegisters = 24;
 
-static int64_t ceilDiv(int64_t a, int64_t b) { return llvm::divideCeilSigned(a, b); }
+static int64_t ceilDiv(int64_t a, int64_t b) {
+  return llvm::divideCeilSigned(a, b);
+}
 
 /// The instructions that lose nothing of the factors or of the sum, best first.
 /// The columns are the first operand, so that a lane ends with part of a row.
-static SmallVector<InstructionAttrInterface> findInstructions(const Problem &problem,
-                                                              const Contraction &contraction) {
+static SmallVector<InstructionAttrInterface>
+findInstructions(const Problem &problem, const Contraction &contraction) {
   Contraction::Product product = contraction.products.front();
   Type sum = getElementTypeOrSelf(problem.root->getResult(0));
   return llvm::filter_to_vector(
-      problem.target.getInstructions(sum.getContext()), [&](InstructionAttrInterface attr) {
+      problem.target.getInstructions(sum.getContext()),
+      [&](InstructionAttrInterface attr) {
         Instruction instruction = attr.describe();
         return sum.isInteger() == instruction.accType.isInteger() &&
                Factor{0, sum}.fitsIn(instruction.accType) &&
                product.column.fitsIn(instruction.lhsType) &&
                product.row.fitsIn(instruction.rhsType) &&
-               (!problem.given.getInstruction() || problem.given.getInstruction() == attr);
+               (!problem.given.getInstruction() ||
+                problem.given.getInstruction() == attr);
       });
 }
 
-std::optional<std::string> pcf::findMatrixObstacle(const Problem &problem,
-                                                   const Contraction &contraction) {
+std::optional<std::string>
+pcf::findMatrixObstacle(const Problem &problem,
+                        const Contraction &contraction) {
   linalg::LinalgOp root = problem.root;
   if (contraction.rows.empty() || contraction.columns.empty())
     return "one of its inputs is a vector";
@@ -56,8 +62,9 @@ std::optional<std::string> pcf::findMatrixObstacle(const Problem &problem,
   std::string text;
   llvm::raw_string_ostream stream(text);
   stream << problem.target.getChip().target << " has no "
-         << (problem.given.getInstruction() ? "such " : "") << "instruction that multiplies "
-         << product.row.type << " by " << product.column.type << " into "
+         << (problem.given.getInstruction() ? "such " : "")
+         << "instruction that multiplies " << product.row.type << " by "
+         << product.column.type << " into "
          << getElementTypeOrSelf(root->getResult(0));
   return text;
 }
@@ -115,47 +122,61 @@ int64_t MatrixPlanner::getArea(const Tile &tile, ArrayRef<unsigned> loops) {
 int64_t MatrixPlanner::sumOverInputs(const MatrixShape &shape) const {
   int64_t rows = 0;
   for (const Factor &factor : contraction.getFactors())
-    rows += shape.getExtent(contraction.isRowInput(factor.input) ? shape.rows : shape.columns);
+    rows += shape.getExtent(
+        contraction.isRowInput(factor.input) ? shape.rows : shape.columns);
   return rows;
 }
 
 int64_t MatrixPlanner::getSharedBytes(const MatrixShape &shape) const {
-  return sumOverInputs(shape) * shape.depth * bytes * (shape.stages == 3 ? 2 : 1);
+  return sumOverInputs(shape) * shape.depth * bytes *
+         (shape.stages == 3 ? 2 : 1);
 }
 
 int64_t MatrixPlanner::estimateRegisters(const MatrixShape &shape) const {
   Instruction instruction = shape.instruction.describe();
   int64_t threads = shape.getWaves() * resources.lanes;
   int64_t sums = shape.getExtent(shape.rows) * shape.getExtent(shape.columns) *
-                 std::ssize(contraction.products) * getElementBytes(instruction.accType) / threads;
+                 std::ssize(contraction.products) *
+                 getElementBytes(instruction.accType) / threads;
   // One block of rows is live at a time, and all of the columns.
   int64_t fragments = 0;
   for (const Factor &factor : contraction.getFactors())
     fragments += contraction.isRowInput(factor.input)
                      ? shape.rows.fragments
                      : shape.columns.fragments * shape.columns.blocks;
-  int64_t operands = fragments * instruction.side * shape.depth * bytes / resources.lanes;
-  int64_t staged = shape.stages == 2 ? sumOverInputs(shape) * shape.depth * bytes / threads : 0;
+  int64_t operands =
+      fragments * instruction.side * shape.depth * bytes / resources.lanes;
+  int64_t staged = shape.stages == 2
+                       ? sumOverInputs(shape) * shape.depth * bytes / threads
+                       : 0;
   return (sums + operands + staged) / 4 + kOtherRegisters;
 }
 
-std::optional<std::string> MatrixPlanner::findExcess(const MatrixShape &shape) const {
+std::optional<std::string>
+MatrixPlanner::findExcess(const MatrixShape &shape) const {
   StringRef target = problem.target.getChip().target;
   if (shape.depth % shape.instruction.describe().depth)
-    return llvm::formatv("a K step of {0} is no multiple of the instruction's {1}", shape.depth,
-                         shape.instruction.describe().depth);
-  if (shape.getWaves() > resources.maxWaves || shape.getWaves() != problem.waves.value_or(shape.getWaves()))
-    return llvm::formatv("it has {0} waves but the workgroup can have {1}", shape.getWaves(),
+    return llvm::formatv(
+        "a K step of {0} is no multiple of the instruction's {1}", shape.depth,
+        shape.instruction.describe().depth);
+  if (shape.getWaves() > resources.maxWaves ||
+      shape.getWaves() != problem.waves.value_or(shape.getWaves()))
+    return llvm::formatv("it has {0} waves but the workgroup can have {1}",
+                         shape.getWaves(),
                          problem.waves.value_or(resources.maxWaves));
   if (getSharedBytes(shape) > resources.sharedBytes)
     return llvm::formatv("operand tiles need {0} bytes of LDS but {1} has {2}",
                          getSharedBytes(shape), target, resources.sharedBytes);
-  int64_t budget = resources.processorRegisters / ceilDiv(shape.getWaves(), resources.processors);
+  int64_t budget = resources.processorRegisters /
+                   ceilDiv(shape.getWaves(), resources.processors);
   if (estimateRegisters(shape) > budget)
-    return llvm::formatv("a lane needs about {0} registers but has {1}", estimateRegisters(shape), budget);
+    return llvm::formatv("a lane needs about {0} registers but has {1}",
+                         estimateRegisters(shape), budget);
   if (shape.stages < 1 || shape.stages > (canCopyDirectly(shape) ? 3 : 2))
-    return llvm::formatv("it has {0} stages, but can have 1, 2, or 3 where {1} copies "
-                         "straight to LDS", shape.stages, target);
+    return llvm::formatv(
+        "it has {0} stages, but can have 1, 2, or 3 where {1} copies "
+        "straight to LDS",
+        shape.stages, target);
   return std::nullopt;
 }
 
@@ -167,12 +188,18 @@ double MatrixPlanner::estimateCycles(const MatrixShape &shape) const {
   double tiles = 1;
   for (unsigned loop : getResultLoops(root))
     tiles *= real(ceilDiv(problem.getExtent(loop), shape.tile[loop]));
-  double matrix = real(shape.getExtent(shape.rows) * shape.getExtent(shape.columns) *
-                       std::ssize(contraction.products) * problem.target.getCycles(shape.instruction)) /
-                  real(instruction.side * instruction.side * instruction.depth * resources.processors);
+  double matrix =
+      real(shape.getExtent(shape.rows) * shape.getExtent(shape.columns) *
+           std::ssize(contraction.products) *
+           problem.target.getCycles(shape.instruction)) /
+      real(instruction.side * instruction.side * instruction.depth *
+           resources.processors);
   double loads = real(sumOverInputs(shape) * bytes) / kLoadBytesPerCycle;
   // Power sets the clock, so idle units in a last round are only half a loss.
-  double rounds = problem.isTiled ? tiles : std::max(tiles / real(problem.target.getChip().computeUnits), 1.0);
+  double rounds =
+      problem.isTiled
+          ? tiles
+          : std::max(tiles / real(problem.target.getChip().computeUnits), 1.0);
   return (rounds + std::ceil(rounds)) / 2 * (matrix + loads);
 }
 
@@ -185,7 +212,8 @@ void MatrixPlanner::setDepth(Tile &tile, int64_t depth) const {
   int64_t left = depth;
   for (unsigned loop : llvm::reverse(contraction.depth)) {
     int64_t size = problem.getExtent(loop);
-    int64_t step = std::min(left, static_cast<int64_t>(llvm::PowerOf2Ceil(size)));
+    int64_t step =
+        std::min(left, static_cast<int64_t>(llvm::PowerOf2Ceil(size)));
     // A shorter step is better than padding a fifth of the work.
     while (step > 16 && ceilDiv(size, step) * step * 4 > size * 5)
       step /= 2;
@@ -194,9 +222,11 @@ void MatrixPlanner::setDepth(Tile &tile, int64_t depth) const {
   }
   int64_t least = instructions.front().describe().depth;
   for (InstructionAttrInterface instruction : instructions)
-    if (instruction.describe().lhsType == instructions.front().describe().lhsType)
+    if (instruction.describe().lhsType ==
+        instructions.front().describe().lhsType)
       least = std::min(least, instruction.describe().depth);
-  tile[contraction.depth.back()] *= ceilDiv(least, getArea(tile, contraction.depth));
+  tile[contraction.depth.back()] *=
+      ceilDiv(least, getArea(tile, contraction.depth));
 }
 
 /// Whether the rows of `tensor` lie in memory as whole, aligned runs of `run`
@@ -207,15 +237,21 @@ static bool hasWholeRuns(Value tensor, int64_t run) {
     return false;
   auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>();
   if (!slice) {
-    ArrayRef<int64_t> inner = cast<ShapedType>(tensor.getType()).getShape().drop_front();
-    return !inner.empty() && ShapedType::isStaticShape(inner) && inner.back() % run == 0 &&
-           llvm::product_of(inner) <= kMaxStride && !isReshape(tensor.getDefiningOp());
+    ArrayRef<int64_t> inner =
+        cast<ShapedType>(tensor.getType()).getShape().drop_front();
+    return !inner.empty() && ShapedType::isStaticShape(inner) &&
+           inner.back() % run == 0 && llvm::product_of(inner) <= kMaxStride &&
+           !isReshape(tensor.getDefiningOp());
   }
   IndexProver prover(tensor.getContext());
-  SmallVector<AffineExpr> indices = prover.getLowerBounds(slice.getMixedSizes().back());
+  SmallVector<AffineExpr> indices =
+      prover.getLowerBounds(slice.getMixedSizes().back());
   indices.push_back(prover.expand(slice.getMixedOffsets().back()));
-  return slice.hasUnitStride() && !slice.getDroppedDims()[slice.getSourceType().getRank() - 1] &&
-         llvm::all_of(indices, [&](AffineExpr index) { return index.isMultipleOf(run); }) &&
+  return slice.hasUnitStride() &&
+         !slice.getDroppedDims()[slice.getSourceType().getRank() - 1] &&
+         llvm::all_of(
+             indices,
+             [&](AffineExpr index) { return index.isMultipleOf(run); }) &&
          hasWholeRuns(slice.getSource(), run);
 }
 
@@ -226,19 +262,26 @@ bool MatrixPlanner::canCopyDirectly(const MatrixShape &shape) const {
   int64_t run = 16 / bytes;
   return resources.hasAsyncCopies && contraction.depth.size() == 1 &&
          llvm::all_of(contraction.getFactors(), [&](const Factor &factor) {
-    bool isRow = contraction.isRowInput(factor.input);
-    OpOperand *input = root.getDpsInputOperand(factor.input);
-    std::optional<unsigned> innermost = getInnermostLoop(root, input);
-    SmallVector<unsigned> side = getSpannedLoops(isRow ? contraction.rows : contraction.columns, shape.tile);
-    int64_t extent = shape.getExtent(isRow ? shape.rows : shape.columns);
-    bool strided = isDepthStrided(root, contraction, factor.input);
-    return innermost == (strided ? side.back() : contraction.depth.back()) && side.size() == 1 &&
-           factor.type == (isRow ? instruction.rhsType : instruction.lhsType) &&
-           (!strided || (bytes == 2 && resources.hasTransposingReads)) &&
-           extent * shape.depth % (run * shape.getWaves() * resources.lanes) == 0 &&
-           (strided ? shape.tile[side.back()] : shape.depth) % run == 0 &&
-           hasWholeRuns(input->get(), run);
-  });
+           bool isRow = contraction.isRowInput(factor.input);
+           OpOperand *input = root.getDpsInputOperand(factor.input);
+           std::optional<unsigned> innermost = getInnermostLoop(root, input);
+           SmallVector<unsigned> side = getSpannedLoops(
+               isRow ? contraction.rows : contraction.columns, shape.tile);
+           int64_t extent = shape.getExtent(isRow ? shape.rows : shape.columns);
+           bool strided = isDepthStrided(root, contraction, factor.input);
+           return innermost ==
+                      (strided ? side.back() : contraction.depth.back()) &&
+                  side.size() == 1 &&
+                  factor.type ==
+                      (isRow ? instruction.rhsType : instruction.lhsType) &&
+                  (!strided || (bytes == 2 && resources.hasTransposingReads)) &&
+                  extent * shape.depth %
+                          (run * shape.getWaves() * resources.lanes) ==
+                      0 &&
+                  (strided ? shape.tile[side.back()] : shape.depth) % run ==
+                      0 &&
+                  hasWholeRuns(input->get(), run);
+         });
 }
 
 void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
@@ -249,7 +292,8 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
   int64_t fragments = rows * columns * products;
   // Two waves on each processor for the largest tiles, else up to one.
   int64_t wanted = fragments >= 96 ? 2 * resources.processors
-                                   : std::clamp<int64_t>(fragments / 4, 1, resources.processors);
+                                   : std::clamp<int64_t>(fragments / 4, 1,
+                                                         resources.processors);
   std::array<int64_t, 2> best{1, problem.waves.value_or(1)};
   auto cost = [&](std::array<int64_t, 2> grid) {
     int64_t i = ceilDiv(rows, grid[0]), j = ceilDiv(columns, grid[1]);
@@ -258,7 +302,8 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
   };
   for (int64_t m = 1; m <= resources.maxWaves; ++m)
     for (int64_t n = 1; n <= resources.maxWaves; ++n)
-      if ((problem.waves ? m * n == *problem.waves : m * n <= wanted && llvm::isPowerOf2_64(m * n)) &&
+      if ((problem.waves ? m * n == *problem.waves
+                         : m * n <= wanted && llvm::isPowerOf2_64(m * n)) &&
           cost({m, n}) < cost(best))
         best = {m, n};
   if (DenseI64ArrayAttr given = problem.given.getWaves())
@@ -268,7 +313,8 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
   // blocks, taking turns with the loads.
   int64_t i = ceilDiv(rows, best[0]), j = ceilDiv(columns, best[1]);
   int64_t pair = j % 2 ? 1 : 2;
-  int64_t halves = best[0] * best[1] == 2 * resources.processors && i % 2 == 0 ? 2 : 1;
+  int64_t halves =
+      best[0] * best[1] == 2 * resources.processors && i % 2 == 0 ? 2 : 1;
   shape.rows = {best[0], halves, i / halves};
   shape.columns = {best[1], j / pair, pair};
 }
@@ -279,7 +325,8 @@ MatrixShape MatrixPlanner::complete(const Tile &tile) const {
   // Prefer a shallower instruction of the same types to none.
   for (InstructionAttrInterface instruction : llvm::reverse(instructions))
     if (shape.depth % instruction.describe().depth == 0 &&
-        instruction.describe().lhsType == instructions.front().describe().lhsType)
+        instruction.describe().lhsType ==
+            instructions.front().describe().lhsType)
       shape.instruction = instruction;
   chooseWaves(shape);
 
@@ -315,8 +362,9 @@ MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
 /// The largest tile that is nearly as fast as the fastest.
 MatrixShape MatrixPlanner::chooseTile() const {
   constexpr double kNearly = 1.1;
-  constexpr std::array<int64_t, 2> kSides[] = {{256, 256}, {256, 128}, {128, 256}, {128, 128}, {128, 64},
-                                               {64, 128},  {64, 64},   {32, 64},   {64, 32},   {32, 32}};
+  constexpr std::array<int64_t, 2> kSides[] = {
+      {256, 256}, {256, 128}, {128, 256}, {128, 128}, {128, 64},
+      {64, 128},  {64, 64},   {32, 64},   {64, 32},   {32, 32}};
   SmallVector<MatrixShape> shapes;
   for (auto [rows, columns] : kSides) {
     Tile tile(root.getNumLoops(), 1);
@@ -332,11 +380,14 @@ MatrixShape MatrixPlanner::chooseTile() const {
     double fastest = estimateCycles(candidates.back());
     for (const MatrixShape &shape : candidates)
       fastest = std::min(fastest, estimateCycles(shape));
-    candidates = candidates.drop_while(
-        [&](const MatrixShape &shape) { return estimateCycles(shape) > kNearly * fastest; });
+    candidates = candidates.drop_while([&](const MatrixShape &shape) {
+      return estimateCycles(shape) > kNearly * fastest;
+    });
     int64_t registers = estimateRegisters(candidates.front());
-    ArrayRef<MatrixShape> smaller = candidates.drop_while(
-        [&](const MatrixShape &shape) { return estimateRegisters(shape) >= registers; });
+    ArrayRef<MatrixShape> smaller =
+        candidates.drop_while([&](const MatrixShape &shape) {
+          return estimateRegisters(shape) >= registers;
+        });
     if (!spills || smaller.empty())
       return candidates.front();
     candidates = smaller;
@@ -345,20 +396,24 @@ MatrixShape MatrixPlanner::chooseTile() const {
 
 FailureOr<PlanAttr> MatrixPlanner::run() {
   if (problem.given.getWaves() && problem.given.getWaves().size() != 2)
-    return root.emitError("the waves of a matrix plan are two numbers, rows by columns");
+    return root.emitError(
+        "the waves of a matrix plan are two numbers, rows by columns");
 
   MatrixShape shape;
   Tile tile(root.getNumLoops(), 1);
   if (DenseI64ArrayAttr given = problem.given.getTile()) {
     tile.assign(given.asArrayRef());
     if (getArea(tile, contraction.batch) != 1)
-      return root.emitError("the plan's tile must be 1 along each batch dimension");
+      return root.emitError(
+          "the plan's tile must be 1 along each batch dimension");
     shape = complete(tile);
   } else if (problem.isTiled) {
     // The caller's tile stands. If it is too large, it is walked in parts.
     bool isBounded = true;
-    for (unsigned loop : llvm::concat<const unsigned>(contraction.rows, contraction.columns)) {
-      isBounded &= ShapedType::isStatic(problem.sizes[loop]) && problem.sizes[loop] <= kMaxTileSize;
+    for (unsigned loop :
+         llvm::concat<const unsigned>(contraction.rows, contraction.columns)) {
+      isBounded &= ShapedType::isStatic(problem.sizes[loop]) &&
+                   problem.sizes[loop] <= kMaxTileSize;
       tile[loop] = std::min(problem.getExtent(loop), kMaxTileSize);
     }
     shape = completeWithDepth(tile);
@@ -370,7 +425,8 @@ FailureOr<PlanAttr> MatrixPlanner::run() {
     auto [m, n, k] = *problem.options.tile;
     if (!contraction.isRowInput(0))
       std::swap(m, n);
-    for (auto [extent, loops] : {std::pair(m, contraction.rows), std::pair(n, contraction.columns)}) {
+    for (auto [extent, loops] :
+         {std::pair(m, contraction.rows), std::pair(n, contraction.columns)}) {
       problem.spread(extent, loops, tile);
       if (loops.size() == 1)
         tile[loops.front()] = extent;
@@ -381,12 +437,15 @@ FailureOr<PlanAttr> MatrixPlanner::run() {
   }
 
   if (std::optional<std::string> excess = findExcess(shape))
-    return root.emitError() << "cannot use a tile of " << getArea(shape.tile, contraction.rows) << 'x'
-                            << getArea(shape.tile, contraction.columns) << 'x' << shape.depth << ": "
-                            << *excess << "; change the tile, or leave it to the planner";
+    return root.emitError()
+           << "cannot use a tile of " << getArea(shape.tile, contraction.rows)
+           << 'x' << getArea(shape.tile, contraction.columns) << 'x'
+           << shape.depth << ": " << *excess
+           << "; change the tile, or leave it to the planner";
   return buildMatrixPlan(problem, contraction, shape);
 }
 
-FailureOr<PlanAttr> pcf::planMatrix(const Problem &problem, const Contraction &contraction) {
+FailureOr<PlanAttr> pcf::planMatrix(const Problem &problem,
+                                    const Contraction &contraction) {
   return MatrixPlanner(problem, contraction).run();
 }

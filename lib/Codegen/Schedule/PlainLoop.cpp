@@ -15,7 +15,8 @@ bool TileCopy::isDirect() const {
     Value value = write.getValue();
     if (auto cast = value.getDefiningOp<vector::ShapeCastOp>())
       value = cast.getSource();
-    return value.getDefiningOp<vector::TransferReadOp>() && write.getSizes().empty();
+    return value.getDefiningOp<vector::TransferReadOp>() &&
+           write.getSizes().empty();
   });
 }
 
@@ -54,23 +55,28 @@ static bool isWorkgroupBarrier(Operation &op) {
 std::optional<PlainLoop> PlainLoop::match(scf::ForOp loop) {
   Block &body = *loop.getBody();
   auto subgroups = dyn_cast_if_present<GenericOp>(
-      getEnclosingOp(loop, SubgroupScopeAttr::get(loop.getContext())).getOperation());
-  PlainLoop plain{loop, getConstantIntValue(loop.getStep()).value_or(0), subgroups};
+      getEnclosingOp(loop, SubgroupScopeAttr::get(loop.getContext()))
+          .getOperation());
+  PlainLoop plain{loop, getConstantIntValue(loop.getStep()).value_or(0),
+                  subgroups};
   auto ops = body.without_terminator();
   auto middle = llvm::find_if(ops, isWorkgroupBarrier);
   if (!subgroups || plain.step < 1 || !isZeroInteger(loop.getLowerBound()) ||
       !loop.getStep().getType().isIndex() || middle == ops.end() ||
-      std::next(middle) == ops.end() || !isWorkgroupBarrier(*std::prev(ops.end())))
+      std::next(middle) == ops.end() ||
+      !isWorkgroupBarrier(*std::prev(ops.end())))
     return std::nullopt;
 
   SetVector<Value> tiles;
   for (Operation &op : llvm::make_range(ops.begin(), middle)) {
-    if (auto write = dyn_cast<WriteSliceOp>(op); write && isa<VectorType>(write.getValue().getType()))
+    if (auto write = dyn_cast<WriteSliceOp>(op);
+        write && isa<VectorType>(write.getValue().getType()))
       tiles.insert(write.getRef());
     else if (!isMemoryEffectFree(&op))
       return std::nullopt;
-    if (llvm::any_of(getInputs(&op),
-                     [&](Value input) { return llvm::is_contained(loop.getRegionIterArgs(), input); }))
+    if (llvm::any_of(getInputs(&op), [&](Value input) {
+          return llvm::is_contained(loop.getRegionIterArgs(), input);
+        }))
       return std::nullopt;
   }
 
@@ -79,10 +85,13 @@ std::optional<PlainLoop> PlainLoop::match(scf::ForOp loop) {
     return value == loop.getInductionVar() ||
            (op && op->getBlock() == &body && op->isBeforeInBlock(&*middle));
   };
-  for (Operation &op : llvm::make_range(std::next(middle), std::prev(ops.end()))) {
+  for (Operation &op :
+       llvm::make_range(std::next(middle), std::prev(ops.end()))) {
     auto read = dyn_cast<ReadSliceOp>(op);
-    bool readsTile = read && tiles.contains(read.getRef()) && isa<VectorType>(read.getType());
-    if (!(readsTile || isa<pcf_gpu::MmaOp>(op)) || llvm::any_of(op.getOperands(), isFromCopy))
+    bool readsTile = read && tiles.contains(read.getRef()) &&
+                     isa<VectorType>(read.getType());
+    if (!(readsTile || isa<pcf_gpu::MmaOp>(op)) ||
+        llvm::any_of(op.getOperands(), isFromCopy))
       return std::nullopt;
     plain.compute.push_back(&op);
   }
@@ -93,7 +102,9 @@ std::optional<PlainLoop> PlainLoop::match(scf::ForOp loop) {
     Value origin = getOrigin(tile);
     if (!llvm::is_contained(subgroups.getInitializedArgs(), tile) ||
         !origin.getDefiningOp<AllocOp>() || !origin.hasOneUse() ||
-        llvm::any_of(tile.getUsers(), [&](Operation *user) { return user->getBlock() != &body; }))
+        llvm::any_of(tile.getUsers(), [&](Operation *user) {
+          return user->getBlock() != &body;
+        }))
       return std::nullopt;
     plain.copies.push_back(findCopy(tile, body));
   }

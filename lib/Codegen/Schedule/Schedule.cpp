@@ -28,7 +28,8 @@ struct Step {
 /// leaves those of the next step filled.
 class Order {
 public:
-  explicit Order(StepBuilder &builder) : builder(builder), plain(builder.plain) {}
+  explicit Order(StepBuilder &builder)
+      : builder(builder), plain(builder.plain) {}
   virtual ~Order() = default;
 
   /// Returns what the steps carry besides the plain loop's own values.
@@ -78,8 +79,9 @@ IRMapping Order::mapSums(ValueRange carried) const {
 }
 
 SmallVector<Value> Order::getYielded(const IRMapping &mapping) const {
-  return llvm::map_to_vector(scf::ForOp(plain.loop).getYieldedValues(),
-                             [&](Value value) { return mapping.lookupOrDefault(value); });
+  return llvm::map_to_vector(
+      scf::ForOp(plain.loop).getYieldedValues(),
+      [&](Value value) { return mapping.lookupOrDefault(value); });
 }
 
 SmallVector<Value> Order::build(const Step &step, ValueRange carried) {
@@ -120,15 +122,17 @@ SmallVector<Value> Order::build(const Step &step, ValueRange carried) {
 //===----------------------------------------------------------------------===//
 
 SmallVector<MmaOp> PingPong::getProducts(const PlainLoop &plain) {
-  return llvm::map_to_vector(llvm::make_filter_range(plain.compute, llvm::IsaPred<MmaOp>),
-                             llvm::CastTo<MmaOp>);
+  return llvm::map_to_vector(
+      llvm::make_filter_range(plain.compute, llvm::IsaPred<MmaOp>),
+      llvm::CastTo<MmaOp>);
 }
 
 SmallVector<ReadSliceOp> PingPong::getReads(const PlainLoop &plain) {
   SmallVector<MmaOp> products = getProducts(plain);
-  SmallVector<Value> values{products[0].getRhs(), products[1].getLhs(), products[2].getRhs(),
-                            products[0].getLhs()};
-  return llvm::map_to_vector(values, [](Value value) { return value.getDefiningOp<ReadSliceOp>(); });
+  SmallVector<Value> values{products[0].getRhs(), products[1].getLhs(),
+                            products[2].getRhs(), products[0].getLhs()};
+  return llvm::map_to_vector(
+      values, [](Value value) { return value.getDefiningOp<ReadSliceOp>(); });
 }
 
 int64_t PingPong::getRefillRound(const PlainLoop &plain, const TileCopy &copy) {
@@ -138,29 +142,37 @@ int64_t PingPong::getRefillRound(const PlainLoop &plain, const TileCopy &copy) {
 
 bool PingPong::applies(const PlainLoop &plain, int64_t processors) {
   SmallVector<MmaOp> products = getProducts(plain);
-  if (cast<ParallelOpInterface>(*plain.subgroups).getRequestedWorkers() != 2 * processors ||
+  if (cast<ParallelOpInterface>(*plain.subgroups).getRequestedWorkers() !=
+          2 * processors ||
       products.size() != kRounds || plain.compute.size() != 2 * kRounds)
     return false;
   SmallVector<ReadSliceOp> reads = getReads(plain);
-  if (!llvm::all_of(reads, [&](ReadSliceOp read) { return llvm::is_contained(plain.compute, read); }))
+  if (!llvm::all_of(reads, [&](ReadSliceOp read) {
+        return llvm::is_contained(plain.compute, read);
+      }))
     return false;
   return DenseSet<Operation *>(reads.begin(), reads.end()).size() == kRounds &&
          reads[2].getRef() != reads[3].getRef() &&
-         products[1].getRhs() == reads[0].getResult() && products[2].getLhs() == reads[3].getResult() &&
-         products[3].getLhs() == reads[1].getResult() && products[3].getRhs() == reads[2].getResult();
+         products[1].getRhs() == reads[0].getResult() &&
+         products[2].getLhs() == reads[3].getResult() &&
+         products[3].getLhs() == reads[1].getResult() &&
+         products[3].getRhs() == reads[2].getResult();
 }
 
-/// How many copies may stay in flight when `round` has done its memory work: all
-/// that are newer than the tile which the next round reads.
+/// How many copies may stay in flight when `round` has done its memory work:
+/// all that are newer than the tile which the next round reads.
 std::optional<int64_t> PingPong::countInFlight(int64_t round) const {
   if (round < 2)
     return std::nullopt;
-  // In the last round wait for all of the next step, whose rounds then need not.
-  Value needed = round == 2 ? getReads(plain).back().getRef() : plain.copies.back().tile;
+  // In the last round wait for all of the next step, whose rounds then need
+  // not.
+  Value needed =
+      round == 2 ? getReads(plain).back().getRef() : plain.copies.back().tile;
   int64_t count = 0;
   bool isNewer = false;
   for (const TileCopy &copy : plain.copies) {
-    count += copy.countWrites() * (isNewer + (getRefillRound(plain, copy) <= round));
+    count +=
+        copy.countWrites() * (isNewer + (getRefillRound(plain, copy) <= round));
     isNewer |= copy.tile == needed;
   }
   return count;
@@ -169,16 +181,21 @@ std::optional<int64_t> PingPong::countInFlight(int64_t round) const {
 void PingPong::meetIf(arith::CmpIPredicate half) {
   RewriterBase &rewriter = builder.rewriter;
   GenericOp subgroups = plain.subgroups;
-  int64_t waves = cast<ParallelOpInterface>(*subgroups).getRequestedWorkers().value_or(0);
-  Value middle = arith::ConstantIndexOp::create(rewriter, builder.loc, waves / 2);
-  Value isInHalf = arith::CmpIOp::create(rewriter, builder.loc, half, subgroups.getIds().front(), middle);
+  int64_t waves =
+      cast<ParallelOpInterface>(*subgroups).getRequestedWorkers().value_or(0);
+  Value middle =
+      arith::ConstantIndexOp::create(rewriter, builder.loc, waves / 2);
+  Value isInHalf = arith::CmpIOp::create(rewriter, builder.loc, half,
+                                         subgroups.getIds().front(), middle);
   OpBuilder::InsertionGuard guard(rewriter);
-  rewriter.setInsertionPointToStart(scf::IfOp::create(rewriter, builder.loc, isInHalf).thenBlock());
+  rewriter.setInsertionPointToStart(
+      scf::IfOp::create(rewriter, builder.loc, isInHalf).thenBlock());
   pcf_gpu::RendezvousOp::create(rewriter, builder.loc);
 }
 
 SmallVector<Value> PingPong::enter() {
-  Value first = builder.read(getReads(plain).back(), builder.rewriter.getIndexAttr(0));
+  Value first =
+      builder.read(getReads(plain).back(), builder.rewriter.getIndexAttr(0));
   meetIf(arith::CmpIPredicate::uge);
   return {first};
 }
@@ -193,7 +210,8 @@ SmallVector<Value> PingPong::build(const Step &step, ValueRange carried) {
   mapping.map(reads.back().getResult(), early);
   SmallVector<IRMapping, 3> loaded(plain.copies.size());
 
-  for (auto [index, read, product] : llvm::enumerate(reads, getProducts(plain))) {
+  for (auto [index, read, product] :
+       llvm::enumerate(reads, getProducts(plain))) {
     auto round = static_cast<int64_t>(index);
     if (round < kRounds - 1)
       mapping.map(read.getResult(), builder.read(read, step.buffer));
@@ -229,13 +247,17 @@ static SmallVector<Value> buildLoops(StepBuilder &builder, Order &order) {
   int64_t step = builder.plain.step, ahead = builder.isDirect ? 2 : 1;
   AffineExpr end = math.getExpr(loop.getUpperBound());
   auto atLeastZero = [&](AffineExpr expr) {
-    return rewriter.createOrFold<arith::MaxSIOp>(loc, math.buildValue(expr), loop.getLowerBound());
+    return rewriter.createOrFold<arith::MaxSIOp>(loc, math.buildValue(expr),
+                                                 loop.getLowerBound());
   };
   Value last = atLeastZero((end.ceilDiv(step) - 1) * step);
   auto fetchOrRepeat = [&](AffineExpr k) {
-    return Fetch{rewriter.createOrFold<arith::MinSIOp>(loc, math.buildValue(k), last)};
+    return Fetch{
+        rewriter.createOrFold<arith::MinSIOp>(loc, math.buildValue(k), last)};
   };
-  auto constant = [&](int64_t value) { return rewriter.getAffineConstantExpr(value); };
+  auto constant = [&](int64_t value) {
+    return rewriter.getAffineConstantExpr(value);
+  };
 
   int64_t copiesPerStep = 0;
   for (const TileCopy &copy : builder.plain.copies)
@@ -243,8 +265,10 @@ static SmallVector<Value> buildLoops(StepBuilder &builder, Order &order) {
   for (int64_t first : llvm::seq(ahead)) {
     // All loads go out before the first is waited for.
     Fetch fetch = fetchOrRepeat(constant(first * step));
-    auto loaded = llvm::map_to_vector<3>(builder.plain.copies,
-                                         [&](const TileCopy &copy) { return builder.load(copy, fetch); });
+    auto loaded =
+        llvm::map_to_vector<3>(builder.plain.copies, [&](const TileCopy &copy) {
+          return builder.load(copy, fetch);
+        });
     for (auto [copy, values] : llvm::zip_equal(builder.plain.copies, loaded))
       builder.store(copy, values, rewriter.getIndexAttr(first));
   }
@@ -254,9 +278,11 @@ static SmallVector<Value> buildLoops(StepBuilder &builder, Order &order) {
 
   auto addLoop = [&](Value from, Value to, int64_t stride,
                      function_ref<void(AffineExpr)> buildBody) {
-    auto added = scf::ForOp::create(rewriter, loc, from, to, math.buildValue(constant(stride)), carried);
+    auto added = scf::ForOp::create(rewriter, loc, from, to,
+                                    math.buildValue(constant(stride)), carried);
     rewriter.setInsertionPointToStart(added.getBody());
-    carried.assign(added.getRegionIterArgs().begin(), added.getRegionIterArgs().end());
+    carried.assign(added.getRegionIterArgs().begin(),
+                   added.getRegionIterArgs().end());
     buildBody(math.getExpr(added.getInductionVar()));
     if (!carried.empty())
       scf::YieldOp::create(rewriter, loc, carried);
@@ -264,21 +290,25 @@ static SmallVector<Value> buildLoops(StepBuilder &builder, Order &order) {
     carried = added.getResults();
   };
 
-  // With two buffers an iteration is two steps, so that LDS offsets are constant.
+  // With two buffers an iteration is two steps, so that LDS offsets are
+  // constant.
   int64_t stride = ahead * step;
   Value hotEnd = atLeastZero((end - stride).floorDiv(stride) * stride);
   if (!isZeroInteger(hotEnd))
     addLoop(loop.getLowerBound(), hotEnd, stride, [&](AffineExpr k) {
       for (int64_t buffer : llvm::seq(ahead))
-        carried = order.build({rewriter.getIndexAttr(buffer), rewriter.getIndexAttr(1 - buffer),
-                               Fetch{math.buildValue(k + (buffer + ahead) * step), true}},
-                              carried);
+        carried = order.build(
+            {rewriter.getIndexAttr(buffer), rewriter.getIndexAttr(1 - buffer),
+             Fetch{math.buildValue(k + (buffer + ahead) * step), true}},
+            carried);
     });
-  if (!builder.isDirect && isEqualConstantIntOrValue(hotEnd, last) && getConstantIntValue(loop.getUpperBound()) > 0)
+  if (!builder.isDirect && isEqualConstantIntOrValue(hotEnd, last) &&
+      getConstantIntValue(loop.getUpperBound()) > 0)
     carried = order.build({}, carried);
   else
     addLoop(hotEnd, loop.getUpperBound(), step, [&](AffineExpr k) {
-      carried = order.build({math.build(k.floorDiv(step) % 2), math.build((k.floorDiv(step) + 1) % 2),
+      carried = order.build({math.build(k.floorDiv(step) % 2),
+                             math.build((k.floorDiv(step) + 1) % 2),
                              fetchOrRepeat(k + stride)},
                             carried);
     });
@@ -292,13 +322,15 @@ static SmallVector<Value> buildLoops(StepBuilder &builder, Order &order) {
   return carried;
 }
 
-LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop, const Target &target) {
+LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
+                                const Target &target) {
   auto stages = loop->getAttrOfType<IntegerAttr>(kStagesAttr);
   if (!stages || stages.getValue().slt(2))
     return failure();
   std::optional<PlainLoop> plain = PlainLoop::match(loop);
   if (!plain)
-    return rewriter.notifyMatchFailure(loop, "the loop is not plain, or lacks a barrier");
+    return rewriter.notifyMatchFailure(
+        loop, "the loop is not plain, or lacks a barrier");
 
   Resources resources = target.getResources();
   bool isDirect = stages.getValue().sge(3) && resources.hasAsyncCopies &&
@@ -306,7 +338,8 @@ LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop, const T
   bool isPingPong = PingPong::applies(*plain, resources.processors);
   if (isPingPong)
     llvm::stable_sort(plain->copies, [&](const TileCopy &a, const TileCopy &b) {
-      return PingPong::getRefillRound(*plain, a) < PingPong::getRefillRound(*plain, b);
+      return PingPong::getRefillRound(*plain, a) <
+             PingPong::getRefillRound(*plain, b);
     });
 
   OpBuilder::InsertionGuard guard(rewriter);
@@ -314,6 +347,7 @@ LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop, const T
   StepBuilder builder(rewriter, *plain, resources.lanes, isDirect);
   Order lockstep(builder);
   PingPong pingPong(builder);
-  rewriter.replaceOp(loop, buildLoops(builder, isPingPong ? pingPong : lockstep));
+  rewriter.replaceOp(loop,
+                     buildLoops(builder, isPingPong ? pingPong : lockstep));
   return success();
 }

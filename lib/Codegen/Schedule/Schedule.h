@@ -9,7 +9,8 @@ namespace mlir::pcf {
 
 /// Overlaps the steps of a K loop, as many as its `pcf_gpu.stages` says. Fails,
 /// and changes nothing, unless the loop is plain and its barriers suffice.
-LogicalResult scheduleLoop(RewriterBase &rewriter, scf::ForOp loop, const Target &target);
+LogicalResult scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
+                           const Target &target);
 
 } // namespace mlir::pcf
 

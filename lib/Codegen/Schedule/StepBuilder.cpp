@@ -14,8 +14,10 @@ static ShapedTypeT addOuterDim(ShapedTypeT type, int64_t size) {
   return cast<ShapedTypeT>(cast<ShapedType>(type).clone(shape));
 }
 
-StepBuilder::StepBuilder(RewriterBase &rewriter, const PlainLoop &plain, int64_t lanes, bool isDirect)
-    : rewriter(rewriter), plain(plain), loc(plain.loop->getLoc()), isDirect(isDirect), lanes(lanes) {
+StepBuilder::StepBuilder(RewriterBase &rewriter, const PlainLoop &plain,
+                         int64_t lanes, bool isDirect)
+    : rewriter(rewriter), plain(plain), loc(plain.loop->getLoc()),
+      isDirect(isDirect), lanes(lanes) {
   if (!isDirect)
     return;
   for (const TileCopy &copy : plain.copies) {
@@ -25,12 +27,14 @@ StepBuilder::StepBuilder(RewriterBase &rewriter, const PlainLoop &plain, int64_t
   }
 }
 
-/// Whether `length` elements from `index` on lie in the current step on all lanes.
+/// Whether `length` elements from `index` on lie in the current step on all
+/// lanes.
 bool StepBuilder::isWithinStep(Value index, int64_t length) const {
   scf::ForOp loop = plain.loop;
   GenericOp subgroups = plain.subgroups;
   auto laneOp = dyn_cast_if_present<GenericOp>(
-      getEnclosingOp(loop, LaneScopeAttr::get(loop.getContext())).getOperation());
+      getEnclosingOp(loop, LaneScopeAttr::get(loop.getContext()))
+          .getOperation());
   if (!laneOp)
     return false;
   // These two become the first symbols.
@@ -44,11 +48,13 @@ bool StepBuilder::isWithinStep(Value index, int64_t length) const {
     if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
       onlyIds &= symbol.getPosition() < 2;
   });
-  int64_t waves = cast<ParallelOpInterface>(*subgroups).getRequestedWorkers().value_or(1);
+  int64_t waves =
+      cast<ParallelOpInterface>(*subgroups).getRequestedWorkers().value_or(1);
   return onlyIds && llvm::all_of(llvm::seq(waves * lanes), [&](int64_t thread) {
-    int64_t first = evaluate(offset, {}, {thread / lanes, thread % lanes});
-    return first >= 0 && first + length <= plain.step;
-  });
+           int64_t first =
+               evaluate(offset, {}, {thread / lanes, thread % lanes});
+           return first >= 0 && first + length <= plain.step;
+         });
 }
 
 IRMapping StepBuilder::load(const TileCopy &copy, Fetch fetch) {
@@ -63,12 +69,15 @@ IRMapping StepBuilder::load(const TileCopy &copy, Fetch fetch) {
     SmallVector<bool> inBounds = read.getInBoundsValues();
     IndexProver prover(loop.getContext());
     AffineExpr end = prover.expand(loop.getUpperBound());
-    for (auto [dim, expr] : llvm::enumerate(read.getPermutationMap().getResults())) {
+    for (auto [dim, expr] :
+         llvm::enumerate(read.getPermutationMap().getResults())) {
       if (inBounds[dim])
         continue;
       unsigned source = cast<AffineDimExpr>(expr).getPosition();
-      inBounds[dim] = prover.isEqual(prover.getSize(read.getBase(), source), end) &&
-                      isWithinStep(read.getIndices()[source], read.getVectorType().getDimSize(dim));
+      inBounds[dim] =
+          prover.isEqual(prover.getSize(read.getBase(), source), end) &&
+          isWithinStep(read.getIndices()[source],
+                       read.getVectorType().getDimSize(dim));
     }
     clone.setInBoundsAttr(rewriter.getBoolArrayAttr(inBounds));
   }
@@ -82,15 +91,19 @@ Slice StepBuilder::inBuffer(Slice slice, OpFoldResult buffer) const {
   return slice;
 }
 
-void StepBuilder::store(const TileCopy &copy, IRMapping &loaded, OpFoldResult buffer) {
+void StepBuilder::store(const TileCopy &copy, IRMapping &loaded,
+                        OpFoldResult buffer) {
   for (Operation *op : copy.stores) {
     auto write = dyn_cast<WriteSliceOp>(rewriter.clone(*op, loaded));
     if (!write || !isDirect)
       continue;
     Value value = vector::ShapeCastOp::create(
-        rewriter, loc, addOuterDim(cast<VectorType>(write.getValue().getType()), 1), write.getValue());
+        rewriter, loc,
+        addOuterDim(cast<VectorType>(write.getValue().getType()), 1),
+        write.getValue());
     value = pcf_gpu::CopyAsyncOp::create(rewriter, loc, value);
-    WriteSliceOp::create(rewriter, write.getLoc(), value, copy.tile, inBuffer(Slice::of(write), buffer));
+    WriteSliceOp::create(rewriter, write.getLoc(), value, copy.tile,
+                         inBuffer(Slice::of(write), buffer));
     rewriter.eraseOp(write);
   }
 }
@@ -104,8 +117,9 @@ Value StepBuilder::read(ReadSliceOp op, OpFoldResult buffer) {
   if (!isDirect)
     return rewriter.clone(*op)->getResult(0);
   auto type = cast<VectorType>(op.getType());
-  Value value = ReadSliceOp::create(rewriter, op.getLoc(), addOuterDim(type, 1), op.getRef(),
-                                    inBuffer(Slice::of(op), buffer));
+  Value value =
+      ReadSliceOp::create(rewriter, op.getLoc(), addOuterDim(type, 1),
+                          op.getRef(), inBuffer(Slice::of(op), buffer));
   return vector::ShapeCastOp::create(rewriter, loc, type, value);
 }
 
@@ -118,5 +132,6 @@ void StepBuilder::waitAndMeet(std::optional<int64_t> inFlight) {
 }
 
 void StepBuilder::barrier() {
-  BarrierOp::create(rewriter, loc, SubgroupScopeAttr::get(rewriter.getContext()));
+  BarrierOp::create(rewriter, loc,
+                    SubgroupScopeAttr::get(rewriter.getContext()));
 }

@@ -18,7 +18,8 @@ struct Fetch {
 class StepBuilder {
 public:
   /// If `isDirect`, gives each tile two buffers and fills them asynchronously.
-  StepBuilder(RewriterBase &rewriter, const PlainLoop &plain, int64_t lanes, bool isDirect);
+  StepBuilder(RewriterBase &rewriter, const PlainLoop &plain, int64_t lanes,
+              bool isDirect);
 
   /// Starts a copy. What it has loaded is in the mapping.
   IRMapping load(const TileCopy &copy, Fetch fetch);

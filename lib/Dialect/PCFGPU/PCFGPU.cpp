@@ -41,7 +41,8 @@ void PCFGPUDialect::initialize() {
 }
 
 PlanAttr pcf_gpu::getPlan(Operation *op) {
-  return op->getAttrOfType<PlanAttr>(PCFGPUDialect::PlanAttrHelper::getNameStr());
+  return op->getAttrOfType<PlanAttr>(
+      PCFGPUDialect::PlanAttrHelper::getNameStr());
 }
 
 void pcf_gpu::setPlan(Operation *op, PlanAttr plan) {
@@ -49,7 +50,8 @@ void pcf_gpu::setPlan(Operation *op, PlanAttr plan) {
 }
 
 LayoutAttr pcf_gpu::getLayout(Operation *op) {
-  return op->getAttrOfType<LayoutAttr>(PCFGPUDialect::LayoutAttrHelper::getNameStr());
+  return op->getAttrOfType<LayoutAttr>(
+      PCFGPUDialect::LayoutAttrHelper::getNameStr());
 }
 
 void pcf_gpu::setLayout(Operation *op, LayoutAttr layout) {
@@ -108,34 +110,41 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
-static LogicalResult verifyBufferLayout(Operation *op, const pcf::Layout &layout) {
+static LogicalResult verifyBufferLayout(Operation *op,
+                                        const pcf::Layout &layout) {
   auto type = op->getNumResults() == 1
                   ? dyn_cast<ShapedType>(op->getResult(0).getType())
                   : ShapedType();
   if (!type || !type.hasRank() || layout.map.getNumResults() != 1 ||
-      type.getShape().take_back(layout.domain.size()) != ArrayRef(layout.domain))
-    return op->emitError("a buffer's layout must map its last dimensions to one offset");
+      type.getShape().take_back(layout.domain.size()) !=
+          ArrayRef(layout.domain))
+    return op->emitError(
+        "a buffer's layout must map its last dimensions to one offset");
   int64_t size = layout.getSize();
   BitVector taken(size);
   SmallVector<int64_t> point(layout.domain.size(), 0);
   for (int64_t count = 0; count < size; ++count) {
-    int64_t offset = layout.applySwizzle(pcf::evaluate(layout.map.getResult(0), point));
+    int64_t offset =
+        layout.applySwizzle(pcf::evaluate(layout.map.getResult(0), point));
     if (offset < 0 || offset >= size || taken[offset])
-      return op->emitError() << "the layout puts an element at offset " << offset
-                             << ", which is taken or outside the " << size
-                             << " of the buffer";
+      return op->emitError()
+             << "the layout puts an element at offset " << offset
+             << ", which is taken or outside the " << size << " of the buffer";
     taken.set(offset);
-    for (size_t dim = point.size(); dim-- && ++point[dim] == layout.domain[dim];)
+    for (size_t dim = point.size();
+         dim-- && ++point[dim] == layout.domain[dim];)
       point[dim] = 0;
   }
   return success();
 }
 
-LogicalResult PCFGPUDialect::verifyOperationAttribute(Operation *op,
-                                                      NamedAttribute attribute) {
+LogicalResult
+PCFGPUDialect::verifyOperationAttribute(Operation *op,
+                                        NamedAttribute attribute) {
   if (attribute.getName() == getPlanAttrHelper().getName() &&
       !(getPlan(op) && isa<linalg::LinalgOp>(op)))
-    return op->emitError("'pcf_gpu.plan' must be a #pcf_gpu.plan on a linalg op");
+    return op->emitError(
+        "'pcf_gpu.plan' must be a #pcf_gpu.plan on a linalg op");
   if (attribute.getName() != getLayoutAttrHelper().getName())
     return success();
   if (LayoutAttr layout = getLayout(op))
@@ -156,13 +165,15 @@ LogicalResult MmaOp::verify() {
                          << " by " << instruction.rhsType;
   int64_t depth = instruction.getOperandElements();
   if (lhs.getDimSize(1) != rhs.getDimSize(1) || lhs.getDimSize(1) % depth)
-    return emitOpError() << "operands need the same depth, a multiple of " << depth;
+    return emitOpError() << "operands need the same depth, a multiple of "
+                         << depth;
   auto expected = VectorType::get(
       {lhs.getDimSize(0), rhs.getDimSize(0), instruction.getResultElements()},
       instruction.accType);
   if (getAcc().getType() != expected)
     return emitOpError() << "accumulator must be " << expected;
-  if ((getLhsUnsigned() || getRhsUnsigned()) && !instruction.accType.isInteger())
+  if ((getLhsUnsigned() || getRhsUnsigned()) &&
+      !instruction.accType.isInteger())
     return emitOpError("only integers can be unsigned");
   return success();
 }

@@ -18,11 +18,13 @@ enum class Generation : uint8_t { Gfx90a, Gfx942, Gfx950 };
 ArrayRef<const Target *> getTargets();
 void registerDialects(DialectRegistry &registry);
 
-SmallVector<pcf_gpu::InstructionAttrInterface> getInstructions(MLIRContext *context, Generation generation);
+SmallVector<pcf_gpu::InstructionAttrInterface>
+getInstructions(MLIRContext *context, Generation generation);
 int64_t getCycles(MfmaAttr instruction, Generation generation);
 
 /// Replaces the flat accesses of `kernel`, and the buffers that they access.
-LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel, SymbolTable &symbols);
+LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                            SymbolTable &symbols);
 LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target);
 FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format);
 

@@ -19,7 +19,8 @@ static BankModel inQuads(int64_t banks, ArrayRef<SmallVector<int64_t>> phases) {
     for (ArrayRef<int64_t> quads : phases) {
       SmallVector<int64_t> &lanes = model.phases.emplace_back();
       for (int64_t quad : quads)
-        llvm::append_range(lanes, llvm::seq(half + 4 * quad, half + 4 * quad + 4));
+        llvm::append_range(lanes,
+                           llvm::seq(half + 4 * quad, half + 4 * quad + 4));
     }
   return model;
 }
@@ -28,33 +29,46 @@ namespace {
 class AmdTarget final : public Target {
 public:
   AmdTarget(Generation generation, Chip chip)
-      : generation(generation), chip(chip), writes{inRuns(32, 32), inRuns(32, 16), inRuns(32, 8)} {
+      : generation(generation), chip(chip),
+        writes{inRuns(32, 32), inRuns(32, 16), inRuns(32, 8)} {
     if (generation == Generation::Gfx950)
-      reads = {inRuns(64, 64), inRuns(64, 32), inQuads(64, {{0, 3, 5, 6}, {1, 2, 4, 7}})};
+      reads = {inRuns(64, 64), inRuns(64, 32),
+               inQuads(64, {{0, 3, 5, 6}, {1, 2, 4, 7}})};
     else
-      reads = {inRuns(32, 32), inRuns(32, 16), inQuads(32, {{0, 5}, {1, 4}, {2, 7}, {3, 6}})};
+      reads = {inRuns(32, 32), inRuns(32, 16),
+               inQuads(32, {{0, 5}, {1, 4}, {2, 7}, {3, 6}})};
   }
 
   const Chip &getChip() const override { return chip; }
 
   Resources getResources() const override {
     bool isGfx950 = generation == Generation::Gfx950;
-    return {.lanes = kLanes, .maxWaves = 16, .processors = 4, .waveRegisters = 256, .processorRegisters = 512,
-            .sharedBytes = (isGfx950 ? 160 : 64) << 10, .hasAsyncCopies = isGfx950,
+    return {.lanes = kLanes,
+            .maxWaves = 16,
+            .processors = 4,
+            .waveRegisters = 256,
+            .processorRegisters = 512,
+            .sharedBytes = (isGfx950 ? 160 : 64) << 10,
+            .hasAsyncCopies = isGfx950,
             .hasTransposingReads = isGfx950};
   }
 
-  SmallVector<pcf_gpu::InstructionAttrInterface> getInstructions(MLIRContext *context) const override {
+  SmallVector<pcf_gpu::InstructionAttrInterface>
+  getInstructions(MLIRContext *context) const override {
     return amd::getInstructions(context, generation);
   }
-  int64_t getCycles(pcf_gpu::InstructionAttrInterface instruction) const override {
+  int64_t
+  getCycles(pcf_gpu::InstructionAttrInterface instruction) const override {
     return amd::getCycles(cast<MfmaAttr>(instruction), generation);
   }
   const BankModel &getBankModel(int64_t bytes, bool isWrite) const override {
     return (isWrite ? writes : reads)[bytes / 8];
   }
-  LogicalResult convert(gpu::GPUModuleOp module) const override { return convertModule(module, chip.target); }
-  FailureOr<Code> serialize(gpu::GPUModuleOp module, CodeFormat format) const override {
+  LogicalResult convert(gpu::GPUModuleOp module) const override {
+    return convertModule(module, chip.target);
+  }
+  FailureOr<Code> serialize(gpu::GPUModuleOp module,
+                            CodeFormat format) const override {
     return serializeModule(module, format);
   }
 
@@ -68,10 +82,14 @@ private:
 
 ArrayRef<const Target *> amd::getTargets() {
   // An MI250X is two devices; the figures are those of one.
-  static const AmdTarget mi250x(Generation::Gfx90a, {"mi250x", "gfx90a", 110, 1, 1.7e9, 1.6e12});
-  static const AmdTarget mi300x(Generation::Gfx942, {"mi300x", "gfx942", 304, 8, 2.1e9, 5.3e12});
-  static const AmdTarget mi325x(Generation::Gfx942, {"mi325x", "gfx942", 304, 8, 2.1e9, 6.0e12});
-  static const AmdTarget mi355x(Generation::Gfx950, {"mi355x", "gfx950", 256, 8, 2.4e9, 8.0e12});
+  static const AmdTarget mi250x(Generation::Gfx90a,
+                                {"mi250x", "gfx90a", 110, 1, 1.7e9, 1.6e12});
+  static const AmdTarget mi300x(Generation::Gfx942,
+                                {"mi300x", "gfx942", 304, 8, 2.1e9, 5.3e12});
+  static const AmdTarget mi325x(Generation::Gfx942,
+                                {"mi325x", "gfx942", 304, 8, 2.1e9, 6.0e12});
+  static const AmdTarget mi355x(Generation::Gfx950,
+                                {"mi355x", "gfx950", 256, 8, 2.4e9, 8.0e12});
   static const Target *const all[] = {&mi250x, &mi300x, &mi325x, &mi355x};
   return all;
 }

@@ -73,7 +73,8 @@ static SmallVector<Type> getTypes(MLIRContext *context, Input input) {
 static const Mfma *findRow(int64_t depth, Type lhs, Type rhs) {
   const Mfma *row = llvm::find_if(kMfmas, [&](const Mfma &mfma) {
     SmallVector<Type> types = getTypes(lhs.getContext(), mfma.input);
-    return mfma.depth == depth && llvm::is_contained(types, lhs) && llvm::is_contained(types, rhs);
+    return mfma.depth == depth && llvm::is_contained(types, lhs) &&
+           llvm::is_contained(types, rhs);
   });
   return row == std::end(kMfmas) ? nullptr : row;
 }
@@ -82,7 +83,8 @@ static int64_t getCycles(const Mfma &row, Generation generation) {
   return row.cycles[static_cast<size_t>(generation)];
 }
 
-SmallVector<pcf_gpu::InstructionAttrInterface> amd::getInstructions(MLIRContext *context, Generation generation) {
+SmallVector<pcf_gpu::InstructionAttrInterface>
+amd::getInstructions(MLIRContext *context, Generation generation) {
   SmallVector<pcf_gpu::InstructionAttrInterface> instructions;
   for (const Mfma &row : kMfmas)
     for (Type lhs : getTypes(context, row.input))
@@ -93,7 +95,9 @@ SmallVector<pcf_gpu::InstructionAttrInterface> amd::getInstructions(MLIRContext 
 }
 
 int64_t amd::getCycles(MfmaAttr instruction, Generation generation) {
-  return ::getCycles(*findRow(instruction.getDepth(), instruction.getLhs(), instruction.getRhs()), generation);
+  return ::getCycles(*findRow(instruction.getDepth(), instruction.getLhs(),
+                              instruction.getRhs()),
+                     generation);
 }
 
 pcf_gpu::Instruction MfmaAttr::describe() const {
@@ -105,12 +109,17 @@ pcf_gpu::Instruction MfmaAttr::describe() const {
   if (getLhs().isInteger() || getLhs().isF64())
     sum = getLhs().isF64() ? getLhs() : IntegerType::get(context, 32);
   AffineExpr row = sum.isF64() ? element * 4 + group : group * 4 + element;
-  return {kSide, getDepth(), getLhs(), getRhs(), sum,
+  return {kSide,
+          getDepth(),
+          getLhs(),
+          getRhs(),
+          sum,
           {{kLanes}, AffineMap::get(1, 0, {inGroup, group}, context)},
           {{kLanes, 4}, AffineMap::get(2, 0, {row, inGroup}, context)}};
 }
 
-static Value pack(OpBuilder &builder, Location loc, Value operand, Packing packing) {
+static Value pack(OpBuilder &builder, Location loc, Value operand,
+                  Packing packing) {
   auto type = cast<VectorType>(operand.getType());
   int64_t bits = type.getNumElements() * type.getElementTypeBitWidth();
   if (packing != Packing::AsIs) {
@@ -120,28 +129,37 @@ static Value pack(OpBuilder &builder, Location loc, Value operand, Packing packi
     type = VectorType::get(bits / width, builder.getIntegerType(width));
     operand = vector::BitCastOp::create(builder, loc, type, operand);
   }
-  return type.getNumElements() == 1 ? vector::ExtractOp::create(builder, loc, operand, 0) : operand;
+  return type.getNumElements() == 1
+             ? vector::ExtractOp::create(builder, loc, operand, 0)
+             : operand;
 }
 
-Value MfmaAttr::build(OpBuilder &builder, Location loc, Value lhs, Value rhs, Value acc) const {
+Value MfmaAttr::build(OpBuilder &builder, Location loc, Value lhs, Value rhs,
+                      Value acc) const {
   const Mfma &row = *findRow(getDepth(), getLhs(), getRhs());
   auto isE5M2 = llvm::IsaPred<Float8E5M2Type, Float8E5M2FNUZType>;
   std::string name = ("rocdl.mfma." + row.name).str();
   if (row.name.ends_with("."))
-    name += std::string(isE5M2(getLhs()) ? "bf8" : "fp8") + (isE5M2(getRhs()) ? ".bf8" : ".fp8");
+    name += std::string(isE5M2(getLhs()) ? "bf8" : "fp8") +
+            (isE5M2(getRhs()) ? ".bf8" : ".fp8");
   // Zeros turn broadcasts off, and select the unscaled form of f8f6f4.
   SmallVector<int64_t> controls(3, 0);
   if (row.name.ends_with("f8f6f4"))
     controls = {isE5M2(getLhs()), isE5M2(getRhs()), 0, 0, 0, 0};
-  SmallVector<Value> operands{pack(builder, loc, lhs, row.packing), pack(builder, loc, rhs, row.packing), acc};
+  SmallVector<Value> operands{pack(builder, loc, lhs, row.packing),
+                              pack(builder, loc, rhs, row.packing), acc};
   for (int64_t control : controls)
     operands.push_back(arith::ConstantIntOp::create(builder, loc, control, 32));
-  return builder.create(loc, builder.getStringAttr(name), operands, acc.getType())->getResult(0);
+  return builder
+      .create(loc, builder.getStringAttr(name), operands, acc.getType())
+      ->getResult(0);
 }
 
-LogicalResult MfmaAttr::verify(function_ref<InFlightDiagnostic()> emitError, int64_t depth, Type lhs, Type rhs) {
+LogicalResult MfmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                               int64_t depth, Type lhs, Type rhs) {
   if (!findRow(depth, lhs, rhs))
-    return emitError() << "no 16x16x" << depth << " MFMA multiplies " << lhs << " by " << rhs;
+    return emitError() << "no 16x16x" << depth << " MFMA multiplies " << lhs
+                       << " by " << rhs;
   return success();
 }
 
@@ -149,19 +167,23 @@ Attribute MfmaAttr::parse(AsmParser &parser, Type) {
   SMLoc start = parser.getCurrentLocation();
   SmallVector<int64_t> shape;
   Type lhs, rhs;
-  if (parser.parseLess() || parser.parseDimensionList(shape, /*allowDynamic=*/false, /*withTrailingX=*/false) ||
-      parser.parseComma() || parser.parseType(lhs) || parser.parseComma() || parser.parseType(rhs) ||
-      parser.parseGreater())
+  if (parser.parseLess() ||
+      parser.parseDimensionList(shape, /*allowDynamic=*/false,
+                                /*withTrailingX=*/false) ||
+      parser.parseComma() || parser.parseType(lhs) || parser.parseComma() ||
+      parser.parseType(rhs) || parser.parseGreater())
     return {};
   if (shape.size() != 3 || shape[0] != kSide || shape[1] != kSide) {
     parser.emitError(start, "expected a shape of 16x16xK");
     return {};
   }
-  return parser.getChecked<MfmaAttr>(start, parser.getContext(), shape[2], lhs, rhs);
+  return parser.getChecked<MfmaAttr>(start, parser.getContext(), shape[2], lhs,
+                                     rhs);
 }
 
 void MfmaAttr::print(AsmPrinter &printer) const {
-  printer << "<16x16x" << getDepth() << ", " << getLhs() << ", " << getRhs() << '>';
+  printer << "<16x16x" << getDepth() << ", " << getLhs() << ", " << getRhs()
+          << '>';
 }
 
 void PCFAMDGPUDialect::initialize() { addAttributes<MfmaAttr>(); }

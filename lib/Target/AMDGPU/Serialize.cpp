@@ -21,22 +21,30 @@ using namespace mlir;
 using namespace mlir::pcf;
 
 /// Our IR arrives hoisted, unrolled and vectorized, so most of -O3 would find
-/// nothing. These inline the device libraries and clean up after the conversion.
+/// nothing. These inline the device libraries and clean up after the
+/// conversion.
 constexpr llvm::StringLiteral kPasses =
-    "always-inline,globaldce,function(sroa,early-cse,simplifycfg,loop(loop-rotate),instcombine<no-verify-fixpoint>,simplifycfg)";
+    "always-inline,globaldce,function(sroa,early-cse,simplifycfg,loop(loop-"
+    "rotate),instcombine<no-verify-fixpoint>,simplifycfg)";
 
 namespace {
 class Serializer final : public ROCDL::SerializeGPUModuleBase {
 public:
-  Serializer(gpu::GPUModuleOp module, ROCDL::ROCDLTargetAttr target, CodeFormat format)
-      : SerializeGPUModuleBase(*module, target, gpu::TargetOptions(PCF_ROCM_ROOT)), format(format) {}
+  Serializer(gpu::GPUModuleOp module, ROCDL::ROCDLTargetAttr target,
+             CodeFormat format)
+      : SerializeGPUModuleBase(*module, target,
+                               gpu::TargetOptions(PCF_ROCM_ROOT)),
+        format(format) {}
 
 protected:
   LogicalResult optimizeModule(llvm::Module &llvmModule, int) override;
-  FailureOr<SmallVector<char, 0>> moduleToObject(llvm::Module &llvmModule) override;
+  FailureOr<SmallVector<char, 0>>
+  moduleToObject(llvm::Module &llvmModule) override;
 
 private:
-  InFlightDiagnostic emitError() { return mlir::emitError(getOperation().getLoc()); }
+  InFlightDiagnostic emitError() {
+    return mlir::emitError(getOperation().getLoc());
+  }
   FailureOr<SmallVector<char, 0>> link(StringRef object);
 
   CodeFormat format;
@@ -48,9 +56,12 @@ LogicalResult Serializer::optimizeModule(llvm::Module &llvmModule, int) {
   if (failed(machine))
     return failure();
   for (llvm::Function &function : llvmModule) {
-    if (function.isDeclaration() && !function.isIntrinsic() && !function.use_empty())
-      return emitError() << "the device libraries in " PCF_ROCM_ROOT " lack " << function.getName();
-    if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL)
+    if (function.isDeclaration() && !function.isIntrinsic() &&
+        !function.use_empty())
+      return emitError() << "the device libraries in " PCF_ROCM_ROOT " lack "
+                         << function.getName();
+    if (function.isDeclaration() ||
+        function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL)
       continue;
     function.removeFnAttr(llvm::Attribute::NoInline);
     function.addFnAttr(llvm::Attribute::AlwaysInline);
@@ -67,12 +78,13 @@ LogicalResult Serializer::optimizeModule(llvm::Module &llvmModule, int) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, calls, modules);
   llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, getenv("PCFP") ? StringRef(getenv("PCFP")) : StringRef(kPasses)));
+  llvm::cantFail(builder.parsePassPipeline(passes, kPasses));
   passes.run(llvmModule, modules);
   return success();
 }
 
-FailureOr<SmallVector<char, 0>> Serializer::moduleToObject(llvm::Module &llvmModule) {
+FailureOr<SmallVector<char, 0>>
+Serializer::moduleToObject(llvm::Module &llvmModule) {
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   if (format == CodeFormat::LLVM) {
@@ -91,10 +103,13 @@ FailureOr<SmallVector<char, 0>> Serializer::moduleToObject(llvm::Module &llvmMod
       &errors);
   FailureOr<llvm::TargetMachine *> machine = getOrCreateTargetMachine();
   llvm::legacy::PassManager passes;
-  if (failed(machine) ||
-      (*machine)->addPassesToEmitFile(passes, stream, nullptr,
-                                      format == CodeFormat::Binary ? llvm::CodeGenFileType::ObjectFile
-                                                                   : llvm::CodeGenFileType::AssemblyFile))
+  if (failed(machine))
+    return failure();
+  (*machine)->Options.MCOptions.AsmVerbose = true;
+  if ((*machine)->addPassesToEmitFile(
+          passes, stream, nullptr,
+          format == CodeFormat::Binary ? llvm::CodeGenFileType::ObjectFile
+                                       : llvm::CodeGenFileType::AssemblyFile))
     return emitError() << "this LLVM has no AMDGPU back end";
   passes.run(llvmModule);
   if (!errors.empty())
@@ -106,18 +121,22 @@ FailureOr<SmallVector<char, 0>> Serializer::link(StringRef object) {
   // lld reads and writes only files.
   SmallString<128> input, output;
   int descriptor = -1;
-  std::error_code error = llvm::sys::fs::createTemporaryFile("pcf", "o", descriptor, input);
+  std::error_code error =
+      llvm::sys::fs::createTemporaryFile("pcf", "o", descriptor, input);
   llvm::FileRemover removeInput(input);
   if (!error) {
     llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
     stream << object;
     stream.close();
-    error = stream.error() ? stream.error() : llvm::sys::fs::createTemporaryFile("pcf", "hsaco", output);
+    error = stream.error()
+                ? stream.error()
+                : llvm::sys::fs::createTemporaryFile("pcf", "hsaco", output);
     stream.clear_error();
   }
   llvm::FileRemover removeOutput(output);
   if (error)
-    return emitError() << "cannot write a temporary file for the linker: " << error.message() << "; set TMPDIR";
+    return emitError() << "cannot write a temporary file for the linker: "
+                       << error.message() << "; set TMPDIR";
 
   std::string messages;
   llvm::raw_string_ostream stream(messages);
@@ -125,20 +144,28 @@ FailureOr<SmallVector<char, 0>> Serializer::link(StringRef object) {
   std::scoped_lock lock(lldIsNotReentrant);
   // lld resets every command-line option of the process, so it must see none.
   llvm::cl::SubCommand &options = llvm::cl::SubCommand::getTopLevel();
-  llvm::SaveAndRestore hideNamed(options.OptionsMap, decltype(options.OptionsMap)());
-  llvm::SaveAndRestore hidePositional(options.PositionalOpts, decltype(options.PositionalOpts)());
-  lld::Result result = lld::lldMain({"ld.lld", "-shared", "--threads=1", input.c_str(), "-o", output.c_str()},
-                                    stream, stream, {{lld::Gnu, &lld::elf::link}});
+  llvm::SaveAndRestore hideNamed(options.OptionsMap,
+                                 decltype(options.OptionsMap)());
+  llvm::SaveAndRestore hidePositional(options.PositionalOpts,
+                                      decltype(options.PositionalOpts)());
+  lld::Result result = lld::lldMain(
+      {"ld.lld", "-shared", "--threads=1", input.c_str(), "-o", output.c_str()},
+      stream, stream, {{lld::Gnu, &lld::elf::link}});
   auto linked = llvm::MemoryBuffer::getFile(output);
   if (result.retCode || !linked)
     return emitError() << "linking failed: " << messages;
-  return SmallVector<char, 0>((*linked)->getBufferStart(), (*linked)->getBufferEnd());
+  return SmallVector<char, 0>((*linked)->getBufferStart(),
+                              (*linked)->getBufferEnd());
 }
 
-FailureOr<Code> amd::serializeModule(gpu::GPUModuleOp module, CodeFormat format) {
+FailureOr<Code> amd::serializeModule(gpu::GPUModuleOp module,
+                                     CodeFormat format) {
   Serializer::init();
   std::optional<SmallVector<char, 0>> bytes =
-      Serializer(module, cast<ROCDL::ROCDLTargetAttr>(module.getTargetsAttr()[0]), format).run();
+      Serializer(module,
+                 cast<ROCDL::ROCDLTargetAttr>(module.getTargetsAttr()[0]),
+                 format)
+          .run();
   if (!bytes)
     return failure();
   Code code{{bytes->begin(), bytes->end()}};
@@ -147,9 +174,12 @@ FailureOr<Code> amd::serializeModule(gpu::GPUModuleOp module, CodeFormat format)
   Builder builder(module.getContext());
   if (auto kernels = ROCDL::getAMDHSAKernelsELFMetadata(builder, *bytes))
     for (auto &[name, metadata] : *kernels) {
-      auto get = [&metadata = metadata](StringRef key) { return cast<IntegerAttr>(metadata.get(key)).getInt(); };
-      code.usage[name.getValue()] = {get("vgpr_count"), get("group_segment_fixed_size"),
-                                     get("vgpr_spill_count") + get("sgpr_spill_count")};
+      auto get = [&metadata = metadata](StringRef key) {
+        return cast<IntegerAttr>(metadata.get(key)).getInt();
+      };
+      code.usage[name.getValue()] = {
+          get("vgpr_count"), get("group_segment_fixed_size"),
+          get("vgpr_spill_count") + get("sgpr_spill_count")};
     }
   return code;
 }

@@ -33,7 +33,8 @@ ValueRange ParallelOpInterface::getResultSizes(unsigned result) {
   size_t start = 0;
   for (unsigned earlier : llvm::seq(result))
     start += countSizes(earlier);
-  return OperandRange(getDynamicSizesMutable()).slice(start, countSizes(result));
+  return OperandRange(getDynamicSizesMutable())
+      .slice(start, countSizes(result));
 }
 
 std::optional<int64_t> ParallelOpInterface::getRequestedWorkers() {
@@ -175,7 +176,8 @@ ParallelOpInterface pcf::getEnclosingOp(Operation *op,
                                         ScopeAttrInterface scope) {
   for (Region *region = op->getParentRegion(); region;
        region = region->getParentRegion()) {
-    auto parent = dyn_cast_if_present<ParallelOpInterface>(region->getParentOp());
+    auto parent =
+        dyn_cast_if_present<ParallelOpInterface>(region->getParentOp());
     if (parent && parent.getScope() == scope && region == &parent.getBody())
       return parent;
   }
@@ -263,15 +265,16 @@ static LogicalResult reifyShapes(OpBuilder &builder, ParallelOpInterface op,
     if (result.init)
       for (int64_t dim : llvm::seq(type.getRank()))
         if (type.isDynamicDim(dim))
-          sizes.push_back(
-              linalg::createOrFoldDimOp(builder, op.getLoc(), result.init, dim));
+          sizes.push_back(linalg::createOrFoldDimOp(builder, op.getLoc(),
+                                                    result.init, dim));
     shapes.push_back(getMixedValues(type.getShape(), sizes, builder));
   }
   return success();
 }
 
-LogicalResult GenericOp::reifyResultShapes(OpBuilder &builder,
-                                           ReifiedRankedShapedTypeDims &shapes) {
+LogicalResult
+GenericOp::reifyResultShapes(OpBuilder &builder,
+                             ReifiedRankedShapedTypeDims &shapes) {
   return reifyShapes(builder, *this, shapes);
 }
 

@@ -70,10 +70,9 @@ ParseResult ParallelParser::parseResultType() {
   if (parser.parseOperandList(sizes, Delimiter::OptionalBraces))
     return failure();
   if (sizes.size() - before != type.getNumDynamicDims())
-    return parser.emitError(start)
-           << "expected " << type.getNumDynamicDims()
-           << " dynamic sizes in braces after " << type << ", but got "
-           << sizes.size() - before;
+    return parser.emitError(start) << "expected " << type.getNumDynamicDims()
+                                   << " dynamic sizes in braces after " << type
+                                   << ", but got " << sizes.size() - before;
   return success();
 }
 
@@ -147,7 +146,8 @@ ParseResult LoopOp::parse(OpAsmParser &parser, OperationState &result) {
   // A loop of one block may leave out its pcf.return.
   Region &body = *result.regions.back();
   if (body.hasOneBlock() && !body.front().mightHaveTerminator()) {
-    auto builder = OpBuilder::atBlockEnd(&body.front());
+    OpBuilder builder(parser.getContext());
+    builder.setInsertionPointToEnd(&body.front());
     ReturnOp::create(builder, result.location);
   }
   return success();

@@ -92,9 +92,9 @@ static LogicalResult verifySlice(OffsetSizeAndStrideOpInterface op, RefType ref,
     if (std::optional<StringRef> fault =
             findFault({offset, size, stride}, ref, cast<ShapedType>(value),
                       static_cast<int64_t>(dim)))
-      return op->emitOpError() << "slice " << *fault << " in dimension " << dim
-                               << "; the ref is " << ref << " and the value "
-                               << value;
+      return op->emitOpError()
+             << "slice " << *fault << " in dimension " << dim << "; the ref is "
+             << ref << " and the value " << value;
   return success();
 }
 

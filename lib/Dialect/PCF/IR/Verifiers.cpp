@@ -17,9 +17,10 @@ static LogicalResult verifyNesting(ParallelOpInterface op) {
     if (!outerDepth || *outerDepth < *depth)
       continue;
     InFlightDiagnostic error =
-        op->emitOpError()
-        << "of scope " << op.getScope() << " cannot be nested in one of scope "
-        << outer.getScope() << "; scopes nest from the widest inwards, each once";
+        op->emitOpError() << "of scope " << op.getScope()
+                          << " cannot be nested in one of scope "
+                          << outer.getScope()
+                          << "; scopes nest from the widest inwards, each once";
     error.attachNote(outer.getLoc()) << "the enclosing op";
     return error;
   }
@@ -30,8 +31,9 @@ static LogicalResult verifyNesting(ParallelOpInterface op) {
 static LogicalResult verifyStaysPut(Value ref) {
   for (Operation *user : ref.getUsers())
     if (user->hasTrait<OpTrait::IsTerminator>() && !isa<YieldOp>(user)) {
-      InFlightDiagnostic error = user->emitOpError(
-          "lets a ref escape; read its contents, or use it where it is defined");
+      InFlightDiagnostic error =
+          user->emitOpError("lets a ref escape; read its contents, or use it "
+                            "where it is defined");
       error.attachNote(ref.getLoc()) << "the ref";
       return error;
     }
@@ -44,10 +46,12 @@ static LogicalResult verifyRef(ParallelOpInterface op, OpResult result) {
   auto type = dyn_cast<RefType>(ref.getType());
   auto resultType = cast<ShapedType>(result.getType());
   auto fail = [&] {
-    return op->emitOpError() << "ref #" << index << " of type " << ref.getType();
+    return op->emitOpError()
+           << "ref #" << index << " of type " << ref.getType();
   };
   if (!type || type.getScope() != op.getScope())
-    return fail() << " must be a !pcf.sref of the op's scope, " << op.getScope();
+    return fail() << " must be a !pcf.sref of the op's scope, "
+                  << op.getScope();
   if (type.getSync() && !isa<SyncOnReturnAttr>(type.getSync()))
     return fail() << " must sync on return, or say nothing of syncing";
   if (type.getShape() != resultType.getShape() ||
@@ -56,8 +60,8 @@ static LogicalResult verifyRef(ParallelOpInterface op, OpResult result) {
                   << resultType;
   OpOperand *init = op.getInit(index);
   if (init && init->get().getType() != resultType)
-    return op->emitOpError() << "result #" << index
-                             << " must have the type of its init";
+    return op->emitOpError()
+           << "result #" << index << " must have the type of its init";
   return verifyStaysPut(ref);
 }
 
@@ -70,8 +74,8 @@ static LogicalResult verifyOperandCounts(ParallelOpInterface op) {
   for (auto [type, tied] : llvm::zip_equal(op->getResultTypes(), op.getTied()))
     sizes += tied ? 0 : cast<ShapedType>(type).getNumDynamicDims();
   if (sizes != op.getDynamicSizesMutable().size())
-    return op->emitOpError() << "needs " << sizes
-                             << " dynamic sizes for its untied results";
+    return op->emitOpError()
+           << "needs " << sizes << " dynamic sizes for its untied results";
   return success();
 }
 
@@ -96,7 +100,8 @@ LogicalResult GenericOp::verifyRegions() {
   if (!getInitializer().empty() &&
       (getInitializer().getNumArguments() ||
        !isa<YieldOp>(getInitializer().front().back())))
-    return emitOpError("initializer must take no arguments and end in pcf.yield");
+    return emitOpError(
+        "initializer must take no arguments and end in pcf.yield");
   size_t leading = getInitialValues().size() + getNumResults();
   size_t arguments = getBody().getNumArguments();
   if (arguments <= leading || (arguments - leading) % 2)
@@ -148,7 +153,8 @@ LogicalResult AllocOp::verify() {
   std::optional<unsigned> depth = scope.getDepth();
   for (Region *region = (*this)->getParentRegion(); depth && region;
        region = region->getParentRegion()) {
-    auto outer = dyn_cast_if_present<ParallelOpInterface>(region->getParentOp());
+    auto outer =
+        dyn_cast_if_present<ParallelOpInterface>(region->getParentOp());
     if (outer && region == &outer.getBody() &&
         outer.getScope().getDepth() >= depth)
       return emitOpError() << "of scope " << scope

@@ -51,7 +51,8 @@ private:
   using Pending = SmallVector<Access>;
 
   bool isAtLeastAsWide(ScopeAttrInterface other) const {
-    return other == scope || (other.getDepth() && other.getDepth() < scope.getDepth());
+    return other == scope ||
+           (other.getDepth() && other.getDepth() < scope.getDepth());
   }
   bool differsByWorker(ParallelOpInterface op) const {
     return op.getScope() == scope ||
@@ -79,14 +80,17 @@ bool HazardFinder::isUniform(Value value) {
     result = isUniform(getOrigin(value));
   } else if (Operation *op = value.getDefiningOp()) {
     // An op without operands may be a thread's id.
-    result = !getEnclosingOp(op, scope) || op->hasTrait<OpTrait::ConstantLike>() ||
+    result = !getEnclosingOp(op, scope) ||
+             op->hasTrait<OpTrait::ConstantLike>() ||
              (op->getNumOperands() && isMemoryEffectFree(op) &&
-              llvm::all_of(getInputs(op), [&](Value input) { return isUniform(input); }));
+              llvm::all_of(getInputs(op),
+                           [&](Value input) { return isUniform(input); }));
   } else if (auto parallel = dyn_cast<ParallelOpInterface>(owner)) {
     auto generic = dyn_cast<GenericOp>(owner);
-    result = value.getParentBlock()->isEntryBlock() &&
-             (!differsByWorker(parallel) ||
-              (generic && llvm::is_contained(generic.getWorkerCounts(), value)));
+    result =
+        value.getParentBlock()->isEntryBlock() &&
+        (!differsByWorker(parallel) ||
+         (generic && llvm::is_contained(generic.getWorkerCounts(), value)));
   } else if (auto loop = dyn_cast<scf::ForOp>(owner);
              loop && value == loop.getInductionVar()) {
     result = keepsWorkersTogether(loop);
@@ -116,7 +120,8 @@ std::optional<Access> HazardFinder::getAccess(Operation *op) const {
   if (isa<BarrierOp>(op) || op->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
     return std::nullopt;
   auto write = dyn_cast<WriteSliceOp>(op);
-  if (isa<ReadSliceOp>(op) || (write && !isa<MemRefType>(write.getValue().getType()))) {
+  if (isa<ReadSliceOp>(op) ||
+      (write && !isa<MemRefType>(write.getValue().getType()))) {
     Value ref = getOrigin(write ? write.getRef() : op->getOperand(0));
     if (!isAtLeastAsWide(cast<RefType>(ref.getType()).getScope()))
       return std::nullopt;
@@ -144,7 +149,8 @@ static bool staysWithWorker(const Access &first, const Access &second) {
     return value && first.earlierIn &&
            first.earlierIn->isAncestor(value.getParentRegion()->getParentOp());
   };
-  // Under a condition, the slice may be the same for all and the workers differ.
+  // Under a condition, the slice may be the same for all and the workers
+  // differ.
   Operation *owner = first.op->getParentOfType<ParallelOpInterface>();
   auto isUnconditional = [&](Operation *op) {
     for (; op != owner; op = op->getParentOp())
@@ -152,7 +158,8 @@ static bool staysWithWorker(const Access &first, const Access &second) {
         return false;
     return true;
   };
-  return llvm::none_of(llvm::concat<OpFoldResult>(slice.offsets, slice.sizes, slice.strides),
+  return llvm::none_of(llvm::concat<OpFoldResult>(slice.offsets, slice.sizes,
+                                                  slice.strides),
                        changes) &&
          (first.op->getBlock() == second.op->getBlock() ||
           (isUnconditional(first.op) && isUnconditional(second.op)));
@@ -231,7 +238,8 @@ static SmallVector<ScopeAttrInterface> findScopes(Operation *op) {
   return llvm::to_vector(scopes);
 }
 
-LogicalResult pcf::placeBarriers(RewriterBase &rewriter, ParallelOpInterface op) {
+LogicalResult pcf::placeBarriers(RewriterBase &rewriter,
+                                 ParallelOpInterface op) {
   SmallVector<ScopeAttrInterface> scopes = findScopes(op);
   for (ScopeAttrInterface scope : scopes)
     for (Hazard hazard : HazardFinder(scope).run(op))
@@ -257,7 +265,8 @@ LogicalResult pcf::placeBarriers(RewriterBase &rewriter, ParallelOpInterface op)
   return success();
 }
 
-void pcf::removeNeedlessBarriers(RewriterBase &rewriter, ParallelOpInterface op) {
+void pcf::removeNeedlessBarriers(RewriterBase &rewriter,
+                                 ParallelOpInterface op) {
   SmallVector<ScopeAttrInterface> scopes = findScopes(op);
   op->walk([&](BarrierOp barrier) {
     // Where the workers part, the walk does not see what a barrier orders.

@@ -1,3 +1,4 @@
+#include "Dialect/PCF/Transforms/Utils.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -7,6 +8,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::bufferization;
@@ -24,13 +26,16 @@ struct ParallelModel final
     auto result = dyn_cast<OpResult>(value);
     return result && !cast<OpType>(op).getTied()[result.getResultNumber()];
   }
-  bool bufferizesToMemoryRead(Operation *, OpOperand &, const AnalysisState &) const {
+  bool bufferizesToMemoryRead(Operation *, OpOperand &,
+                              const AnalysisState &) const {
     return true;
   }
-  bool bufferizesToMemoryWrite(Operation *, OpOperand &, const AnalysisState &) const {
+  bool bufferizesToMemoryWrite(Operation *, OpOperand &,
+                               const AnalysisState &) const {
     return true;
   }
-  bool resultBufferizesToMemoryWrite(Operation *, OpResult, const AnalysisState &) const {
+  bool resultBufferizesToMemoryWrite(Operation *, OpResult,
+                                     const AnalysisState &) const {
     return true;
   }
   AliasingValueList getAliasingValues(Operation *op, OpOperand &init,
@@ -49,8 +54,9 @@ struct ParallelModel final
     for (Region &region : op->getRegions())
       for (Block &block : region)
         if (llvm::any_of(block.getArgumentTypes(), llvm::IsaPred<TensorType>))
-          return op->emitOpError("cannot be bufferized with a tensor as a block "
-                                 "argument; use the tensor directly");
+          return op->emitOpError(
+              "cannot be bufferized with a tensor as a block "
+              "argument; use the tensor directly");
     return success();
   }
 
@@ -61,8 +67,8 @@ struct ParallelModel final
     unsigned result = cast<OpResult>(value).getResultNumber();
     if (OpOperand *init = cast<ParallelOpInterface>(op).getInit(result))
       return bufferization::getBufferType(init->get(), options, state, stack);
-    return cast<BufferLikeType>(
-        getMemRefTypeWithStaticIdentityLayout(cast<TensorType>(value.getType())));
+    return cast<BufferLikeType>(getMemRefTypeWithStaticIdentityLayout(
+        cast<TensorType>(value.getType())));
   }
 
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
@@ -77,7 +83,8 @@ struct ParallelModel final
       if (OpOperand *init =
               cast<ParallelOpInterface>(op).getInit(result.getResultNumber())) {
         rewriter.setInsertionPoint(op);
-        FailureOr<Value> buffer = getBuffer(rewriter, init->get(), options, state);
+        FailureOr<Value> buffer =
+            getBuffer(rewriter, init->get(), options, state);
         if (failed(buffer))
           return failure();
         bufferType = buffer->getType();
@@ -94,10 +101,12 @@ struct ParallelModel final
 
 struct WriteModel final
     : BufferizableOpInterface::ExternalModel<WriteModel, WriteSliceOp> {
-  bool bufferizesToMemoryRead(Operation *, OpOperand &, const AnalysisState &) const {
+  bool bufferizesToMemoryRead(Operation *, OpOperand &,
+                              const AnalysisState &) const {
     return true;
   }
-  bool bufferizesToMemoryWrite(Operation *, OpOperand &, const AnalysisState &) const {
+  bool bufferizesToMemoryWrite(Operation *, OpOperand &,
+                               const AnalysisState &) const {
     return false;
   }
   AliasingValueList getAliasingValues(Operation *, OpOperand &,
@@ -120,32 +129,36 @@ struct WriteModel final
 struct ReadModel final
     : BufferizableOpInterface::ExternalModel<ReadModel, ReadSliceOp> {
   bool bufferizesToAllocation(Operation *, Value) const { return true; }
-  bool resultBufferizesToMemoryWrite(Operation *, OpResult, const AnalysisState &) const {
+  bool resultBufferizesToMemoryWrite(Operation *, OpResult,
+                                     const AnalysisState &) const {
     return true;
   }
   FailureOr<BufferLikeType> getBufferType(Operation *, Value value,
                                           const BufferizationOptions &,
                                           const BufferizationState &,
                                           SmallVector<Value> &) const {
-    return cast<BufferLikeType>(
-        getMemRefTypeWithStaticIdentityLayout(cast<TensorType>(value.getType())));
+    return cast<BufferLikeType>(getMemRefTypeWithStaticIdentityLayout(
+        cast<TensorType>(value.getType())));
   }
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &options,
                           BufferizationState &) const {
     auto read = cast<ReadSliceOp>(op);
     auto type = cast<TensorType>(read.getType());
-    Value view = GetMemRefOp::create(
-        rewriter, op->getLoc(), getMemRefTypeWithFullyDynamicLayout(type),
-        op->getOperands(), op->getAttrs());
+    Value view = GetMemRefOp::create(rewriter, op->getLoc(),
+                                     getMemRefTypeWithFullyDynamicLayout(type),
+                                     op->getOperands(), op->getAttrs());
     SmallVector<Value> sizes;
-    for (auto [size, known] : llvm::zip_equal(read.getMixedSizes(), type.getShape()))
+    for (auto [size, known] :
+         llvm::zip_equal(read.getMixedSizes(), type.getShape()))
       if (ShapedType::isDynamic(known))
-        sizes.push_back(getValueOrCreateConstantIndexOp(rewriter, op->getLoc(), size));
+        sizes.push_back(
+            getValueOrCreateConstantIndexOp(rewriter, op->getLoc(), size));
     FailureOr<Value> copy = options.createAlloc(
         rewriter, op->getLoc(),
         cast<MemRefType>(getMemRefTypeWithStaticIdentityLayout(type)), sizes);
-    if (failed(copy) || failed(options.createMemCpy(rewriter, op->getLoc(), view, *copy)))
+    if (failed(copy) ||
+        failed(options.createMemCpy(rewriter, op->getLoc(), view, *copy)))
       return failure();
     replaceOpWithBufferizedValues(rewriter, op, *copy);
     return success();
@@ -163,6 +176,17 @@ void pcf::registerBufferizationModels(DialectRegistry &registry) {
 }
 
 LogicalResult pcf::bufferize(Operation *function) {
+  // Results that start undefined get buffers of their own. Sharing one would
+  // end the life of the first before the kernels that read single elements of
+  // it.
+  function->walk([](ParallelOpInterface op) {
+    for (OpOperand &init : op.getInitsMutable())
+      if (auto empty = init.get().getDefiningOp<tensor::EmptyOp>())
+        init.set(OpBuilder(op).clone(*empty)->getResult(0));
+  });
+  IRRewriter rewriter(function->getContext());
+  eraseDeadOps(rewriter, function);
+
   OneShotBufferizationOptions options;
   options.allowUnknownOps = true;
   options.allowReturnAllocsFromLoops = true;

@@ -45,7 +45,8 @@ static LogicalResult checkConvertible(RewriterBase &rewriter,
 /// The loop's dimensions from the slowest to the fastest.
 static SmallVector<int64_t> getDimensionOrder(scf::ForallOp forall) {
   auto order = llvm::to_vector(llvm::seq(forall.getRank()));
-  SmallVector<DeviceMappingAttrInterface> mapping = forall.getDeviceMappingAttrs();
+  SmallVector<DeviceMappingAttrInterface> mapping =
+      forall.getDeviceMappingAttrs();
   if (mapping.size() == order.size())
     llvm::stable_sort(order, [&](int64_t a, int64_t b) {
       return mapping[a].getMappingId() > mapping[b].getMappingId();
@@ -57,14 +58,16 @@ static SmallVector<int64_t> getDimensionOrder(scf::ForallOp forall) {
 static SmallVector<Value> buildCounts(RewriterBase &rewriter,
                                       scf::ForallOp forall) {
   VectorEvaluator math(rewriter, forall.getLoc());
-  auto counts = llvm::map_to_vector(getDimensionOrder(forall), [&](int64_t dim) {
-    AffineExpr lower = math.getExpr(forall.getMixedLowerBound()[dim]);
-    AffineExpr upper = math.getExpr(forall.getMixedUpperBound()[dim]);
-    return math.buildValue(
-        (upper - lower).ceilDiv(math.getExpr(forall.getMixedStep()[dim])));
-  });
+  auto counts =
+      llvm::map_to_vector(getDimensionOrder(forall), [&](int64_t dim) {
+        AffineExpr lower = math.getExpr(forall.getMixedLowerBound()[dim]);
+        AffineExpr upper = math.getExpr(forall.getMixedUpperBound()[dim]);
+        return math.buildValue(
+            (upper - lower).ceilDiv(math.getExpr(forall.getMixedStep()[dim])));
+      });
   if (counts.empty())
-    counts.push_back(arith::ConstantIndexOp::create(rewriter, forall.getLoc(), 1));
+    counts.push_back(
+        arith::ConstantIndexOp::create(rewriter, forall.getLoc(), 1));
   return counts;
 }
 
@@ -89,8 +92,9 @@ static Value restoreRank(RewriterBase &rewriter,
       groups[std::min(next, source.getRank() - 1)].push_back(dim);
     shape.push_back(dropped[dim] ? 1 : source.getDimSize(next++));
   }
-  return tensor::ExpandShapeOp::create(rewriter, insert.getLoc(), source.clone(shape),
-                                       insert.getSource(), groups);
+  return tensor::ExpandShapeOp::create(rewriter, insert.getLoc(),
+                                       source.clone(shape), insert.getSource(),
+                                       groups);
 }
 
 /// Moves the body of `forall` to the rewriter's position.
@@ -112,9 +116,9 @@ static void moveBody(RewriterBase &rewriter, scf::ForallOp forall,
   for (Operation &op : terminator.getYieldingOps()) {
     auto insert = cast<tensor::ParallelInsertSliceOp>(op);
     auto shared = cast<BlockArgument>(insert.getDest());
-    WriteSliceOp::create(rewriter, insert.getLoc(), restoreRank(rewriter, insert),
-                         refs[shared.getArgNumber() - forall.getRank()],
-                         Slice::of(insert));
+    WriteSliceOp::create(
+        rewriter, insert.getLoc(), restoreRank(rewriter, insert),
+        refs[shared.getArgNumber() - forall.getRank()], Slice::of(insert));
   }
   rewriter.eraseOp(terminator);
   rewriter.inlineBlockBefore(forall.getBody(), end, arguments);
@@ -155,8 +159,9 @@ pcf::convertForallToNest(RewriterBase &rewriter, scf::ForallOp forall,
   GenericOp outermost;
   AffineExpr id = rewriter.getAffineConstantExpr(0), workers = id + 1;
   for (ScopeAttrInterface scope : scopes) {
-    auto level = GenericOp::create(
-        rewriter, loc, scope, outermost ? SmallVector<ResultSpec>() : getResults(forall));
+    auto level = GenericOp::create(rewriter, loc, scope,
+                                   outermost ? SmallVector<ResultSpec>()
+                                             : getResults(forall));
     outermost = outermost ? outermost : level;
     rewriter.setInsertionPointToStart(&level.getBody().front());
     AffineExpr count = math.getExpr(level.getWorkerCounts().front());
@@ -164,7 +169,8 @@ pcf::convertForallToNest(RewriterBase &rewriter, scf::ForallOp forall,
     workers = workers * count;
   }
   Value first = math.buildValue(id), end = math.buildValue(total);
-  auto loop = scf::ForOp::create(rewriter, loc, first, end, math.buildValue(workers));
+  auto loop =
+      scf::ForOp::create(rewriter, loc, first, end, math.buildValue(workers));
   rewriter.setInsertionPointToStart(loop.getBody());
   SmallVector<Value> ids(counts.size(), zero);
   if (total != 0)

@@ -90,8 +90,8 @@ AffineExpr VectorEvaluator::Body::liftIndexArithmetic(Operation &nested) {
           nested) ||
       !nested.getResult(0).getType().isIndex())
     return {};
-  auto inputs = llvm::map_to_vector(nested.getOperands(),
-                                    [&](Value value) { return getIndex(value); });
+  auto inputs = llvm::map_to_vector(
+      nested.getOperands(), [&](Value value) { return getIndex(value); });
   if (llvm::is_contained(inputs, AffineExpr()))
     return {};
   if (auto apply = dyn_cast<affine::AffineApplyOp>(nested)) {
@@ -123,24 +123,19 @@ Value VectorEvaluator::Body::liftExtract(tensor::ExtractOp extract) {
   Window source{window.shape, {}, window.bounds};
   for (Value index : extract.getIndices())
     source.coordinates.push_back(getIndex(index));
-  if (!llvm::is_contained(source.coordinates, AffineExpr())) {
-    // For an element that does not matter, the indices may be anything.
-    if (!window.bounds.empty())
-      for (auto [index, size] : llvm::zip_equal(
-               source.coordinates, evaluator.getSizes(extract.getTensor())))
-        source.bounds.push_back({index, size});
+  if (!llvm::is_contained(source.coordinates, AffineExpr()))
     return evaluator.read(extract.getTensor(), source);
-  }
   auto elements = llvm::map_to_vector(
       llvm::seq(computeProduct(window.shape)), [&](int64_t element) {
-        return readElement(extract.getTensor(),
-                           llvm::map_to_vector(extract.getIndices(), [&](Value index) {
-                             return getElement(index, element);
-                           }));
+        return readElement(
+            extract.getTensor(),
+            llvm::map_to_vector(extract.getIndices(), [&](Value index) {
+              return getElement(index, element);
+            }));
       });
   return vector::FromElementsOp::create(
-      builder, extract.getLoc(), VectorType::get(window.shape, extract.getType()),
-      elements);
+      builder, extract.getLoc(),
+      VectorType::get(window.shape, extract.getType()), elements);
 }
 
 static bool isIntegerDivision(Operation &op) {
@@ -151,9 +146,8 @@ static bool isIntegerDivision(Operation &op) {
 void VectorEvaluator::Body::liftElementwise(Operation &nested) {
   auto operands = llvm::map_to_vector(
       nested.getOperands(), [&](Value value) { return getVector(value); });
-  bool varies = llvm::any_of(nested.getOperands(), [&](Value value) {
-    return lookup(value).varies;
-  });
+  bool varies = llvm::any_of(nested.getOperands(),
+                             [&](Value value) { return lookup(value).varies; });
   if (isIntegerDivision(nested) && !window.bounds.empty()) {
     // An element that does not matter must not divide by its padding.
     Attribute one = builder.getOneAttr(nested.getOperand(1).getType());
@@ -164,9 +158,11 @@ void VectorEvaluator::Body::liftElementwise(Operation &nested) {
   auto types = llvm::map_to_vector(nested.getResultTypes(), [&](Type type) {
     return Type(VectorType::get(window.shape, type));
   });
-  Operation *wide = builder.create(nested.getLoc(), nested.getName().getIdentifier(),
-                                   operands, types, nested.getAttrs());
-  for (auto [from, to] : llvm::zip_equal(nested.getResults(), wide->getResults()))
+  Operation *wide =
+      builder.create(nested.getLoc(), nested.getName().getIdentifier(),
+                     operands, types, nested.getAttrs());
+  for (auto [from, to] :
+       llvm::zip_equal(nested.getResults(), wide->getResults()))
     lifted[from] = {.vector = to, .varies = varies};
 }
 
@@ -211,7 +207,8 @@ void VectorEvaluator::Body::liftByElement(Operation &nested) {
       scf::YieldOp::create(
           builder, loc,
           llvm::map_to_vector(nested.getResultTypes(), [&](Type type) -> Value {
-            return arith::ConstantOp::create(builder, loc, builder.getZeroAttr(type));
+            return arith::ConstantOp::create(builder, loc,
+                                             builder.getZeroAttr(type));
           }));
       copy = branch;
     }
@@ -219,27 +216,31 @@ void VectorEvaluator::Body::liftByElement(Operation &nested) {
       list.push_back(result);
   }
   for (auto [result, list] : llvm::zip_equal(nested.getResults(), elements))
-    lifted[result] = {
-        .vector = vector::FromElementsOp::create(
-            builder, loc, VectorType::get(window.shape, result.getType()), list),
-        .varies = true};
+    lifted[result] = {.vector = vector::FromElementsOp::create(
+                          builder, loc,
+                          VectorType::get(window.shape, result.getType()),
+                          list),
+                      .varies = true};
 }
 
 void VectorEvaluator::Body::lift(Operation &nested) {
   if (auto extract = dyn_cast<tensor::ExtractOp>(nested)) {
     Value vector = liftExtract(extract);
-    bool varies = llvm::any_of(extract.getIndices(),
-                               [&](Value index) { return lookup(index).varies; });
+    bool varies = llvm::any_of(extract.getIndices(), [&](Value index) {
+      return lookup(index).varies;
+    });
     lifted[extract] = {.vector = vector, .varies = varies};
   } else if (!isa<linalg::IndexOp>(nested) && !nested.getNumRegions() &&
              isSpeculatable(&nested) &&
              llvm::all_of(nested.getOperands(),
                           [&](Value value) { return lookup(value).scalar; })) {
     Operation *copy = cloneForElement(nested, 0);
-    for (auto [from, to] : llvm::zip_equal(nested.getResults(), copy->getResults()))
+    for (auto [from, to] :
+         llvm::zip_equal(nested.getResults(), copy->getResults()))
       lifted[from] = {.scalar = to};
   } else if (AffineExpr index = liftIndexArithmetic(nested)) {
-    lifted[nested.getResult(0)] = {.index = index, .varies = window.varies(index)};
+    lifted[nested.getResult(0)] = {.index = index,
+                                   .varies = window.varies(index)};
   } else if (OpTrait::hasElementwiseMappableTraits(&nested)) {
     liftElementwise(nested);
   } else {
@@ -261,10 +262,10 @@ SmallVector<Value> VectorEvaluator::Body::run(ArrayRef<Value> operands) {
       Value vector = evaluator.read(operand.get(), source);
       // Past a bound, a producer may give anything.
       auto varies = [&](AffineExpr expr) { return window.varies(expr); };
-      lifted[argument] = {
-          .vector = vector,
-          .varies = llvm::any_of(source.coordinates, varies) ||
-                    (isComputedOnRead(operand.get()) && !window.bounds.empty())};
+      lifted[argument] = {.vector = vector,
+                          .varies = llvm::any_of(source.coordinates, varies) ||
+                                    (isComputedOnRead(operand.get()) &&
+                                     !window.bounds.empty())};
     }
   }
   for (Operation &nested : op.getBlock()->without_terminator())

@@ -23,11 +23,11 @@ bool pcf::isElementwise(Operation *op) {
       linalgOp.getNumReductionLoops())
     return false;
   auto isScalar = [](Type type) { return type.isIntOrIndexOrFloat(); };
-  return llvm::all_of(linalgOp.getDpsInitsMutable(),
-                      [&](OpOperand &init) {
-                        return linalgOp.getMatchingIndexingMap(&init)
-                            .isPermutation();
-                      }) &&
+  return llvm::all_of(
+             linalgOp.getDpsInitsMutable(),
+             [&](OpOperand &init) {
+               return linalgOp.getMatchingIndexingMap(&init).isPermutation();
+             }) &&
          llvm::all_of(linalgOp.getBlock()->getArgumentTypes(), isScalar) &&
          llvm::all_of(*linalgOp.getBlock(), [&](Operation &nested) {
            return isMemoryEffectFree(&nested) &&
@@ -150,13 +150,15 @@ Value VectorEvaluator::compute(Value tensor, const Window &window) {
         return read(op.getSrc(), source);
       })
       .Case([&](tensor::PadOp op) {
-        Slice place{op.getMixedLowPad(), buildSizes(builder, loc, op.getSource())};
+        Slice place{op.getMixedLowPad(),
+                    buildSizes(builder, loc, op.getSource())};
         for (auto [size, low, high] :
              llvm::zip_equal(place.sizes, place.offsets, op.getMixedHighPad()))
           if (isZeroInteger(low) && isZeroInteger(high))
             size = nullptr;
-        return overlay(op.getSource(), place, window,
-                       splat(window, getAsOpFoldResult(op.getConstantPaddingValue())));
+        return overlay(
+            op.getSource(), place, window,
+            splat(window, getAsOpFoldResult(op.getConstantPaddingValue())));
       })
       .Case([&](tensor::InsertSliceOp op) {
         return overlay(op.getSource(), Slice::of(op), window,
@@ -195,7 +197,8 @@ LogicalResult pcf::fuseProducerIntoRead(RewriterBase &rewriter,
     window.coordinates.push_back(evaluator.getExpr(index));
   SmallVector<OpFoldResult> sizes =
       buildSizes(rewriter, read.getLoc(), read.getBase());
-  for (auto [dim, expr] : llvm::enumerate(read.getPermutationMap().getResults())) {
+  for (auto [dim, expr] :
+       llvm::enumerate(read.getPermutationMap().getResults())) {
     auto source = dyn_cast<AffineDimExpr>(expr);
     if (!source)
       continue;
@@ -207,8 +210,8 @@ LogicalResult pcf::fuseProducerIntoRead(RewriterBase &rewriter,
   }
   // The padding goes on last: a producer may turn zero into anything.
   Value computed = evaluator.read(read.getBase(), window);
-  rewriter.replaceOp(read,
-                     evaluator.select(window, window.bounds, computed,
-                                      evaluator.splat(window, read.getPadding())));
+  rewriter.replaceOp(
+      read, evaluator.select(window, window.bounds, computed,
+                             evaluator.splat(window, read.getPadding())));
   return success();
 }

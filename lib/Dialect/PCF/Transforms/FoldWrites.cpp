@@ -16,7 +16,8 @@ static bool canMoveInto(WriteSliceOp write, ParallelOpInterface source) {
     }
     if (auto parallel = dyn_cast<ParallelOpInterface>(op))
       return parallel.getSync() && parallel != source;
-    if (op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() || isMemoryEffectFree(op))
+    if (op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+        isMemoryEffectFree(op))
       return false;
     // A memref, or an op that we do not know, may reach the same memory.
     return !isa<AllocOp, ReadSliceOp, WriteSliceOp>(op) ||
@@ -26,7 +27,8 @@ static bool canMoveInto(WriteSliceOp write, ParallelOpInterface source) {
   };
   for (Operation *op = source; op != write; op = op->getNextNode())
     if (op->walk([&](Operation *nested) {
-            return blocks(nested) ? WalkResult::interrupt() : WalkResult::advance();
+            return blocks(nested) ? WalkResult::interrupt()
+                                  : WalkResult::advance();
           }).wasInterrupted())
       return false;
   return true;
@@ -35,9 +37,10 @@ static bool canMoveInto(WriteSliceOp write, ParallelOpInterface source) {
 static Slice compose(OpBuilder &builder, Location loc, const Slice &outer,
                      Slice inner) {
   VectorEvaluator math(builder, loc);
-  for (auto [offset, stride, outerOffset, outerStride] :
-       llvm::zip_equal(inner.offsets, inner.strides, outer.offsets, outer.strides)) {
-    AffineExpr start = math.getExpr(outerOffset), step = math.getExpr(outerStride);
+  for (auto [offset, stride, outerOffset, outerStride] : llvm::zip_equal(
+           inner.offsets, inner.strides, outer.offsets, outer.strides)) {
+    AffineExpr start = math.getExpr(outerOffset),
+               step = math.getExpr(outerStride);
     offset = math.build(start + math.getExpr(offset) * step);
     stride = math.build(math.getExpr(stride) * step);
   }
@@ -63,7 +66,8 @@ FailureOr<ParallelOpInterface> pcf::foldNestedWrite(RewriterBase &rewriter,
   FailureOr<SmallVector<Operation *>> hoisted =
       findOpsToHoist(write->getOperands().drop_front(), source);
   if (failed(hoisted))
-    return refuse("its ref or its slice is not ready before the nested op runs");
+    return refuse(
+        "its ref or its slice is not ready before the nested op runs");
   if (!canMoveInto(write, source))
     return refuse("it would pass a barrier or another access to its ref");
 
@@ -75,8 +79,10 @@ FailureOr<ParallelOpInterface> pcf::foldNestedWrite(RewriterBase &rewriter,
     if (!piece)
       continue;
     rewriter.setInsertionPointAfter(piece);
-    Slice slice = compose(rewriter, piece.getLoc(), Slice::of(write), Slice::of(piece));
-    WriteSliceOp::create(rewriter, piece.getLoc(), piece.getValue(), write.getRef(), slice);
+    Slice slice =
+        compose(rewriter, piece.getLoc(), Slice::of(write), Slice::of(piece));
+    WriteSliceOp::create(rewriter, piece.getLoc(), piece.getValue(),
+                         write.getRef(), slice);
   }
   rewriter.eraseOp(write);
   return eraseDeadResults(rewriter, source);

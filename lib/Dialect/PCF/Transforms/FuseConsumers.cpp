@@ -46,7 +46,8 @@ private:
   LogicalResult findSites();
   FailureOr<SmallVector<WriteSliceOp>> findWrites(OpOperand *operand);
   Slice toLoops(OpOperand *operand, const Slice &slice);
-  std::optional<SmallVector<int64_t>> getLoopShape(OpOperand *operand, WriteSliceOp write);
+  std::optional<SmallVector<int64_t>> getLoopShape(OpOperand *operand,
+                                                   WriteSliceOp write);
   SmallVector<Piece> applyToVectors(Site &site);
   FailureOr<SmallVector<Piece>> tile(Site &site);
   FailureOr<SmallVector<SmallVector<Piece>>> buildPieces();
@@ -140,7 +141,8 @@ LogicalResult ConsumerFusion::findSites() {
             linalgOp.getMatchingIndexingMap(operand).isPermutation()))
         return refuse("the result is written as vectors, and the consumer does "
                       "not use each element for exactly one of its own");
-      if (!writesVector(write) && !llvm::all_of(write.getMixedStrides(), isOneInteger))
+      if (!writesVector(write) &&
+          !llvm::all_of(write.getMixedStrides(), isOneInteger))
         return refuse("a tensor is written with a stride, which no tile has");
       onlyVectors &= writesVector(write);
       site.writes.push_back(write);
@@ -161,9 +163,10 @@ static Value transpose(OpBuilder &builder, Location loc, Value vector,
                        AffineMap map) {
   if (map.isIdentity())
     return vector;
-  auto order = llvm::map_to_vector(llvm::seq(map.getNumResults()), [&](unsigned i) {
-    return static_cast<int64_t>(map.getDimPosition(i));
-  });
+  auto order =
+      llvm::map_to_vector(llvm::seq(map.getNumResults()), [&](unsigned i) {
+        return static_cast<int64_t>(map.getDimPosition(i));
+      });
   return vector::TransposeOp::create(builder, loc, vector, order);
 }
 
@@ -176,15 +179,17 @@ SmallVector<Piece> ConsumerFusion::applyToVectors(Site &site) {
                   inversePermutation(linalgOp.getMatchingIndexingMap(operand)));
     operands[operand->getOperandNumber()] = vector;
   }
-  auto type = cast<VectorType>(operands[fused.front()->getOperandNumber()].getType());
+  auto type =
+      cast<VectorType>(operands[fused.front()->getOperandNumber()].getType());
   Slice loops = toLoops(fused.front(), Slice::of(site.writes.front()));
   VectorEvaluator evaluator(rewriter, loc);
   SmallVector<Value> vectors = evaluator.apply(
       linalgOp, evaluator.getWindow(loops, type.getShape()), operands);
   return llvm::map_to_vector(consumer->getResults(), [&](OpResult result) {
     AffineMap map = linalgOp.getIndexingMapMatchingResult(result);
-    return Piece{transpose(rewriter, loc, vectors[result.getResultNumber()], map),
-                 permute(map, loops)};
+    return Piece{
+        transpose(rewriter, loc, vectors[result.getResultNumber()], map),
+        permute(map, loops)};
   });
 }
 
@@ -204,7 +209,8 @@ FailureOr<SmallVector<Piece>> ConsumerFusion::tile(Site &site) {
   SmallVector<OpFoldResult> offsets, sizes;
   if (failed(tileable.getIterationDomainTileFromOperandTiles(
           rewriter, numbers, allOffsets, allSizes, offsets, sizes)))
-    return refuse("the consumer cannot be tiled to the pieces that are written");
+    return refuse(
+        "the consumer cannot be tiled to the pieces that are written");
 
   IndexProver prover(rewriter.getContext());
   for (auto [kind, range, size] :
@@ -219,7 +225,8 @@ FailureOr<SmallVector<Piece>> ConsumerFusion::tile(Site &site) {
   FailureOr<TilingResult> tiled =
       tileable.getTiledImplementation(rewriter, offsets, sizes);
   if (failed(tiled) || tiled->tiledOps.size() != 1)
-    return refuse("the consumer cannot be tiled to the pieces that are written");
+    return refuse(
+        "the consumer cannot be tiled to the pieces that are written");
   Operation *tiledOp = tiled->tiledOps.front();
   for (auto [number, write] : llvm::zip_equal(numbers, site.writes)) {
     OpOperand &operand = tiledOp->getOpOperand(number);
@@ -229,8 +236,7 @@ FailureOr<SmallVector<Piece>> ConsumerFusion::tile(Site &site) {
     OpBuilder::InsertionGuard guard(rewriter);
     rewriter.setInsertionPoint(tiledOp);
     Value value = rewriter.createOrFold<tensor::CastOp>(
-        consumer->getLoc(), operand.get().getType(),
-        write.getValue());
+        consumer->getLoc(), operand.get().getType(), write.getValue());
     rewriter.modifyOpInPlace(tiledOp, [&] { operand.set(value); });
     if (slice && slice.use_empty())
       rewriter.eraseOp(slice);
@@ -242,8 +248,8 @@ FailureOr<SmallVector<Piece>> ConsumerFusion::tile(Site &site) {
     if (failed(tileable.getResultTilePosition(rewriter, result, offsets, sizes,
                                               resultOffsets, resultSizes)))
       return refuse("the consumer cannot place the tile of its result");
-    pieces.push_back(
-        {value, Slice::dense(rewriter.getContext(), resultOffsets, resultSizes)});
+    pieces.push_back({value, Slice::dense(rewriter.getContext(), resultOffsets,
+                                          resultSizes)});
   }
   return pieces;
 }
@@ -316,7 +322,8 @@ FailureOr<ParallelOpInterface> ConsumerFusion::run() {
     rewriter.moveOpBefore(op, producer);
 
   unsigned count = consumer->getNumResults();
-  ParallelOpInterface result = appendResults(rewriter, producer, buildResults());
+  ParallelOpInterface result =
+      appendResults(rewriter, producer, buildResults());
   for (auto [end, written] : llvm::zip_equal(ends, *pieces)) {
     rewriter.setInsertionPoint(end);
     for (auto [piece, ref] :

@@ -15,6 +15,15 @@ static bool isBefore(Operation *read, Operation *write, Block &body) {
   Operation *second = body.findAncestorOpInBlock(*write);
   if (!first || !second)
     return false;
+  // Another iteration may have come first, unless it touches other elements.
+  auto slice = [](Operation *op) {
+    return Slice::of(cast<OffsetSizeAndStrideOpInterface>(op));
+  };
+  if (auto loop = dyn_cast<LoopOp>(body.getParentOp());
+      loop && !loop.getScope().getDepth() &&
+      !(IndexProver(loop.getContext()).isEqual(slice(read), slice(write)) &&
+        tilesAreApart(loop.getIds(), slice(write))))
+    return false;
   if (first != second)
     return first->isBeforeInBlock(second);
   // Nested workers that read what another wrote would race.
@@ -81,7 +90,8 @@ LogicalResult pcf::fuseInitProducer(RewriterBase &rewriter,
   SmallVector<Value> tiles;
   for (ReadSliceOp read : reads) {
     rewriter.setInsertionPoint(read);
-    FailureOr<Value> tile = buildTile(rewriter, cast<OpResult>(init->get()), read);
+    FailureOr<Value> tile =
+        buildTile(rewriter, cast<OpResult>(init->get()), read);
     if (failed(tile)) {
       eraseDeadOps(rewriter, op);
       return refuse("the producer cannot be tiled to a slice that is read");

@@ -108,9 +108,10 @@ SmallVector<T> Reshaper::moveSizes(ArrayRef<T> sizes, T one) {
 
 Slice Reshaper::place(const Slice &piece) {
   OpFoldResult one = rewriter.getIndexAttr(1);
-  Slice placed{SmallVector<OpFoldResult>(toSizes.size(), rewriter.getIndexAttr(0)),
-               moveSizes<OpFoldResult>(piece.sizes, one),
-               moveSizes<OpFoldResult>(piece.strides, one)};
+  Slice placed{
+      SmallVector<OpFoldResult>(toSizes.size(), rewriter.getIndexAttr(0)),
+      moveSizes<OpFoldResult>(piece.sizes, one),
+      moveSizes<OpFoldResult>(piece.strides, one)};
   VectorEvaluator math(rewriter, loc);
   for (const Group &group : groups) {
     AffineExpr index = rewriter.getAffineConstantExpr(0);
@@ -119,7 +120,8 @@ Slice Reshaper::place(const Slice &piece) {
       index = index + math.getExpr(piece.offsets[dim]);
     }
     for (int64_t dim : llvm::reverse(ArrayRef(group.to).drop_front())) {
-      AffineExpr size = math.getExpr(isZeroInteger(toSizes[dim]) ? one : toSizes[dim]);
+      AffineExpr size =
+          math.getExpr(isZeroInteger(toSizes[dim]) ? one : toSizes[dim]);
       placed.offsets[dim] = math.build(index % size);
       index = index.floorDiv(size);
     }
@@ -143,35 +145,41 @@ Slice Reshaper::place(const Slice &piece) {
 void Reshaper::rewriteVector(WriteSliceOp write, Value ref) {
   auto type = cast<VectorType>(write.getValue().getType());
   SmallVector<int64_t> shape = getPieceShape(write, type.getShape());
-  auto placedType = VectorType::get(moveSizes<int64_t>(shape, 1), type.getElementType());
+  auto placedType =
+      VectorType::get(moveSizes<int64_t>(shape, 1), type.getElementType());
   if (type.getRank() == 0) {
-    Value value = vector::ShapeCastOp::create(rewriter, loc, placedType, write.getValue());
+    Value value = vector::ShapeCastOp::create(rewriter, loc, placedType,
+                                              write.getValue());
     WriteSliceOp::create(rewriter, loc, value, ref, place({}));
     return;
   }
   AffineExpr d0 = rewriter.getAffineDimExpr(0);
-  for (SmallVector<int64_t> start : StaticTileOffsetRange(type.getShape(), shape)) {
+  for (SmallVector<int64_t> start :
+       StaticTileOffsetRange(type.getShape(), shape)) {
     Slice piece = Slice::of(write);
     VectorEvaluator math(rewriter, loc);
     for (auto [offset, size, stride, first, length, whole] :
-         llvm::zip_equal(piece.offsets, piece.sizes, piece.strides, start, shape,
-                         type.getShape())) {
+         llvm::zip_equal(piece.offsets, piece.sizes, piece.strides, start,
+                         shape, type.getShape())) {
       if (length == whole)
         continue;
       AffineExpr base = math.getExpr(offset);
       offset = math.build(base + math.getExpr(stride) * first);
       auto bounded = [&](AffineExpr expr, int64_t bound) {
-        return AffineMap::get(1, 0, {expr, rewriter.getAffineConstantExpr(bound)},
+        return AffineMap::get(1, 0,
+                              {expr, rewriter.getAffineConstantExpr(bound)},
                               rewriter.getContext());
       };
-      size = affine::makeComposedFoldedAffineMin(rewriter, loc,
-                                                 bounded(d0 - first, length), {size});
-      size = affine::makeComposedFoldedAffineMax(rewriter, loc, bounded(d0, 0), {size});
+      size = affine::makeComposedFoldedAffineMin(
+          rewriter, loc, bounded(d0 - first, length), {size});
+      size = affine::makeComposedFoldedAffineMax(rewriter, loc, bounded(d0, 0),
+                                                 {size});
     }
     if (llvm::any_of(piece.sizes, isZeroInteger))
       continue;
     Value value = rewriter.createOrFold<vector::ExtractStridedSliceOp>(
-        loc, write.getValue(), start, shape, SmallVector<int64_t>(shape.size(), 1));
+        loc, write.getValue(), start, shape,
+        SmallVector<int64_t>(shape.size(), 1));
     value = rewriter.createOrFold<vector::ShapeCastOp>(loc, placedType, value);
     WriteSliceOp::create(rewriter, loc, value, ref, place(piece));
   }
@@ -198,7 +206,8 @@ void Reshaper::rewriteTensor(WriteSliceOp write, Value ref) {
     start[dim] = loop.getInductionVar();
     AffineExpr base = math.getExpr(piece.offsets[dim]);
     AffineExpr index = math.getExpr(start[dim]);
-    piece.offsets[dim] = math.build(base + index * math.getExpr(piece.strides[dim]));
+    piece.offsets[dim] =
+        math.build(base + index * math.getExpr(piece.strides[dim]));
     piece.sizes[dim] = step;
   }
 
@@ -212,9 +221,11 @@ void Reshaper::rewriteTensor(WriteSliceOp write, Value ref) {
       rewriter, loc, RankedTensorType::get(keptShape, elementType),
       write.getValue(), part.offsets, part.sizes, part.strides);
   if (keptShape.size() != placed.sizes.size()) {
-    auto type = RankedTensorType::get(moveSizes<int64_t>(shape, 1), elementType);
+    auto type =
+        RankedTensorType::get(moveSizes<int64_t>(shape, 1), elementType);
     SmallVector<ReassociationIndices> added(groups.size());
-    for (int64_t dim = 0, index = 0; !groups.empty() && dim < type.getRank(); ++dim) {
+    for (int64_t dim = 0, index = 0; !groups.empty() && dim < type.getRank();
+         ++dim) {
       added[index].push_back(dim);
       if (dim == groups[index].to.back() && index + 1 < std::ssize(groups))
         ++index;
@@ -238,22 +249,28 @@ FailureOr<ParallelOpInterface> pcf::fuseReshape(RewriterBase &rewriter,
                                                 Operation *reshape) {
   auto source = dyn_cast<OpResult>(reshape->getOperand(0));
   if (!source || source.getOwner() != producer)
-    return rewriter.notifyMatchFailure(reshape, "it reshapes no result of the op");
+    return rewriter.notifyMatchFailure(reshape,
+                                       "it reshapes no result of the op");
   if (!initIsIrrelevant(producer, source.getResultNumber()))
-    return rewriter.notifyMatchFailure(reshape, "the writes may not cover the result");
+    return rewriter.notifyMatchFailure(reshape,
+                                       "the writes may not cover the result");
   Type type = reshape->getResult(0).getType();
   SmallVector<WriteSliceOp> writes;
-  for (Operation *user : producer.getRefs()[source.getResultNumber()].getUsers()) {
+  for (Operation *user :
+       producer.getRefs()[source.getResultNumber()].getUsers()) {
     auto write = dyn_cast<WriteSliceOp>(user);
-    if (isa<GetMemRefOp>(user) || (write && isa<MemRefType>(write.getValue().getType())))
-      return rewriter.notifyMatchFailure(reshape, "the result may be written through a memref");
+    if (isa<GetMemRefOp>(user) ||
+        (write && isa<MemRefType>(write.getValue().getType())))
+      return rewriter.notifyMatchFailure(
+          reshape, "the result may be written through a memref");
     if (write)
       writes.push_back(write);
   }
   FailureOr<SmallVector<Operation *>> hoisted =
       findOpsToHoist(reshape->getOperands().drop_front(), producer);
   if (failed(hoisted))
-    return rewriter.notifyMatchFailure(reshape, "its sizes are not ready before the op runs");
+    return rewriter.notifyMatchFailure(
+        reshape, "its sizes are not ready before the op runs");
 
   OpBuilder::InsertionGuard guard(rewriter);
   for (Operation *op : *hoisted)
@@ -271,9 +288,10 @@ FailureOr<ParallelOpInterface> pcf::fuseReshape(RewriterBase &rewriter,
       AffineExpr count = rewriter.getAffineConstantExpr(1);
       for (OpFoldResult size : write.getMixedSizes())
         count = count * math.getExpr(size);
-      Value zero = math.buildValue(count * 0), elements = math.buildValue(count);
-      Value any = arith::CmpIOp::create(rewriter, write.getLoc(),
-                                        arith::CmpIPredicate::ne, elements, zero);
+      Value zero = math.buildValue(count * 0),
+            elements = math.buildValue(count);
+      Value any = arith::CmpIOp::create(
+          rewriter, write.getLoc(), arith::CmpIPredicate::ne, elements, zero);
       auto branch = scf::IfOp::create(rewriter, write.getLoc(), any);
       rewriter.moveOpBefore(write, branch.thenYield());
     }

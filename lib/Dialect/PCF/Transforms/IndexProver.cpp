@@ -76,7 +76,8 @@ AffineExpr IndexProver::getSize(Value shaped, int64_t dim) {
     unsigned result = cast<OpResult>(shaped).getResultNumber();
     if (OpOperand *init = parallel.getInit(result))
       return getSize(init->get(), dim);
-    return expand(parallel.getResultSizes(result)[type.getDynamicDimIndex(dim)]);
+    return expand(
+        parallel.getResultSizes(result)[type.getDynamicDimIndex(dim)]);
   }
   return getSymbol(shaped, dim);
 }
@@ -173,10 +174,11 @@ bool pcf::tilesCover(ValueRange ids, ArrayRef<OpFoldResult> counts,
       if (!prover.isEqual(offset, id * step))
         return false;
     }
-    bool abut = llvm::all_of(prover.getLowerBounds(size), [&](AffineExpr bound) {
-      return prover.isAtLeast(bound, step) ||
-             prover.isAtLeast(bound, extent - offset);
-    });
+    bool abut =
+        llvm::all_of(prover.getLowerBounds(size), [&](AffineExpr bound) {
+          return prover.isAtLeast(bound, step) ||
+                 prover.isAtLeast(bound, extent - offset);
+        });
     bool reachEnd = prover.isAtLeast(count * step, extent) ||
                     prover.isEqual(count, extent.ceilDiv(step)) ||
                     prover.isEqual(step, extent.ceilDiv(count));
@@ -186,6 +188,27 @@ bool pcf::tilesCover(ValueRange ids, ArrayRef<OpFoldResult> counts,
   }
   return llvm::all_of(llvm::seq(ids.size()), [&](size_t index) {
     return used[index] || getConstantIntValue(counts[index]) >= 1;
+  });
+}
+
+bool pcf::tilesAreApart(ValueRange ids, const Slice &slice) {
+  return llvm::all_of(ids, [&](Value id) {
+    IndexProver prover(id.getContext());
+    AffineExpr symbol = prover.expand(id);
+    return llvm::any_of(
+        llvm::zip_equal(slice.offsets, slice.sizes, slice.strides),
+        [&](auto dim) {
+          auto [offset, size, stride] = dim;
+          AffineExpr step =
+              prover.expand(offset).replace(symbol, symbol * 0 + 1);
+          // A size is at most each of the bounds that it is the minimum of.
+          return isOneInteger(stride) &&
+                 prover.isEqual(prover.expand(offset), symbol * step) &&
+                 llvm::any_of(prover.getLowerBounds(size),
+                              [&](AffineExpr bound) {
+                                return prover.isAtLeast(step, bound);
+                              });
+        });
   });
 }
 

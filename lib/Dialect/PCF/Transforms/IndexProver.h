@@ -39,6 +39,9 @@ private:
 bool tilesCover(ValueRange ids, ArrayRef<OpFoldResult> counts,
                 const Slice &slice, Value shaped);
 
+/// Whether `slice` has no element twice, for any two values of `ids`.
+bool tilesAreApart(ValueRange ids, const Slice &slice);
+
 /// Whether the workers of `op` write every element of a result.
 bool writesCoverResult(ParallelOpInterface op, unsigned result);
 

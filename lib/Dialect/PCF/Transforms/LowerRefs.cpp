@@ -27,12 +27,14 @@ static LogicalResult checkLowerable(Operation *op) {
 }
 
 /// `buffer` as a `type` that differs only in what it says of layout and space.
-static Value castBuffer(OpBuilder &builder, Location loc, Value buffer, Type type) {
+static Value castBuffer(OpBuilder &builder, Location loc, Value buffer,
+                        Type type) {
   auto from = cast<MemRefType>(buffer.getType());
   Attribute space = cast<MemRefType>(type).getMemorySpace();
   if (from.getMemorySpace() != space)
     buffer = memref::MemorySpaceCastOp::create(
-        builder, loc, MemRefType(MemRefType::Builder(from).setMemorySpace(space)), buffer);
+        builder, loc,
+        MemRefType(MemRefType::Builder(from).setMemorySpace(space)), buffer);
   if (buffer.getType() == type)
     return buffer;
   return memref::CastOp::create(builder, loc, type, buffer);
@@ -51,7 +53,8 @@ static void lowerSliceOp(RewriterBase &rewriter, Operation *op, Value buffer) {
   Value view = memref::SubViewOp::create(rewriter, loc, buffer, slice.offsets,
                                          slice.sizes, slice.strides);
   if (auto get = dyn_cast<GetMemRefOp>(op))
-    return rewriter.replaceOp(op, castBuffer(rewriter, loc, view, get.getType()));
+    return rewriter.replaceOp(op,
+                              castBuffer(rewriter, loc, view, get.getType()));
 
   auto write = dyn_cast<WriteSliceOp>(op);
   Value value = write ? write.getValue() : op->getResult(0);
@@ -66,14 +69,15 @@ static void lowerSliceOp(RewriterBase &rewriter, Operation *op, Value buffer) {
   SmallVector<Value> origin(type.getRank(),
                             arith::ConstantIndexOp::create(rewriter, loc, 0));
   if (write) {
-    vector::TransferWriteOp::create(rewriter, loc, value, view, origin, ArrayRef(inBounds));
+    vector::TransferWriteOp::create(rewriter, loc, value, view, origin,
+                                    ArrayRef(inBounds));
     rewriter.eraseOp(op);
     return;
   }
-  Value zero = arith::ConstantOp::create(rewriter, loc,
-                                         rewriter.getZeroAttr(type.getElementType()));
-  rewriter.replaceOpWithNewOp<vector::TransferReadOp>(op, type, view, origin, zero,
-                                                      ArrayRef(inBounds));
+  Value zero = arith::ConstantOp::create(
+      rewriter, loc, rewriter.getZeroAttr(type.getElementType()));
+  rewriter.replaceOpWithNewOp<vector::TransferReadOp>(op, type, view, origin,
+                                                      zero, ArrayRef(inBounds));
 }
 
 static void lowerUsers(RewriterBase &rewriter, Value ref, Value buffer) {
@@ -81,12 +85,14 @@ static void lowerUsers(RewriterBase &rewriter, Value ref, Value buffer) {
     lowerSliceOp(rewriter, user, buffer);
 }
 
-/// The code around an op runs once for all of its workers, as an initializer does.
+/// The code around an op runs once for all of its workers, as an initializer
+/// does.
 static void inlineInitializer(RewriterBase &rewriter, GenericOp op) {
   if (op.getInitializer().empty())
     return;
   Block &initializer = op.getInitializer().front();
-  rewriter.replaceAllUsesWith(ValueRange(op.getInitializedArgs()), op.getInitialValues());
+  rewriter.replaceAllUsesWith(ValueRange(op.getInitializedArgs()),
+                              op.getInitialValues());
   op.getBody().front().eraseArguments(0, op.getInitialValues().size());
   rewriter.eraseOp(initializer.getTerminator());
   rewriter.inlineBlockBefore(&initializer, op);
@@ -100,13 +106,16 @@ static void lowerResults(RewriterBase &rewriter, ParallelOpInterface op) {
   ScopeAttrInterface owner = op->getParentOfType<ParallelOpInterface>()
                                  ? op.getScope()
                                  : WorkgroupScopeAttr::get(op.getContext());
-  for (auto [index, result, ref] : llvm::enumerate(op->getResults(), op.getRefs())) {
+  for (auto [index, result, ref] :
+       llvm::enumerate(op->getResults(), op.getRefs())) {
     rewriter.setInsertionPoint(op);
     auto type = cast<MemRefType>(result.getType());
     OpOperand *init = op.getInit(index);
     Value buffer = init ? init->get()
-                        : owner.buildAlloc(rewriter, loc, type, op.getResultSizes(index), {});
-    rewriter.replaceAllUsesWith(result, castBuffer(rewriter, loc, buffer, type));
+                        : owner.buildAlloc(rewriter, loc, type,
+                                           op.getResultSizes(index), {});
+    rewriter.replaceAllUsesWith(result,
+                                castBuffer(rewriter, loc, buffer, type));
     lowerUsers(rewriter, ref, buffer);
   }
   op.setSync(true);
@@ -134,9 +143,10 @@ LogicalResult pcf::lowerRefs(RewriterBase &rewriter, Operation *root) {
     rewriter.setInsertionPoint(alloc);
     RefType type = alloc.getType();
     lowerUsers(rewriter, alloc,
-               type.getScope().buildAlloc(rewriter, alloc.getLoc(), cast<ShapedType>(type),
-                                          alloc.getDynamicSizes(),
-                                          alloc->getDiscardableAttrDictionary()));
+               type.getScope().buildAlloc(
+                   rewriter, alloc.getLoc(), cast<ShapedType>(type),
+                   alloc.getDynamicSizes(),
+                   alloc->getDiscardableAttrDictionary()));
     rewriter.eraseOp(alloc);
   }
   return success();

@@ -9,16 +9,19 @@ using namespace mlir;
 using namespace mlir::pcf;
 
 /// Moves a worker's region to the rewriter's position.
-static void inlineBody(RewriterBase &rewriter, Region &body, ValueRange arguments) {
+static void inlineBody(RewriterBase &rewriter, Region &body,
+                       ValueRange arguments) {
   Location loc = body.getLoc();
   if (body.hasOneBlock()) {
     rewriter.eraseOp(body.front().getTerminator());
-    rewriter.inlineBlockBefore(&body.front(), &*rewriter.getInsertionPoint(), arguments);
+    rewriter.inlineBlockBefore(&body.front(), &*rewriter.getInsertionPoint(),
+                               arguments);
     return;
   }
   rewriter.replaceAllUsesWith(ValueRange(body.getArguments()), arguments);
   body.front().eraseArguments(0, arguments.size());
-  Region &region = scf::ExecuteRegionOp::create(rewriter, loc, TypeRange()).getRegion();
+  Region &region =
+      scf::ExecuteRegionOp::create(rewriter, loc, TypeRange()).getRegion();
   rewriter.inlineRegionBefore(body, region, region.end());
   Block *exit = rewriter.createBlock(&region, region.end());
   scf::YieldOp::create(rewriter, loc);
@@ -26,9 +29,9 @@ static void inlineBody(RewriterBase &rewriter, Region &body, ValueRange argument
     Operation *terminator = block.getTerminator();
     rewriter.setInsertionPoint(terminator);
     if (auto branch = dyn_cast<CondReturnOp>(terminator))
-      rewriter.replaceOpWithNewOp<cf::CondBranchOp>(branch, branch.getCondition(), exit,
-                                                    ValueRange(), branch.getDest(),
-                                                    branch.getDestOperands());
+      rewriter.replaceOpWithNewOp<cf::CondBranchOp>(
+          branch, branch.getCondition(), exit, ValueRange(), branch.getDest(),
+          branch.getDestOperands());
     else if (isa<ReturnOp>(terminator))
       rewriter.replaceOpWithNewOp<cf::BranchOp>(terminator, exit);
   }
@@ -44,7 +47,8 @@ static LogicalResult buildBarrier(RewriterBase &rewriter, Operation *op,
                               "end where they must meet";
 }
 
-static LogicalResult lowerParallelOp(RewriterBase &rewriter, ParallelOpInterface op) {
+static LogicalResult lowerParallelOp(RewriterBase &rewriter,
+                                     ParallelOpInterface op) {
   ScopeAttrInterface scope = op.getScope();
   if (op.getSync() && failed(buildBarrier(rewriter, op, scope)))
     return failure();
@@ -95,7 +99,8 @@ LogicalResult pcf::lowerStructure(RewriterBase &rewriter, Operation *root) {
   for (Operation *op : ops)
     if (op->getNumResults() ||
         (isa<GenericOp>(op) && !cast<GenericOp>(op).getInitializer().empty()))
-      return op->emitOpError("still has results or an initializer; lower refs first");
+      return op->emitOpError(
+          "still has results or an initializer; lower refs first");
 
   OpBuilder::InsertionGuard guard(rewriter);
   for (Operation *op : ops) {
@@ -103,7 +108,8 @@ LogicalResult pcf::lowerStructure(RewriterBase &rewriter, Operation *root) {
       if (failed(buildBarrier(rewriter, op, barrier.getScope())))
         return failure();
       rewriter.eraseOp(op);
-    } else if (failed(lowerParallelOp(rewriter, cast<ParallelOpInterface>(op)))) {
+    } else if (failed(
+                   lowerParallelOp(rewriter, cast<ParallelOpInterface>(op)))) {
       return failure();
     }
   }

@@ -39,10 +39,12 @@ public:
   }
 
   void remark(StringRef prefix) {
-    emitRemark(refusal.location.value_or(getUnknownLoc())) << prefix << refusal.reason;
+    emitRemark(refusal.location.value_or(getUnknownLoc()))
+        << prefix << refusal.reason;
   }
   void error(StringRef prefix) {
-    emitError(refusal.location.value_or(getUnknownLoc())) << prefix << refusal.reason;
+    emitError(refusal.location.value_or(getUnknownLoc()))
+        << prefix << refusal.reason;
   }
 
 private:
@@ -68,9 +70,10 @@ static SetVector<Operation *> findFunctions(Operation *root) {
 }
 
 static SmallVector<ParallelOpInterface> findOutermost(Operation *root) {
-  return llvm::filter_to_vector(collect<ParallelOpInterface>(root), [](Operation *op) {
-    return !op->getParentOfType<ParallelOpInterface>();
-  });
+  return llvm::filter_to_vector(
+      collect<ParallelOpInterface>(root), [](Operation *op) {
+        return !op->getParentOfType<ParallelOpInterface>();
+      });
 }
 
 //===----------------------------------------------------------------------===//
@@ -92,19 +95,22 @@ static SmallVector<Operation *> findConsumers(Operation *op) {
         isWorthFusing(user))
       users.insert(user);
   auto sorted = llvm::to_vector(users);
-  llvm::sort(sorted, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  llvm::sort(sorted,
+             [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   return sorted;
 }
 
-static void foldWrites(ExplainingRewriter &rewriter, Operation *root, bool explain) {
+static void foldWrites(ExplainingRewriter &rewriter, Operation *root,
+                       bool explain) {
   auto isNested = [](WriteSliceOp write) {
     return write.getValue().getDefiningOp<ParallelOpInterface>() != nullptr;
   };
   // Folding erases writes and adds others, which may fold in their turn.
   for (bool changed = true; changed;)
-    changed = llvm::any_of(collect<WriteSliceOp>(root), [&](WriteSliceOp write) {
-      return isNested(write) && succeeded(foldNestedWrite(rewriter, write));
-    });
+    changed =
+        llvm::any_of(collect<WriteSliceOp>(root), [&](WriteSliceOp write) {
+          return isNested(write) && succeeded(foldNestedWrite(rewriter, write));
+        });
   if (explain)
     for (WriteSliceOp write : collect<WriteSliceOp>(root))
       if (isNested(write) && failed(foldNestedWrite(rewriter, write)))
@@ -130,7 +136,8 @@ static void fuseConsumers(ExplainingRewriter &rewriter, ParallelOpInterface op,
   }
   for (bool changed = true; changed;)
     changed = llvm::any_of(findConsumers(op), [&](Operation *consumer) {
-      FailureOr<ParallelOpInterface> fused = fuseConsumer(rewriter, op, consumer);
+      FailureOr<ParallelOpInterface> fused =
+          fuseConsumer(rewriter, op, consumer);
       if (succeeded(fused))
         op = *fused;
       return succeeded(fused);
@@ -143,7 +150,8 @@ static void fuseConsumers(ExplainingRewriter &rewriter, ParallelOpInterface op,
 }
 
 namespace {
-struct FuseConsumersPass final : pcf::impl::FuseConsumersPassBase<FuseConsumersPass> {
+struct FuseConsumersPass final
+    : pcf::impl::FuseConsumersPassBase<FuseConsumersPass> {
   using Base::Base;
   void runOnOperation() override {
     ExplainingRewriter rewriter(&getContext());
@@ -156,7 +164,8 @@ struct FuseConsumersPass final : pcf::impl::FuseConsumersPassBase<FuseConsumersP
   }
 };
 
-struct FuseProducersPass final : pcf::impl::FuseProducersPassBase<FuseProducersPass> {
+struct FuseProducersPass final
+    : pcf::impl::FuseProducersPassBase<FuseProducersPass> {
   using Base::Base;
   void runOnOperation() override {
     ExplainingRewriter rewriter(&getContext());
@@ -193,7 +202,8 @@ struct FoldWritesPass final : pcf::impl::FoldWritesPassBase<FoldWritesPass> {
 // Conversion, barriers and lowering
 //===----------------------------------------------------------------------===//
 
-struct ConvertForallPass final : pcf::impl::ConvertForallPassBase<ConvertForallPass> {
+struct ConvertForallPass final
+    : pcf::impl::ConvertForallPassBase<ConvertForallPass> {
   using Base::Base;
 
   LogicalResult convert(RewriterBase &rewriter, scf::ForallOp forall) {
@@ -207,7 +217,8 @@ struct ConvertForallPass final : pcf::impl::ConvertForallPassBase<ConvertForallP
     ScopeAttrInterface scope = WorkgroupScopeAttr::get(context);
     if (!mapping)
       scope = SequentialScopeAttr::get(context);
-    else if (isa<gpu::GPUWarpMappingAttr, gpu::GPUWarpgroupMappingAttr>(mapping))
+    else if (isa<gpu::GPUWarpMappingAttr, gpu::GPUWarpgroupMappingAttr>(
+                 mapping))
       scope = subgroup;
     else if (isa<gpu::GPULaneMappingAttr>(mapping))
       scope = lane;
@@ -224,7 +235,8 @@ struct ConvertForallPass final : pcf::impl::ConvertForallPassBase<ConvertForallP
   }
 };
 
-struct PlaceBarriersPass final : pcf::impl::PlaceBarriersPassBase<PlaceBarriersPass> {
+struct PlaceBarriersPass final
+    : pcf::impl::PlaceBarriersPassBase<PlaceBarriersPass> {
   void runOnOperation() override {
     ExplainingRewriter rewriter(&getContext());
     for (ParallelOpInterface op : findOutermost(getOperation()))
@@ -235,7 +247,8 @@ struct PlaceBarriersPass final : pcf::impl::PlaceBarriersPassBase<PlaceBarriersP
   }
 };
 
-struct RemoveBarriersPass final : pcf::impl::RemoveBarriersPassBase<RemoveBarriersPass> {
+struct RemoveBarriersPass final
+    : pcf::impl::RemoveBarriersPassBase<RemoveBarriersPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     for (ParallelOpInterface op : findOutermost(getOperation()))
@@ -259,7 +272,8 @@ struct LowerRefsPass final : pcf::impl::LowerRefsPassBase<LowerRefsPass> {
   }
 };
 
-struct LowerStructurePass final : pcf::impl::LowerStructurePassBase<LowerStructurePass> {
+struct LowerStructurePass final
+    : pcf::impl::LowerStructurePassBase<LowerStructurePass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     if (failed(lowerStructure(rewriter, getOperation())))

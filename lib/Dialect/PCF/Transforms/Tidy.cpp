@@ -2,6 +2,7 @@
 
 #include "Dialect/PCF/Transforms/Utils.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Dominance.h"
@@ -10,6 +11,7 @@
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 using namespace mlir;
+using namespace mlir::pcf;
 
 void pcf::tidy(RewriterBase &rewriter, Operation *function) {
   resolveSizes(rewriter, function);
@@ -18,22 +20,34 @@ void pcf::tidy(RewriterBase &rewriter, Operation *function) {
     OperationFolder folder(function->getContext());
     function->walk([&](Operation *op) {
       // Folding a transfer would take a negative index to be in bounds.
-      if (op != function && !op->getNumRegions() && !isa<vector::TransferReadOp>(op))
+      if (op != function && !op->getNumRegions() &&
+          !isa<vector::TransferReadOp>(op))
         (void)folder.tryToFold(op);
     });
   }
   function->walk([](scf::ForOp loop) {
     moveLoopInvariantCode(
-        loop.getLoopRegions(), [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
+        loop.getLoopRegions(),
+        [&](Value value, Region *) {
+          return loop.isDefinedOutsideOfLoop(value);
+        },
         [](Operation *op, Region *) {
           // A hoisted vector or read would hold registers through the loop.
-          return isPure(op) && !op->getNumRegions() && op->getNumResults() == 1 &&
+          return isPure(op) && !op->getNumRegions() &&
+                 op->getNumResults() == 1 &&
                  !isa<ShapedType, FloatType>(op->getResult(0).getType()) &&
-                 llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
+                 llvm::none_of(op->getOperandTypes(),
+                               llvm::IsaPred<ShapedType>);
         },
         [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
   });
+  // Equal tensors outside the kernels may be there to have separate buffers.
   DominanceInfo dominance(function);
-  eliminateCommonSubExpressions(rewriter, dominance, function);
+  function->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (!isa<ParallelOpInterface, gpu::GPUFuncOp>(op))
+      return WalkResult::advance();
+    eliminateCommonSubExpressions(rewriter, dominance, op);
+    return WalkResult::skip();
+  });
   eraseDeadOps(rewriter, function);
 }

@@ -45,8 +45,8 @@ static Outcome attempt(Operation *op, Rewriter &rewriter, Results &results,
   }
   if (!refusal.location)
     return Outcome::definiteFailure();
-  DiagnosedSilenceableFailure failure =
-      emitSilenceableFailure(op) << "refused: " << refusal.reason;
+  DiagnosedSilenceableFailure failure = emitSilenceableFailure(op)
+                                        << "refused: " << refusal.reason;
   failure.attachNote(refusal.location) << "at this op";
   return failure;
 }
@@ -92,12 +92,15 @@ Outcome FuseConsumerOp::applyToOne(Rewriter &rewriter, Operation *target,
   });
 }
 
-Outcome FuseInitProducerOp::applyToOne(Rewriter &rewriter, ParallelOpInterface target,
+Outcome FuseInitProducerOp::applyToOne(Rewriter &rewriter,
+                                       ParallelOpInterface target,
                                        Results &results, State &) {
   if (getResultNumber() >= target->getNumResults())
-    return emitSilenceableError() << "the target has no result #" << getResultNumber();
+    return emitSilenceableError()
+           << "the target has no result #" << getResultNumber();
   return attempt(*this, rewriter, results, [&] {
-    return ifSucceeded(fuseInitProducer(rewriter, target, getResultNumber()), target);
+    return ifSucceeded(fuseInitProducer(rewriter, target, getResultNumber()),
+                       target);
   });
 }
 
@@ -107,13 +110,16 @@ Outcome FoldWriteOp::applyToOne(Rewriter &rewriter, WriteSliceOp target,
                  [&] { return orNull(foldNestedWrite(rewriter, target)); });
 }
 
-Outcome PlaceBarriersOp::applyToOne(Rewriter &rewriter, ParallelOpInterface target,
+Outcome PlaceBarriersOp::applyToOne(Rewriter &rewriter,
+                                    ParallelOpInterface target,
                                     Results &results, State &) {
-  return attempt(*this, rewriter, results,
-                 [&] { return ifSucceeded(placeBarriers(rewriter, target), target); });
+  return attempt(*this, rewriter, results, [&] {
+    return ifSucceeded(placeBarriers(rewriter, target), target);
+  });
 }
 
-Outcome RemoveBarriersOp::applyToOne(Rewriter &rewriter, ParallelOpInterface target,
+Outcome RemoveBarriersOp::applyToOne(Rewriter &rewriter,
+                                     ParallelOpInterface target,
                                      Results &results, State &) {
   if (target->getParentOfType<ParallelOpInterface>())
     return emitSilenceableError() << "the target's barriers may order accesses "
@@ -131,14 +137,17 @@ Outcome BufferizeOp::applyToOne(Rewriter &rewriter, FunctionOpInterface target,
 
 Outcome LowerRefsOp::applyToOne(Rewriter &rewriter, FunctionOpInterface target,
                                 Results &results, State &) {
-  return attempt(*this, rewriter, results,
-                 [&] { return ifSucceeded(lowerRefs(rewriter, target), target); });
+  return attempt(*this, rewriter, results, [&] {
+    return ifSucceeded(lowerRefs(rewriter, target), target);
+  });
 }
 
-Outcome LowerStructureOp::applyToOne(Rewriter &rewriter, FunctionOpInterface target,
+Outcome LowerStructureOp::applyToOne(Rewriter &rewriter,
+                                     FunctionOpInterface target,
                                      Results &results, State &) {
-  return attempt(*this, rewriter, results,
-                 [&] { return ifSucceeded(lowerStructure(rewriter, target), target); });
+  return attempt(*this, rewriter, results, [&] {
+    return ifSucceeded(lowerStructure(rewriter, target), target);
+  });
 }
 
 namespace {

@@ -50,7 +50,8 @@ static OpFoldResult buildSize(OpBuilder &builder, Location loc, Value tensor,
   }
   ReifiedRankedShapedTypeDims shapes;
   if (auto result = dyn_cast<OpResult>(tensor);
-      result && succeeded(reifyResultShapes(builder, result.getOwner(), shapes)))
+      result &&
+      succeeded(reifyResultShapes(builder, result.getOwner(), shapes)))
     return resolveFresh(builder, shapes[result.getResultNumber()][dim]);
   return builder.createOrFold<tensor::DimOp>(loc, tensor, dim);
 }
@@ -66,7 +67,8 @@ SmallVector<OpFoldResult> pcf::buildSizes(OpBuilder &builder, Location loc,
 ResultSpec pcf::getUntiedResult(OpBuilder &builder, Location loc, Type type,
                                 ArrayRef<OpFoldResult> sizes) {
   ResultSpec result{type};
-  for (auto [size, known] : llvm::zip_equal(sizes, cast<ShapedType>(type).getShape()))
+  for (auto [size, known] :
+       llvm::zip_equal(sizes, cast<ShapedType>(type).getShape()))
     if (ShapedType::isDynamic(known))
       result.dynamicSizes.push_back(
           getValueOrCreateConstantIndexOp(builder, loc, size));
@@ -74,8 +76,8 @@ ResultSpec pcf::getUntiedResult(OpBuilder &builder, Location loc, Type type,
 }
 
 Value pcf::buildEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
-  ResultSpec shape =
-      getUntiedResult(builder, loc, tensor.getType(), buildSizes(builder, loc, tensor));
+  ResultSpec shape = getUntiedResult(builder, loc, tensor.getType(),
+                                     buildSizes(builder, loc, tensor));
   return tensor::EmptyOp::create(builder, loc, shape.type, shape.dynamicSizes);
 }
 
@@ -97,7 +99,8 @@ void pcf::resolveSizes(RewriterBase &rewriter, Operation *root) {
         return;
       rewriter.setInsertionPoint(op);
       Value size = getValueOrCreateConstantIndexOp(
-          rewriter, op.getLoc(), buildSize(rewriter, op.getLoc(), source, *dim));
+          rewriter, op.getLoc(),
+          buildSize(rewriter, op.getLoc(), source, *dim));
       auto same = size.getDefiningOp<tensor::DimOp>();
       changed |= !same || same.getSource() != source;
       rewriter.replaceOp(op, size);
@@ -136,7 +139,8 @@ FailureOr<SmallVector<Operation *>> pcf::findOpsToHoist(ValueRange values,
     llvm::append_range(pending, getInputs(op));
   }
   SmallVector<Operation *> ops = found.takeVector();
-  llvm::sort(ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  llvm::sort(ops,
+             [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   return ops;
 }
 

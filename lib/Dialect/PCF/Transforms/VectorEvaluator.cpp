@@ -21,7 +21,6 @@ Window Window::through(AffineMap map) const {
 }
 
 Window Window::fix(unsigned dim, int64_t index) const {
-  // The dimension stays in the expressions, to tie coordinates to their bounds.
   auto shift = [&](AffineExpr &expr) {
     AffineExpr variable = getAffineDimExpr(dim, expr.getContext());
     expr = expr.replace(variable, variable + index);
@@ -62,6 +61,20 @@ AffineExpr VectorEvaluator::simplify(const Window &window,
   return simplifyAffineExpr(expr, window.shape.size(), symbols.size());
 }
 
+/// `sum + expr`, with all sums grouped from the left as the parser groups them.
+/// IR then lowers the same whether or not it has been printed in between.
+static AffineExpr addFromLeft(AffineExpr sum, AffineExpr expr) {
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return sum + expr;
+  if (expr.getKind() == AffineExprKind::Add)
+    return addFromLeft(addFromLeft(sum, binary.getLHS()), binary.getRHS());
+  AffineExpr zero = getAffineConstantExpr(0, expr.getContext());
+  return sum + getAffineBinaryOpExpr(expr.getKind(),
+                                     addFromLeft(zero, binary.getLHS()),
+                                     addFromLeft(zero, binary.getRHS()));
+}
+
 OpFoldResult VectorEvaluator::build(AffineExpr expr, StringRef name) {
   // Simplifying spells out each `mod`, which is only worth it if terms cancel.
   auto countTerms = [](AffineExpr whole) {
@@ -69,14 +82,17 @@ OpFoldResult VectorEvaluator::build(AffineExpr expr, StringRef name) {
     whole.walk([&](AffineExpr) { ++count; });
     return count;
   };
-  if (AffineExpr simpler = simplify({}, expr); countTerms(simpler) < countTerms(expr))
+  if (AffineExpr simpler = simplify({}, expr);
+      countTerms(simpler) < countTerms(expr))
     expr = simpler;
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
     return builder.getIndexAttr(constant.getValue());
-  auto map = AffineMap::get(0, symbols.size(), expr);
+  auto map = AffineMap::get(
+      0, symbols.size(), addFromLeft(builder.getAffineConstantExpr(0), expr));
   SmallVector<Value> operands(symbols.getArrayRef());
   affine::canonicalizeMapAndOperands(&map, &operands);
-  Location place = name.empty() ? loc : NameLoc::get(builder.getStringAttr(name), loc);
+  Location place =
+      name.empty() ? loc : NameLoc::get(builder.getStringAttr(name), loc);
   return builder.createOrFold<affine::AffineApplyOp>(place, map, operands);
 }
 
@@ -110,7 +126,8 @@ Value VectorEvaluator::splat(const Window &window, OpFoldResult scalar) {
       return vector::BroadcastOp::create(
           builder, loc, VectorType::get(window.shape, value.getType()), value);
   }
-  auto type = VectorType::get(window.shape, cast<TypedAttr>(constant).getType());
+  auto type =
+      VectorType::get(window.shape, cast<TypedAttr>(constant).getType());
   return arith::ConstantOp::create(builder, loc,
                                    DenseElementsAttr::get(type, constant));
 }
@@ -180,20 +197,6 @@ Value VectorEvaluator::loadInParts(Value tensor, const Window &window,
   return result;
 }
 
-/// Whether `coordinate` is inside its tensor for the elements that do not
-/// matter too.
-static bool isSafe(const Window &window, AffineExpr coordinate) {
-  auto dims = llvm::seq(window.shape.size());
-  return llvm::all_of(window.bounds, [&](Window::Bound bound) {
-    return !bound.index.isSymbolicOrConstant() &&
-           !coordinate.isSymbolicOrConstant() && bound.index != coordinate &&
-           llvm::none_of(dims, [&](size_t dim) {
-             return bound.index.isFunctionOfDim(dim) &&
-                    coordinate.isFunctionOfDim(dim);
-           });
-  });
-}
-
 Value VectorEvaluator::load(Value tensor, const Window &window) {
   // A transfer masks only the dimensions that its vector has, and walks each in
   // steps of one. So each coordinate needs a vector dimension of its own.
@@ -227,9 +230,9 @@ Value VectorEvaluator::load(Value tensor, const Window &window) {
   SmallVector<int64_t> shape = window.shape;
   shape.insert(shape.begin(), extraDims.size(), 1);
   permutation.insert(permutation.begin(), extraDims.begin(), extraDims.end());
+  // Once an element may not matter, any of its coordinates may be outside.
   auto inBounds = llvm::map_to_vector(permutation, [&](AffineExpr expr) {
-    auto dim = dyn_cast<AffineDimExpr>(expr);
-    return !dim || isSafe(window, window.coordinates[dim.getPosition()]);
+    return window.bounds.empty() || expr == zero;
   });
   auto indices = llvm::map_to_vector(window.coordinates, [&](AffineExpr expr) {
     return buildValue(expr.replaceDims(zeros));
@@ -250,8 +253,8 @@ Value VectorEvaluator::read(Value tensor, const Window &window) {
   SmallVector<AffineExpr> identity = window.coordinates;
   for (Window::Bound bound : window.bounds)
     llvm::append_values(identity, bound.index, bound.size);
-  llvm::append_range(identity,
-                     getAffineConstantExprs(window.shape, builder.getContext()));
+  llvm::append_range(
+      identity, getAffineConstantExprs(window.shape, builder.getContext()));
   // The count of symbols grows as we go, so the key takes an upper bound.
   std::pair key(tensor, AffineMap::get(window.shape.size(), INT32_MAX, identity,
                                        builder.getContext()));

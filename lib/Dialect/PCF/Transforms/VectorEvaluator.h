@@ -55,7 +55,8 @@ public:
       : builder(builder), loc(loc) {}
 
   AffineExpr getExpr(OpFoldResult index);
-  /// Builds an expression that has no dimensions. IR can be printed with the name.
+  /// Builds an expression that has no dimensions. IR can be printed with the
+  /// name.
   OpFoldResult build(AffineExpr expr, StringRef name = {});
   Value buildValue(AffineExpr expr);
 

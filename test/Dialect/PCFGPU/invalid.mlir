@@ -1,0 +1,48 @@
+// RUN: pcf-opt %s --split-input-file --verify-diagnostics
+
+func.func @types(%a: vector<1x4xbf16>, %c: vector<1x1x4xf32>) {
+  // expected-error @below {{instruction multiplies 'f16' by 'f16'}}
+  %0 = pcf_gpu.mma #pcf_amdgpu.mfma<16x16x16, f16, f16> %a, %a, %c : vector<1x4xbf16>, vector<1x4xbf16>, vector<1x1x4xf32>
+  return
+}
+
+// -----
+
+func.func @depth(%a: vector<1x6xf16>, %c: vector<1x1x4xf32>) {
+  // expected-error @below {{operands need the same depth, a multiple of 4}}
+  %0 = pcf_gpu.mma #pcf_amdgpu.mfma<16x16x16, f16, f16> %a, %a, %c : vector<1x6xf16>, vector<1x6xf16>, vector<1x1x4xf32>
+  return
+}
+
+// -----
+
+func.func @accumulator(%a: vector<2x4xf16>, %c: vector<1x1x4xf32>) {
+  // expected-error @below {{accumulator must be 'vector<2x2x4xf32>'}}
+  %0 = pcf_gpu.mma #pcf_amdgpu.mfma<16x16x16, f16, f16> %a, %a, %c : vector<2x4xf16>, vector<2x4xf16>, vector<1x1x4xf32>
+  return
+}
+
+// -----
+
+// expected-error @below {{no 16x16x8 MFMA multiplies 'f16' by 'f16'}}
+module attributes {test.instruction = #pcf_amdgpu.mfma<16x16x8, f16, f16>} {}
+
+// -----
+
+// expected-error @below {{the layout puts an element at offset 2, which is taken}}
+%0 = pcf.alloc() {pcf_gpu.layout = #pcf_gpu.layout<4x4, (r, c) -> (r * 2 + c)>} : !pcf.sref<4x4xf32, #pcf.subgroup>
+
+// -----
+
+// expected-error @below {{must map its last dimensions to one offset}}
+%0 = pcf.alloc() {pcf_gpu.layout = #pcf_gpu.layout<8, (i) -> (i)>} : !pcf.sref<4x4xf32, #pcf.subgroup>
+
+// -----
+
+// expected-error @below {{entry 1 of the swizzle may flip only lower bits}}
+%0 = pcf.alloc() {pcf_gpu.layout = #pcf_gpu.layout<8, (i) -> (i), swizzle [0, 2]>} : !pcf.sref<8xf32, #pcf.subgroup>
+
+// -----
+
+// expected-error @below {{must be a #pcf_gpu.plan on a linalg op}}
+module attributes {pcf_gpu.plan = #pcf_gpu.plan<>} {}

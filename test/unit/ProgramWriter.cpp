@@ -1,0 +1,150 @@
+#include "ProgramWriter.h"
+
+#include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::pcf::test;
+using llvm::formatv;
+
+template <typename Range, typename Function>
+static std::string joinMapped(const Range &range, Function function,
+                              StringRef separator = ", ") {
+  return llvm::join(
+      llvm::map_to_vector(
+          range, [&](const auto &item) { return std::string(function(item)); }),
+      separator);
+}
+
+std::string Tensor::getType() const {
+  return "tensor<" +
+         joinMapped(
+             dims,
+             [](const Dim &dim) {
+               return (dim.symbol.empty() ? std::to_string(dim.size) : "?") +
+                      "x";
+             },
+             "") +
+         element + ">";
+}
+
+bool Tensor::isStatic() const {
+  return llvm::all_of(dims, [](const Dim &dim) { return dim.symbol.empty(); });
+}
+
+std::vector<Dim> Tensor::pick(ArrayRef<size_t> positions) const {
+  std::vector<Dim> picked;
+  for (size_t position : positions)
+    picked.push_back(dims[position]);
+  return picked;
+}
+
+std::vector<size_t> mlir::pcf::test::getIdentity(size_t rank) {
+  auto positions = llvm::seq(rank);
+  return {positions.begin(), positions.end()};
+}
+
+std::string ProgramWriter::addScalar(const Twine &op) {
+  std::string name = formatv("%v{0}", values++);
+  text += ("  " + name + " = " + op + "\n").str();
+  return name;
+}
+
+Tensor ProgramWriter::add(std::vector<Dim> dims, const std::string &element,
+                          const Twine &op) {
+  Tensor tensor{"", element, std::move(dims)};
+  tensor.name = addScalar(op + tensor.getType());
+  return tensor;
+}
+
+Tensor ProgramWriter::addArgument(std::vector<Dim> dims,
+                                  const std::string &element) {
+  Tensor tensor{formatv("%a{0}", values++), element, std::move(dims)};
+  signature +=
+      (signature.empty() ? "" : ", ") + tensor.name + ": " + tensor.getType();
+  shapes +=
+      tensor.dims.empty()
+          ? "- "
+          : joinMapped(
+                tensor.dims,
+                [](const Dim &dim) { return std::to_string(dim.size); }, "x") +
+                " ";
+  for (auto [position, dim] : llvm::enumerate(tensor.dims))
+    if (!dim.symbol.empty() && !sizes.contains(dim.symbol))
+      sizes[dim.symbol] = addScalar(
+          formatv("tensor.dim {0}, {1} : {2}", tensor.name,
+                  addScalar(formatv("arith.constant {0} : index", position)),
+                  tensor.getType()));
+  return tensor;
+}
+
+Tensor ProgramWriter::addEmpty(std::vector<Dim> dims,
+                               const std::string &element) {
+  auto open = llvm::filter_to_vector(
+      dims, [](const Dim &dim) { return !dim.symbol.empty(); });
+  return add(std::move(dims), element,
+             "tensor.empty(" + joinMapped(open, [&](const Dim &dim) {
+               return sizes[dim.symbol];
+             }) + ") : ");
+}
+
+Tensor ProgramWriter::addFill(std::vector<Dim> dims, const std::string &element,
+                              int value) {
+  Tensor empty = addEmpty(std::move(dims), element);
+  std::string scalar =
+      addScalar(formatv("arith.constant {0}{1} : {2}", value,
+                        element[0] == 'i' ? "" : ".0", element));
+  return add(empty.dims, element,
+             formatv("linalg.fill ins({0} : {1}) outs({2} : {3}) -> ", scalar,
+                     element, empty.name, empty.getType()));
+}
+
+Tensor ProgramWriter::addGeneric(ArrayRef<Indexed> inputs, const Indexed &init,
+                                 const Twine &body, StringRef attributes) {
+  std::vector<Indexed> all = inputs;
+  all.push_back(init);
+  size_t count = 0;
+  for (const Indexed &operand : all)
+    for (size_t loop : operand.loops)
+      count = std::max(count, loop + 1);
+  auto nameLoops = [](ArrayRef<size_t> loops) {
+    return joinMapped(loops,
+                      [](size_t loop) { return formatv("d{0}", loop).str(); });
+  };
+  std::string maps = joinMapped(all, [&](const Indexed &operand) {
+    return formatv("affine_map<({0}) -> ({1})>", nameLoops(getIdentity(count)),
+                   nameLoops(operand.loops))
+        .str();
+  });
+  std::string kinds = joinMapped(getIdentity(count), [&](size_t loop) {
+    return llvm::is_contained(init.loops, loop) ? "\"parallel\""
+                                                : "\"reduction\"";
+  });
+  std::string arguments =
+      joinMapped(getIdentity(all.size()), [&](size_t index) {
+        return formatv("%x{0}: {1}", index, all[index].tensor.element).str();
+      });
+  const Tensor &result = init.tensor;
+  return add(
+      result.dims, result.element,
+      "linalg.generic {indexing_maps = [" + maps + "], iterator_types = [" +
+          kinds + "]}\n    ins(" +
+          joinMapped(inputs,
+                     [](const Indexed &input) { return input.tensor.name; }) +
+          " : " +
+          joinMapped(
+              inputs,
+              [](const Indexed &input) { return input.tensor.getType(); }) +
+          ") outs(" + result.name + " : " + result.getType() + ") attrs = {" +
+          attributes + "} {\n  ^bb0(" + arguments + "):\n" + body +
+          "\nlinalg.yield %y : " + result.element + "\n  } -> ");
+}
+
+std::string ProgramWriter::finish(ArrayRef<Tensor> results) const {
+  std::string types = joinMapped(results, std::mem_fn(&Tensor::getType));
+  return "func.func @main(" + signature + ") -> (" + types + ") {\n" + text +
+         "  return " + joinMapped(results, std::mem_fn(&Tensor::name)) + " : " +
+         types + "\n}\n";
+}

@@ -1,0 +1,63 @@
+// Writes linalg on tensors as text.
+
+#ifndef PCF_TEST_UNIT_PROGRAMWRITER_H
+#define PCF_TEST_UNIT_PROGRAMWRITER_H
+
+#include "mlir/Support/LLVM.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/Twine.h"
+
+namespace mlir::pcf::test {
+
+struct Dim {
+  int64_t size;
+  /// Names the size if the type leaves it open.
+  std::string symbol;
+};
+
+struct Tensor {
+  std::string name, element;
+  std::vector<Dim> dims;
+
+  std::string getType() const;
+  bool isStatic() const;
+  /// Its dimensions in another order, or only some of them.
+  std::vector<Dim> pick(ArrayRef<size_t> positions) const;
+};
+
+/// A tensor, and the loop that walks each of its dimensions.
+struct Indexed {
+  Tensor tensor;
+  std::vector<size_t> loops;
+};
+
+std::vector<size_t> getIdentity(size_t rank);
+
+class ProgramWriter {
+public:
+  Tensor addArgument(std::vector<Dim> dims, const std::string &element);
+  /// Adds `%name = op`, where `op` ends with the result's type.
+  Tensor add(std::vector<Dim> dims, const std::string &element,
+             const Twine &op);
+  std::string addScalar(const Twine &op);
+  Tensor addEmpty(std::vector<Dim> dims, const std::string &element);
+  Tensor addFill(std::vector<Dim> dims, const std::string &element, int value);
+  /// `body` sees the operands as `%x0`, `%x1` and so on, and defines `%y`. The
+  /// loops that do not index `init` are reductions.
+  Tensor addGeneric(ArrayRef<Indexed> inputs, const Indexed &init,
+                    const Twine &body, StringRef attributes = {});
+
+  std::string finish(ArrayRef<Tensor> results) const;
+  /// As `pcf-run --shapes` takes them.
+  std::string getShapes() const { return shapes; }
+
+private:
+  std::string text, signature, shapes;
+  llvm::StringMap<std::string> sizes;
+  int values = 0;
+};
+
+} // namespace mlir::pcf::test
+
+#endif // PCF_TEST_UNIT_PROGRAMWRITER_H

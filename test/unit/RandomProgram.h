@@ -1,0 +1,20 @@
+#ifndef PCF_TEST_UNIT_RANDOMPROGRAM_H
+#define PCF_TEST_UNIT_RANDOMPROGRAM_H
+
+#include "Compiler/Compiler.h"
+
+namespace mlir::pcf::test {
+
+/// A contraction of random shape and types, with random producers, epilogue,
+/// tiling, plan and target. Its sums are exact in any order.
+struct RandomProgram {
+  std::string text, shapes;
+  CompileOptions options;
+
+  /// Without `isForced`, the same program leaves all choices to the planner.
+  static RandomProgram generate(uint64_t seed, bool isForced);
+};
+
+} // namespace mlir::pcf::test
+
+#endif // PCF_TEST_UNIT_RANDOMPROGRAM_H

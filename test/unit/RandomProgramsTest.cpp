@@ -1,0 +1,52 @@
+#include "Harness.h"
+#include "RandomProgram.h"
+
+#include "llvm/Support/Process.h"
+
+#include <gtest/gtest.h>
+
+using namespace mlir;
+using namespace mlir::pcf::test;
+
+static uint64_t getSetting(StringRef name, uint64_t usual) {
+  uint64_t value = 0;
+  return llvm::to_integer(llvm::sys::Process::GetEnv(name).value_or(""), value)
+             ? value
+             : usual;
+}
+
+namespace {
+class RandomPrograms : public testing::TestWithParam<uint64_t> {};
+} // namespace
+
+TEST_P(RandomPrograms, MatchTheReference) {
+  // A forced tile or plan may be refused, but only as such, and the planner's
+  // own may not.
+  for (bool isForced : {true, false}) {
+    RandomProgram program = RandomProgram::generate(GetParam(), isForced);
+    Harness harness;
+    OwningOpRef<ModuleOp> module = harness.parse(program.text);
+    std::string fault =
+        module ? harness.check(*module, program.options, program.shapes)
+               : harness.takeErrors();
+    auto mentions = [&](StringRef text) {
+      return StringRef(fault).contains(text);
+    };
+    if (isForced &&
+        (mentions("cannot use a tile of") || mentions("a parallel plan has") ||
+         mentions("the plan's tile needs")))
+      continue;
+    std::string text = program.text;
+    if (module && !fault.empty())
+      llvm::raw_string_ostream(text.erase()) << *module;
+    EXPECT_EQ(fault, "") << "// --target=" << program.options.target
+                         << " --tile=" << program.options.tile
+                         << "\n// SHAPES: " << program.shapes << '\n'
+                         << text;
+    return;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Seed, RandomPrograms,
+    testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_PROGRAMS", 200)));
