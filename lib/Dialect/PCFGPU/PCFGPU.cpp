@@ -110,16 +110,7 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
-static LogicalResult verifyBufferLayout(Operation *op,
-                                        const pcf::Layout &layout) {
-  auto type = op->getNumResults() == 1
-                  ? dyn_cast<ShapedType>(op->getResult(0).getType())
-                  : ShapedType();
-  if (!type || !type.hasRank() || layout.map.getNumResults() != 1 ||
-      type.getShape().take_back(layout.domain.size()) !=
-          ArrayRef(layout.domain))
-    return op->emitError(
-        "a buffer's layout must map its last dimensions to one offset");
+static LogicalResult verifyPermutation(Operation *op, const pcf::Layout &layout) {
   int64_t size = layout.getSize();
   BitVector taken(size);
   SmallVector<int64_t> point(layout.domain.size(), 0);
@@ -147,9 +138,18 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
         "'pcf_gpu.plan' must be a #pcf_gpu.plan on a linalg op");
   if (attribute.getName() != getLayoutAttrHelper().getName())
     return success();
-  if (LayoutAttr layout = getLayout(op))
-    return verifyBufferLayout(op, layout.getValue());
-  return op->emitError("'pcf_gpu.layout' must be a #pcf_gpu.layout");
+  LayoutAttr given = getLayout(op);
+  if (!given)
+    return op->emitError("'pcf_gpu.layout' must be a #pcf_gpu.layout");
+  pcf::Layout layout = given.getValue();
+  auto type = op->getNumResults() == 1 ? dyn_cast<ShapedType>(op->getResult(0).getType()) : ShapedType();
+  if (!type || !type.hasRank() || layout.map.getNumResults() != 1 ||
+      type.getShape().take_back(layout.domain.size()) != ArrayRef(layout.domain))
+    return op->emitError("a buffer's layout must map its last dimensions to one offset");
+  if (!permutations->contains(given) && failed(verifyPermutation(op, layout)))
+    return failure();
+  permutations->insert(given);
+  return success();
 }
 
 //===----------------------------------------------------------------------===//

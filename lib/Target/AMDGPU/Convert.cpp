@@ -312,6 +312,8 @@ LogicalResult amd::convertModule(gpu::GPUModuleOp module, StringRef target) {
   ub::populateUBToLLVMConversionPatterns(types, patterns);
   LLVMConversionTarget legal(*context);
   legal.addLegalDialect<ROCDL::ROCDLDialect>();
+  // The back end cannot expand every remainder, but the device libraries can.
+  legal.addIllegalOp<LLVM::FRemOp>();
   if (failed(applyPartialConversion(module, legal, std::move(patterns))))
     return failure();
   SmallVector<UnrealizedConversionCastOp> casts;

@@ -6,6 +6,8 @@
 #include "pcf/Dialect/PCF/IR/PCF.h"
 #include "pcf/Layout/Layout.h"
 
+#include "mlir/Support/ThreadLocalCache.h"
+
 namespace mlir::pcf_gpu {
 
 /// A matrix instruction: `acc[r][c] += lhs[r][k] * rhs[c][k]`, summed over k.

@@ -20,6 +20,12 @@ def PCFGPU_Dialect : Dialect {
                               "::mlir::pcf_gpu::LayoutAttr":$layout);
   let hasOperationAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
+  let extraClassDeclaration = [{
+  private:
+    /// Layouts that are known to give each element its own offset. Checking one
+    /// takes longer than most passes do.
+    ::mlir::ThreadLocalCache<::llvm::DenseSet<::mlir::Attribute>> permutations;
+  }];
 }
 
 def PCFGPU_Strategy : I32Enum<"Strategy", "How a kernel's work is shared out", [
