@@ -72,9 +72,11 @@ Timeline::Life Timeline::findLife(Value buffer) const {
 bool Timeline::areApart(Life before, Life after) const {
   return !before.last || !after.first ||
          llvm::any_of(barriers, [&](Operation *barrier) {
-           // It must not be in a branch that either use is outside of.
+           // It must not be in a branch that is skipped while both are used.
            Block *block = barrier->getBlock();
-           return ends.at(before.last) < starts.at(barrier) &&
+           return (block->findAncestorOpInBlock(*before.first) ||
+                   block->findAncestorOpInBlock(*after.last)) &&
+                  ends.at(before.last) < starts.at(barrier) &&
                   starts.at(barrier) < starts.at(after.first) &&
                   block->findAncestorOpInBlock(*before.last) &&
                   block->findAncestorOpInBlock(*after.first);
@@ -137,7 +139,8 @@ LogicalResult pcf::allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
       return WalkResult::advance();
     }
     privates.emplace_back(op, *elements);
-    if ((privateBytes += bytes) > kMaxPrivateBytes)
+    privateBytes += bytes;
+    if (privateBytes > kMaxPrivateBytes)
       return emitError(op->getLoc())
              << "a thread needs " << privateBytes
              << " bytes of private memory but may have " << kMaxPrivateBytes

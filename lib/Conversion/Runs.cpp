@@ -58,9 +58,11 @@ Value RunBuilder::buildCondition(const Access &access,
     index.constant += step;
     // Unsigned, so that a negative index is outside too.
     Value first = builder.build(index);
+    Value size = builder.build(access.view.sizes[walked]);
+    if (builder.facts.get(access.view.sizes[walked]).min < 0)
+      size = builder.build<arith::MaxSIOp>(size, builder.build(LinearForm()));
     Value inside =
-        builder.build<arith::CmpIOp>(arith::CmpIPredicate::ult, first,
-                                     builder.build(access.view.sizes[walked]));
+        builder.build<arith::CmpIOp>(arith::CmpIPredicate::ult, first, size);
     condition =
         condition ? builder.build<arith::AndIOp>(condition, inside) : inside;
   }

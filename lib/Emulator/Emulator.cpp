@@ -112,8 +112,9 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
       cast<ROCDL::ROCDLTargetAttr>(module.getTargetsAttr()[0]).getChip().str(),
       options.countConflicts);
   std::vector<runtime::Array> globals;
-  if (std::optional<Error> error = instrument(*code, machine);
-      error || (error = placeGlobals(*code, machine, globals)))
+  if (std::optional<Error> error = instrument(*code, machine))
+    return *error;
+  if (std::optional<Error> error = placeGlobals(*code, machine, globals))
     return *error;
   for (const runtime::Launch &launch : call.function->launches)
     addPackedEntry(*code->getFunction(launch.kernel), launch.kernel + ".entry");

@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassManager.h"
@@ -33,6 +34,7 @@ constexpr llvm::StringLiteral kToBuffers =
 constexpr llvm::StringLiteral kFromPcf =
     "pcf-lower-refs,pcf-lower-structure,convert-vector-to-scf{full-unroll},";
 constexpr llvm::StringLiteral kToLoops =
+    "math-expand-ops{ops=clampf},"
     "scf-forall-to-for,convert-linalg-to-loops,expand-strided-metadata,"
     "affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-extend-to-"
     "supported-types,"
@@ -49,6 +51,13 @@ static void decompose(ModuleOp module) {
       (void)linalg::lowerPack(rewriter, pack);
     } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
       (void)linalg::lowerUnPack(rewriter, unpack);
+    } else if (auto test = dyn_cast<math::IsInfOp>(op)) {
+      Value finite =
+          math::IsFiniteOp::create(rewriter, op->getLoc(), test.getOperand());
+      Value number = arith::CmpFOp::create(
+          rewriter, op->getLoc(), arith::CmpFPredicate::ORD, test.getOperand(),
+          test.getOperand());
+      rewriter.replaceOpWithNewOp<arith::XOrIOp>(op, finite, number);
     } else if (auto aggregate = dyn_cast<linalg::AggregatedOpInterface>(op)) {
       if (FailureOr<SmallVector<Value>> parts =
               aggregate.decomposeOperation(rewriter);
@@ -127,9 +136,7 @@ static FailureOr<std::vector<Array>> collectResults(func::FuncOp function,
         Array::allocate(*findElementType(type), words.slice(3, rank).vec());
     if (!array)
       return function.emitError(array.error().message);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a descriptor holds it as a
-    // word.
-    std::copy_n(reinterpret_cast<const std::byte *>(words[1]),
+    std::copy_n(llvm::bit_cast<const std::byte *>(words[1]),
                 array->getBytes().size(), array->at(0));
     results.push_back(std::move(*array));
     words = words.drop_front(3 + 2 * rank);

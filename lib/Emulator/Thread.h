@@ -28,7 +28,7 @@ struct Frame {
   template <typename T>
   T get(size_t index) {
     T value;
-    std::memcpy(static_cast<void *>(&value), operand(index), sizeof value);
+    std::memcpy(static_cast<void *>(&value), operand(index), sizeof(T));
     return value;
   }
   template <typename T>

@@ -133,8 +133,11 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
     return reportError("unknown device '" + device +
                        "'; the only one is emulator");
   OwningOpRef<ModuleOp> reference;
-  if (!referencePath.empty() && !(reference = driver.parse(referencePath)))
-    return failure();
+  if (!referencePath.empty()) {
+    reference = driver.parse(referencePath);
+    if (!reference)
+      return failure();
+  }
   // Going all the way to a binary runs the very plan that pcf-compile would
   // ship.
   FailureOr<Compiled> compiled = compile(module, driver.getOptions());

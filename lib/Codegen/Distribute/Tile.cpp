@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -24,6 +25,40 @@ static scf::ForallOp wrapInLoop(RewriterBase &rewriter, linalg::LinalgOp root) {
   return forall;
 }
 
+/// Has a producer read each input that cannot be tiled.
+static void straightenInputs(RewriterBase &rewriter, linalg::LinalgOp root) {
+  Location loc = root.getLoc();
+  SmallVector<AffineMap> maps = root.getIndexingMapsArray();
+  for (OpOperand *input : root.getDpsInputOperands()) {
+    AffineMap &map = maps[input->getOperandNumber()];
+    if (canTile(map))
+      continue;
+    SmallVector<unsigned> loops;
+    SmallVector<OpFoldResult> sizes;
+    for (auto [loop, range] :
+         llvm::enumerate(root.createLoopRanges(rewriter, loc)))
+      if (map.isFunctionOfDim(loop)) {
+        loops.push_back(loop);
+        sizes.push_back(range.size);
+      }
+    Value empty = tensor::EmptyOp::create(rewriter, loc, sizes,
+                                          getElementTypeOrSelf(input->get()));
+    auto producer = linalg::GenericOp::create(
+        rewriter, loc, empty.getType(), input->get(), empty,
+        ArrayRef{compressUnusedDims(map),
+                 rewriter.getMultiDimIdentityMap(loops.size())},
+        SmallVector<utils::IteratorType>(loops.size(),
+                                         utils::IteratorType::parallel),
+        [&](OpBuilder &builder, Location, ValueRange elements) {
+          linalg::YieldOp::create(builder, loc, elements.front());
+        });
+    map = AffineMap::getMultiDimMapWithTargets(root.getNumLoops(), loops,
+                                               root.getContext());
+    input->set(producer.getResult(0));
+    root->setAttr("indexing_maps", rewriter.getAffineMapArrayAttr(maps));
+  }
+}
+
 FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
                                        linalg::LinalgOp root) {
   pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
@@ -42,6 +77,9 @@ FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
   if (!root.getNumParallelLoops()) {
     forall = wrapInLoop(rewriter, root);
   } else {
+    // A named op's maps are sums of loops.
+    if (isa<linalg::GenericOp>(root))
+      straightenInputs(rewriter, root);
     scf::SCFTilingOptions options;
     options.setTileSizes(sizes).setLoopType(
         scf::SCFTilingOptions::LoopType::ForallOp);

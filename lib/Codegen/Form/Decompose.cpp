@@ -74,6 +74,49 @@ static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
       .Default(success());
 }
 
+/// Front ends index a dimension of one element with 0. A loop of one iteration
+/// says the same, and shows that the op keeps its operand's elements apart.
+static void nameUnitDimensions(RewriterBase &rewriter, linalg::GenericOp op) {
+  MLIRContext *context = op.getContext();
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<int64_t> ranges = op.getStaticLoopRanges();
+  SmallVector<utils::IteratorType> kinds = op.getIteratorTypesArray();
+  // Results come first, since they may add loops that the inputs can use.
+  for (OpOperand &operand : llvm::reverse(op->getOpOperands())) {
+    AffineMap &map = maps[operand.getOperandNumber()];
+    SmallVector<AffineExpr> indices(map.getResults());
+    for (auto [index, size] : llvm::zip_equal(indices, op.getShape(&operand))) {
+      if (size != 1 || index != 0)
+        continue;
+      auto isFree = [&](size_t loop) {
+        return ranges[loop] == 1 && linalg::isParallelIterator(kinds[loop]) &&
+               llvm::none_of(indices, [&](AffineExpr other) {
+                 return other.isFunctionOfDim(loop);
+               });
+      };
+      size_t loop = 0;
+      while (loop < ranges.size() && !isFree(loop))
+        ++loop;
+      if (loop == ranges.size() && op.isDpsInit(&operand)) {
+        ranges.push_back(1);
+        kinds.push_back(utils::IteratorType::parallel);
+      }
+      if (loop < ranges.size())
+        index = rewriter.getAffineDimExpr(loop);
+    }
+    map = AffineMap::get(ranges.size(), 0, indices, context);
+  }
+  for (AffineMap &map : maps)
+    map = AffineMap::get(ranges.size(), 0, map.getResults(), context);
+  rewriter.modifyOpInPlace(op, [&] {
+    op.setIndexingMapsAttr(rewriter.getAffineMapArrayAttr(maps));
+    op.setIteratorTypesAttr(rewriter.getArrayAttr(
+        llvm::map_to_vector(kinds, [&](auto kind) -> Attribute {
+          return linalg::IteratorTypeAttr::get(context, kind);
+        })));
+  });
+}
+
 /// Cuts the dependences that are only in the text: on inits that are not read,
 /// and on tensors without elements.
 static void simplify(RewriterBase &rewriter, linalg::LinalgOp op) {
@@ -82,6 +125,8 @@ static void simplify(RewriterBase &rewriter, linalg::LinalgOp op) {
   rewriter.setInsertionPoint(op);
   if (llvm::is_contained(op.getStaticLoopRanges(), 0))
     return rewriter.replaceOp(op, op.getDpsInits());
+  if (auto generic = dyn_cast<linalg::GenericOp>(*op))
+    nameUnitDimensions(rewriter, generic);
   if (!isElementwise(op))
     return;
   for (OpOperand &init : op.getDpsInitsMutable())

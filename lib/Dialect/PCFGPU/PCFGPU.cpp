@@ -100,9 +100,11 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
     return emitError() << "a layout's map needs a dimension for each size, no "
                           "symbols, and a result";
   int64_t points = 1;
-  for (int64_t size : layout.domain)
-    if (size < 1 || size > kMaxPoints || (points *= size) > kMaxPoints)
+  for (int64_t size : layout.domain) {
+    if (size < 1 || size > kMaxPoints / points)
       return emitError() << "a layout has 1 to " << kMaxPoints << " points";
+    points *= size;
+  }
   for (auto [bit, flipped] : llvm::enumerate(layout.swizzle))
     if (bit >= 32 || flipped < 0 || flipped >> bit)
       return emitError() << "entry " << bit
@@ -110,7 +112,8 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
-static LogicalResult verifyPermutation(Operation *op, const pcf::Layout &layout) {
+static LogicalResult verifyPermutation(Operation *op,
+                                       const pcf::Layout &layout) {
   int64_t size = layout.getSize();
   BitVector taken(size);
   SmallVector<int64_t> point(layout.domain.size(), 0);
@@ -122,9 +125,11 @@ static LogicalResult verifyPermutation(Operation *op, const pcf::Layout &layout)
              << "the layout puts an element at offset " << offset
              << ", which is taken or outside the " << size << " of the buffer";
     taken.set(offset);
-    for (size_t dim = point.size();
-         dim-- && ++point[dim] == layout.domain[dim];)
+    for (size_t dim : llvm::reverse(llvm::seq(point.size()))) {
+      if (++point[dim] < layout.domain[dim])
+        break;
       point[dim] = 0;
+    }
   }
   return success();
 }
@@ -142,10 +147,14 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
   if (!given)
     return op->emitError("'pcf_gpu.layout' must be a #pcf_gpu.layout");
   pcf::Layout layout = given.getValue();
-  auto type = op->getNumResults() == 1 ? dyn_cast<ShapedType>(op->getResult(0).getType()) : ShapedType();
+  auto type = op->getNumResults() == 1
+                  ? dyn_cast<ShapedType>(op->getResult(0).getType())
+                  : ShapedType();
   if (!type || !type.hasRank() || layout.map.getNumResults() != 1 ||
-      type.getShape().take_back(layout.domain.size()) != ArrayRef(layout.domain))
-    return op->emitError("a buffer's layout must map its last dimensions to one offset");
+      type.getShape().take_back(layout.domain.size()) !=
+          ArrayRef(layout.domain))
+    return op->emitError(
+        "a buffer's layout must map its last dimensions to one offset");
   if (!permutations->contains(given) && failed(verifyPermutation(op, layout)))
     return failure();
   permutations->insert(given);

@@ -3,6 +3,8 @@
 
 #include "Target/Target.h"
 
+#include "mlir/Rewrite/FrozenRewritePatternSet.h"
+
 #include "Target/AMDGPU/AMDGPUDialect.h.inc"
 
 #define GET_ATTRDEF_CLASSES
@@ -25,6 +27,7 @@ int64_t getCycles(MfmaAttr instruction, Generation generation);
 /// Replaces the flat accesses of `kernel`, and the buffers that they access.
 LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                             SymbolTable &symbols);
+FrozenRewritePatternSet getExpansions(MLIRContext *context);
 LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target);
 FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format);
 

@@ -13,12 +13,7 @@
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
-#include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
-#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
-#include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/Target/LLVM/ROCDL/Target.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
@@ -223,32 +218,6 @@ static void convertSignature(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
     rewriter.setInsertionPoint(op);
     rewriter.replaceOpWithNewOp<LLVM::ReturnOp>(op, ValueRange());
   });
-}
-
-/// Breaks up the ops that the conversion to LLVM does not take whole.
-static FrozenRewritePatternSet getExpansions(MLIRContext *context) {
-  RewritePatternSet patterns(context);
-  vector::populateVectorBroadcastLoweringPatterns(patterns);
-  vector::populateVectorContractLoweringPatterns(
-      patterns, vector::VectorContractLowering::OuterProduct);
-  vector::populateVectorMaskOpLoweringPatterns(patterns);
-  vector::populateVectorMaskMaterializationPatterns(
-      patterns, /*force32BitVectorIndices=*/false);
-  vector::populateVectorMultiReductionLoweringPatterns(
-      patterns, vector::VectorMultiReductionLowering::InnerReduction);
-  vector::populateVectorShapeCastLoweringPatterns(patterns);
-  vector::populateVectorStepLoweringPatterns(patterns);
-  vector::populateVectorTransposeLoweringPatterns(
-      patterns, vector::VectorTransposeLowering::EltWise);
-  vector::populateVectorInsertExtractStridedSliceTransforms(patterns);
-  vector::populateVectorFromElementsUnrollPatterns(patterns);
-  vector::populateVectorToElementsUnrollPatterns(patterns);
-  vector::populateVectorRankReducingFMAPattern(patterns);
-  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
-  populateGpuBreakDownSubgroupReducePatterns(patterns);
-  populateGpuLowerSubgroupReduceToShufflePatterns(patterns, kLanes);
-  populateGpuLowerClusteredSubgroupReduceToShufflePatterns(patterns, kLanes);
-  return patterns;
 }
 
 static LogicalResult checkConverted(Operation *op) {

@@ -136,7 +136,7 @@ LogicalResult BarrierOp::verify() {
   if (!owner && !(*this)->getParentOfType<gpu::GPUFuncOp>())
     return emitOpError() << "must be inside a pcf.generic of scope "
                          << getScope() << ", whose workers it holds";
-  if (owner && isa<LoopOp>(owner))
+  if (isa_and_present<LoopOp>(owner.getOperation()))
     return emitOpError()
            << "cannot hold the workers of a pcf.loop, which run different "
               "numbers of iterations; use a pcf.generic";

@@ -61,6 +61,9 @@ private:
   bool isUniform(Value value);
   bool keepsWorkersTogether(Operation *op);
   std::optional<Access> getAccess(Operation *op) const;
+  Value getNamedRef(const Access &access) const;
+  bool staysWithWorker(const Access &first, const Access &second);
+  bool conflict(const Access &first, const Access &second);
   void visit(Operation *op, Pending &pending);
   void visitAsUnit(Operation *op, Pending &pending);
 
@@ -134,9 +137,24 @@ std::optional<Access> HazardFinder::getAccess(Operation *op) const {
   return Access{op, nullptr, writes};
 }
 
+/// The shared ref that `access` goes to, be it through a memref.
+Value HazardFinder::getNamedRef(const Access &access) const {
+  if (access.ref)
+    return access.ref;
+  for (Value value : access.op->getOperands()) {
+    while (isa<MemRefType>(value.getType()) && value.getDefiningOp() &&
+           isa<ViewLikeOpInterface, GetMemRefOp>(value.getDefiningOp()))
+      value = value.getDefiningOp()->getOperand(0);
+    if (auto type = dyn_cast<RefType>(value.getType());
+        type && isAtLeastAsWide(type.getScope()))
+      return getOrigin(value);
+  }
+  return nullptr;
+}
+
 /// Whether each worker touches only its own elements in both. Since a write
 /// does not race with itself, that holds if the two slices are the same.
-static bool staysWithWorker(const Access &first, const Access &second) {
+bool HazardFinder::staysWithWorker(const Access &first, const Access &second) {
   if (!first.ref || !second.ref ||
       first.op->getParentOfType<ParallelOpInterface>() !=
           second.op->getParentOfType<ParallelOpInterface>())
@@ -154,7 +172,8 @@ static bool staysWithWorker(const Access &first, const Access &second) {
   Operation *owner = first.op->getParentOfType<ParallelOpInterface>();
   auto isUnconditional = [&](Operation *op) {
     for (; op != owner; op = op->getParentOp())
-      if (isa<scf::IfOp>(op) || !op->getBlock()->isEntryBlock())
+      if (isa<scf::IfOp>(op) || !op->getBlock()->isEntryBlock() ||
+          (op->getNumRegions() && !keepsWorkersTogether(op)))
         return false;
     return true;
   };
@@ -165,7 +184,7 @@ static bool staysWithWorker(const Access &first, const Access &second) {
           (isUnconditional(first.op) && isUnconditional(second.op)));
 }
 
-static bool conflict(const Access &first, const Access &second) {
+bool HazardFinder::conflict(const Access &first, const Access &second) {
   return (first.writes || second.writes) &&
          (!first.ref || !second.ref || first.ref == second.ref) &&
          !staysWithWorker(first, second);
@@ -183,8 +202,9 @@ void HazardFinder::visitAsUnit(Operation *op, Pending &pending) {
         hazards.push_back({earlier.op, access.op, op});
     // Workers that share out writes among themselves keep them apart.
     for (const Access &earlier : ArrayRef(inside).take_front(index))
-      if (earlier.writes != access.writes && earlier.ref &&
-          earlier.ref == access.ref && conflict(earlier, access))
+      if (earlier.writes != access.writes && getNamedRef(earlier) &&
+          getNamedRef(earlier) == getNamedRef(access) &&
+          conflict(earlier, access))
         hazards.push_back({earlier.op, access.op, nullptr});
   }
   llvm::append_range(pending, inside);

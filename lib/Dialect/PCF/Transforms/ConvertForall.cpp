@@ -1,3 +1,4 @@
+#include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
@@ -124,6 +125,16 @@ static void moveBody(RewriterBase &rewriter, scf::ForallOp forall,
   rewriter.inlineBlockBefore(forall.getBody(), end, arguments);
 }
 
+/// What a loop does to memory is visible after it. Workgroups meet where
+/// their kernel ends.
+static bool needsSync(scf::ForallOp forall, ScopeAttrInterface scope) {
+  auto isMemory = [](Value value) {
+    return isa<RefType, MemRefType>(value.getType());
+  };
+  return !isa<WorkgroupScopeAttr>(scope) &&
+         (!forall.getNumResults() || llvm::any_of(getInputs(forall), isMemory));
+}
+
 FailureOr<LoopOp> pcf::convertForallToLoop(RewriterBase &rewriter,
                                            scf::ForallOp forall,
                                            ScopeAttrInterface scope) {
@@ -133,6 +144,7 @@ FailureOr<LoopOp> pcf::convertForallToLoop(RewriterBase &rewriter,
   rewriter.setInsertionPoint(forall);
   auto loop = LoopOp::create(rewriter, forall.getLoc(), scope,
                              buildCounts(rewriter, forall), getResults(forall));
+  loop.setSync(needsSync(forall, scope));
   rewriter.setInsertionPointToStart(&loop.getBody().front());
   moveBody(rewriter, forall, loop.getIds(), loop.getRefs());
   rewriter.replaceOp(forall, loop);
@@ -168,6 +180,7 @@ pcf::convertForallToNest(RewriterBase &rewriter, scf::ForallOp forall,
     id = id * count + math.getExpr(level.getIds().front());
     workers = workers * count;
   }
+  outermost.setSync(needsSync(forall, scopes.front()));
   Value first = math.buildValue(id), end = math.buildValue(total);
   auto loop =
       scf::ForOp::create(rewriter, loc, first, end, math.buildValue(workers));

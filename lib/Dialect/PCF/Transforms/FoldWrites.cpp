@@ -61,8 +61,8 @@ FailureOr<ParallelOpInterface> pcf::foldNestedWrite(RewriterBase &rewriter,
   if (!initIsIrrelevant(source, result))
     return refuse("the nested writes may not cover the result, and the rest of "
                   "its init would be lost");
-  if (llvm::any_of(inner.getUsers(), llvm::IsaPred<GetMemRefOp>))
-    return refuse("the result may be written through a memref");
+  if (!llvm::all_of(inner.getUsers(), llvm::IsaPred<ReadSliceOp, WriteSliceOp>))
+    return refuse("the result may be written through a memref or an alias");
   FailureOr<SmallVector<Operation *>> hoisted =
       findOpsToHoist(write->getOperands().drop_front(), source);
   if (failed(hoisted))

@@ -100,8 +100,8 @@ ConsumerFusion::findWrites(OpOperand *operand) {
     return refuse("the writes may not cover the result, and the consumer would "
                   "miss what is left of its init");
   Value ref = producer.getRefs()[result];
-  if (llvm::any_of(ref.getUsers(), llvm::IsaPred<GetMemRefOp>))
-    return refuse("the result may be written through a memref");
+  if (!llvm::all_of(ref.getUsers(), llvm::IsaPred<ReadSliceOp, WriteSliceOp>))
+    return refuse("the result may be written through a memref or an alias");
   SmallVector<WriteSliceOp> writes;
   producer.getBody().walk([&](WriteSliceOp write) {
     if (write.getRef() == ref)
@@ -120,6 +120,17 @@ LogicalResult ConsumerFusion::findFusedOperands() {
       fused.push_back(&operand);
   if (fused.empty())
     return refuse("the consumer uses no result of the op");
+  if (!linalgOp)
+    return success();
+  for (OpResult result : consumer->getResults())
+    if (!linalgOp.getIndexingMapMatchingResult(result).isProjectedPermutation(
+            /*allowZeroInResults=*/true))
+      return refuse("the consumer does not write all of its result");
+  AffineMap first = linalgOp.getMatchingIndexingMap(fused.front());
+  for (OpOperand *operand : fused)
+    if (AffineMap map = linalgOp.getMatchingIndexingMap(operand);
+        map != first && !(map.isPermutation() && first.isPermutation()))
+      return refuse("the consumer reads across the pieces that are written");
   return success();
 }
 
@@ -207,7 +218,8 @@ FailureOr<SmallVector<Piece>> ConsumerFusion::tile(Site &site) {
       return refuse("the consumer reads across the pieces that are written");
   }
   SmallVector<OpFoldResult> offsets, sizes;
-  if (failed(tileable.getIterationDomainTileFromOperandTiles(
+  if ((linalgOp && !llvm::all_of(linalgOp.getIndexingMapsArray(), canTile)) ||
+      failed(tileable.getIterationDomainTileFromOperandTiles(
           rewriter, numbers, allOffsets, allSizes, offsets, sizes)))
     return refuse(
         "the consumer cannot be tiled to the pieces that are written");

@@ -3,6 +3,7 @@
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/TilingInterface.h"
 
@@ -43,7 +44,9 @@ static FailureOr<Value> buildTile(RewriterBase &rewriter, OpResult init,
         evaluator.splat(window, rewriter.getZeroAttr(type.getElementType())));
   }
   FailureOr<TilingResult> tiled = failure();
-  if (llvm::all_of(slice.strides, isOneInteger))
+  auto linalgOp = dyn_cast<linalg::LinalgOp>(init.getOwner());
+  if (llvm::all_of(slice.strides, isOneInteger) &&
+      (!linalgOp || llvm::all_of(linalgOp.getIndexingMapsArray(), canTile)))
     tiled = cast<TilingInterface>(init.getOwner())
                 .generateResultTileValue(rewriter, init.getResultNumber(),
                                          slice.offsets, slice.sizes);

@@ -259,10 +259,10 @@ FailureOr<ParallelOpInterface> pcf::fuseReshape(RewriterBase &rewriter,
   for (Operation *user :
        producer.getRefs()[source.getResultNumber()].getUsers()) {
     auto write = dyn_cast<WriteSliceOp>(user);
-    if (isa<GetMemRefOp>(user) ||
+    if (!isa<ReadSliceOp, WriteSliceOp>(user) ||
         (write && isa<MemRefType>(write.getValue().getType())))
       return rewriter.notifyMatchFailure(
-          reshape, "the result may be written through a memref");
+          reshape, "the result may be written through a memref or an alias");
     if (write)
       writes.push_back(write);
   }

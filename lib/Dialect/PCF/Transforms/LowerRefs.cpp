@@ -22,7 +22,7 @@ static LogicalResult checkLowerable(Operation *op) {
     hasRefs |= llvm::any_of(region.getArgumentTypes(), isRef);
   if (hasRefs)
     return op->emitOpError("passes a ref on, so its memory cannot be traced; "
-                           "use the ref directly, or pass a pcf.get_memref");
+                           "use the ref directly where it is read or written");
   return success();
 }
 
@@ -106,6 +106,10 @@ static void lowerResults(RewriterBase &rewriter, ParallelOpInterface op) {
   ScopeAttrInterface owner = op->getParentOfType<ParallelOpInterface>()
                                  ? op.getScope()
                                  : WorkgroupScopeAttr::get(op.getContext());
+  // Any subgroup may read what lanes make outside of them all.
+  if (auto subgroups = SubgroupScopeAttr::get(op.getContext());
+      isa<LaneScopeAttr>(owner) && !getEnclosingOp(op, subgroups))
+    owner = subgroups;
   for (auto [index, result, ref] :
        llvm::enumerate(op->getResults(), op.getRefs())) {
     rewriter.setInsertionPoint(op);

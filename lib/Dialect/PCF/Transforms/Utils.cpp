@@ -119,6 +119,21 @@ void pcf::eraseDeadOps(RewriterBase &rewriter, Operation *root) {
       }
 }
 
+static bool isPositiveSum(AffineExpr index) {
+  auto binary = dyn_cast<AffineBinaryOpExpr>(index);
+  if (!binary) {
+    auto constant = dyn_cast<AffineConstantExpr>(index);
+    return !constant || constant.getValue() >= 0;
+  }
+  return llvm::is_contained({AffineExprKind::Add, AffineExprKind::Mul},
+                            index.getKind()) &&
+         isPositiveSum(binary.getLHS()) && isPositiveSum(binary.getRHS());
+}
+
+bool pcf::canTile(AffineMap map) {
+  return llvm::all_of(map.getResults(), isPositiveSum);
+}
+
 SetVector<Value> pcf::getInputs(Operation *op) {
   SetVector<Value> inputs(op->operand_begin(), op->operand_end());
   getUsedValuesDefinedAbove(op->getRegions(), inputs);

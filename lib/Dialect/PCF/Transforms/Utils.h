@@ -26,6 +26,10 @@ void resolveSizes(RewriterBase &rewriter, Operation *root);
 /// Erases the ops inside `root` that have no effect and no use.
 void eraseDeadOps(RewriterBase &rewriter, Operation *root);
 
+/// Whether upstream's tiling takes the right slice of an operand with `map`. It
+/// does not check, and is only right for sums of loops with positive factors.
+bool canTile(AffineMap map);
+
 /// The operands of `op`, and the outer values that its regions use.
 SetVector<Value> getInputs(Operation *op);
 

@@ -81,3 +81,19 @@ func.func @workers_part(%ref: !pcf.sref<64xf32, #pcf.lane>, %v: vector<1xf32>, %
   }
   return
 }
+
+// -----
+
+func.func @through_a_memref(%ref: !pcf.sref<64xf32, #pcf.lane>, %x: f32, %n: index) {
+  pcf.generic scope(#pcf.lane) execute[%lane: index, %lanes: index] {
+    %view = pcf.get_memref %ref[0] [64] [1] : !pcf.sref<64xf32, #pcf.lane> to memref<64xf32, strided<[?], offset: ?>>
+    %some = arith.cmpi ult, %lane, %n : index
+    scf.if %some {
+      memref.store %x, %view[%lane] : memref<64xf32, strided<[?], offset: ?>>
+      // expected-error @below {{cannot place barriers}}
+      %0 = memref.load %view[%n] : memref<64xf32, strided<[?], offset: ?>>
+    }
+    pcf.return
+  }
+  return
+}
