@@ -44,7 +44,7 @@ static std::optional<Shape> parseShape(std::string_view text) {
   return shape;
 }
 
-static void copyFromFortranOrder(const char *source, const Array &array) {
+static void copyFromFortranOrder(std::string_view source, const Array &array) {
   const Shape &shape = array.getShape();
   size_t bytes = array.getType().bytes;
   for (size_t index = 0; index < array.getCount(); ++index) {
@@ -53,7 +53,7 @@ static void copyFromFortranOrder(const char *source, const Array &array) {
       target = target * size + rest % size;
       rest /= size;
     }
-    std::memcpy(array.at(target), source + index * bytes, bytes);
+    std::memcpy(array.at(target), &source[index * bytes], bytes);
   }
 }
 
@@ -89,7 +89,7 @@ Result<Array> mlir::pcf::runtime::parseNpy(std::string_view contents,
                  " bytes, but there are " + std::to_string(contents.size())};
 
   if (findValue(header, "fortran_order").starts_with("True"))
-    copyFromFortranOrder(contents.data(), *array);
+    copyFromFortranOrder(contents, *array);
   else
     std::memcpy(array->at(0), contents.data(), array->getBytes().size());
   for (size_t index = 0; descriptor.front() == '>' && index < array->getCount();
