@@ -18,7 +18,10 @@ Fiber::Fiber() {
     llvm::report_bad_alloc_error("no memory for a lane's stack");
 }
 
-Fiber::~Fiber() { Memory::releaseMappedMemory(stack); }
+Fiber::~Fiber() {
+  if (Memory::releaseMappedMemory(stack))
+    llvm::report_fatal_error("cannot release a lane's stack");
+}
 
 void Fiber::enter(context::transfer_t from) {
   auto *fiber = static_cast<Fiber *>(from.data);
