@@ -75,7 +75,8 @@ endfunction()
 # pcf_tool(<name> <sources>... LINK <libraries>...)
 function(pcf_tool name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" LINK)
-  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS}
+    $<$<BOOL:${PCF_SANITIZE}>:${CMAKE_CURRENT_FUNCTION_LIST_DIR}/SanitizerOptions.cpp>)
   target_link_libraries(${name} PRIVATE ${ARG_LINK})
   # The precompiled header is only valid for code with its own relocation model.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)

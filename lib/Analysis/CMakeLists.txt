@@ -1,6 +1,12 @@
 pcf_library(PCFAnalysis
   Buffers.cpp
   Contraction.cpp
+  Flops.cpp
   Functions.cpp
   IndexFacts.cpp
-  LINK PCFGPUDialect)
+  Kernels.cpp
+  Reduction.cpp
+  Roofline.cpp
+  Sizes.cpp
+  Work.cpp
+  LINK PCFGPUDialect PCFTransforms)

@@ -1,5 +1,7 @@
 #include "Analysis/Contraction.h"
 
+#include "Analysis/Reduction.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -48,10 +50,8 @@ Value Factor::convert(OpBuilder &builder, Location loc, Value value,
 std::optional<std::array<Value, 2>> pcf::matchProduct(linalg::LinalgOp op,
                                                       unsigned result) {
   Value sum = op.getRegionOutputArgs()[result];
-  Value next = op.getBlock()->getTerminator()->getOperand(result);
-  Operation *add = next.getDefiningOp();
-  if (!add || !sum.hasOneUse() || !next.hasOneUse() ||
-      *sum.user_begin() != add || !sum.getType().isIntOrFloat())
+  Operation *add = findCombiner(op, result);
+  if (!add || !sum.getType().isIntOrFloat())
     return std::nullopt;
   if (auto fma = dyn_cast<math::FmaOp>(add); fma && fma.getC() == sum)
     return {{fma.getA(), fma.getB()}};

@@ -3,20 +3,30 @@ pcf_library(PCFCodegen
   Distribute/Distribute.cpp
   Distribute/DistributeMatrix.cpp
   Distribute/DistributeParallel.cpp
+  Distribute/DistributeReduce.cpp
   Distribute/LaneBuilder.cpp
+  Distribute/Split.cpp
   Distribute/Tile.cpp
   Form/CheckSupported.cpp
   Form/Decompose.cpp
+  Form/FoldTransposes.cpp
   Form/Form.cpp
   Form/InlineCalls.cpp
   Form/MarkRoots.cpp
   Form/NormalizeContractions.cpp
   Form/UnifySizes.cpp
+  Form/WidenSums.cpp
   Passes.cpp
+  Plan/Config.cpp
+  Plan/Cost.cpp
   Plan/MatrixLayouts.cpp
+  Plan/Options.cpp
   Plan/Plan.cpp
+  Plan/PlanFields.cpp
   Plan/PlanMatrix.cpp
   Plan/PlanParallel.cpp
+  Plan/PlanReduce.cpp
+  Plan/Problem.cpp
   Schedule/PlainLoop.cpp
   Schedule/Schedule.cpp
   Schedule/StepBuilder.cpp

@@ -1,6 +1,7 @@
 #include "Codegen/Passes.h"
 
 #include "Analysis/Functions.h"
+#include "Analysis/Kernels.h"
 #include "Codegen/Distribute/Distribute.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Plan/Plan.h"
@@ -12,6 +13,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace mlir::pcf {
 #define GEN_PASS_DEF_DISTRIBUTEANDPROMOTEPASS
@@ -36,15 +38,33 @@ forEachFunction(ModuleOp module,
 }
 
 static LogicalResult tileRoots(RewriterBase &rewriter, func::FuncOp function) {
-  for (auto root : llvm::to_vector(function.getOps<linalg::LinalgOp>()))
-    if (pcf_gpu::getPlan(root) && failed(tileRoot(rewriter, root)))
-      return failure();
+  for (const Kernel &kernel : findKernels(function.front()))
+    for (linalg::LinalgOp root : kernel.getRoots()) {
+      bool isSplit = pcf_gpu::getPlan(root).getSplit() > 1;
+      if (isSplit ? failed(splitReduction(rewriter, root))
+                  : root == kernel.op && failed(tileRoot(rewriter, root)))
+        return failure();
+    }
   resolveSizes(rewriter, function);
   eraseDeadOps(rewriter, function);
   return success();
 }
 
+static bool hasPlansToComplete(func::FuncOp function) {
+  return function
+      .walk([](linalg::LinalgOp op) {
+        pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op);
+        return plan && !plan.getAccumulator() &&
+                       !op->getParentOfType<ParallelOpInterface>()
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 namespace {
+using Planner = function_ref<LogicalResult(func::FuncOp)>;
+
 /// A pass with the planner's options.
 template <typename Base>
 struct PlanningPass : Base {
@@ -56,21 +76,38 @@ struct PlanningPass : Base {
   }
 
   /// Calls `run` with each function and the means to plan it.
-  void runPlanning(function_ref<LogicalResult(func::FuncOp, const Target &,
-                                              const PlanOptions &)>
-                       run) {
+  void runPlanning(function_ref<LogicalResult(func::FuncOp, Planner)> run) {
     ModuleOp module = this->getOperation();
     auto emitError = [&] { return mlir::emitError(module.getLoc()); };
     const Target *target = findTarget(this->target, this->chip, emitError);
+    if (!target)
+      return this->signalPassFailure();
     FailureOr<PlanOptions> options =
-        PlanOptions::parse(this->tile, this->strategy, emitError);
-    if (!target || failed(options))
+        PlanOptions::parse({this->tile, this->strategy, this->splitK,
+                            this->persistent, this->config},
+                           *target, module.getContext(), emitError);
+    if (failed(options))
       return this->signalPassFailure();
     options->fallbacks.assign(this->fallbacks.begin(), this->fallbacks.end());
+
+    llvm::StringSet<> names{""};
+    auto plan = [&](func::FuncOp function) {
+      FailureOr<unsigned> count = planKernels(function, *target, *options);
+      for (unsigned index : llvm::seq(count.value_or(0)))
+        names.insert(getKernelName(function, index));
+      return LogicalResult(count);
+    };
     if (failed(forEachFunction(module, [&](func::FuncOp function) {
-          return run(function, *target, *options);
+          return run(function, plan);
         })))
-      this->signalPassFailure();
+      return this->signalPassFailure();
+    for (const KernelConfig &config : options->configs)
+      if (!names.contains(config.kernel)) {
+        emitError() << this->config << ": the program has no kernel '"
+                    << config.kernel
+                    << "'; take the names from its own --report=json";
+        return this->signalPassFailure();
+      }
   }
 };
 
@@ -93,7 +130,10 @@ struct FormKernelsPass final : pcf::impl::FormKernelsPassBase<FormKernelsPass> {
 
 struct PlanPass final : PlanningPass<pcf::impl::PlanPassBase<PlanPass>> {
   using PlanningPass::PlanningPass;
-  void runOnOperation() override { runPlanning(planKernels); }
+  void runOnOperation() override {
+    runPlanning(
+        [](func::FuncOp function, Planner plan) { return plan(function); });
+  }
 };
 
 struct TilePass final : pcf::impl::TilePassBase<TilePass> {
@@ -113,14 +153,15 @@ struct DistributeAndPromotePass final
 
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    runPlanning([&](func::FuncOp function, const Target &target,
-                    const PlanOptions &options) {
+    runPlanning([&](func::FuncOp function, Planner plan) {
       // After the earlier stages these steps change nothing, but they still
       // check plans that were written by hand.
-      if (failed(formKernels(rewriter, function)) ||
-          failed(planKernels(function, target, options)) ||
-          failed(tileRoots(rewriter, function)))
+      if (failed(formKernels(rewriter, function)))
         return failure();
+      do {
+        if (failed(plan(function)) || failed(tileRoots(rewriter, function)))
+          return failure();
+      } while (hasPlansToComplete(function));
       for (auto forall : llvm::to_vector(function.getOps<scf::ForallOp>()))
         if (failed(distributeAndPromote(rewriter, forall)))
           return failure();

@@ -13,12 +13,18 @@ class PCF_StagePass<string name> : Pass<name, "::mlir::ModuleOp"> {
 
 class PCF_PlanningPass<string name> : PCF_StagePass<name> {
   let options = [
-    Option<"target", "target", "std::string", "", "The target, such as gfx942">,
-    Option<"chip", "chip", "std::string", "", "The chip to plan for, such as mi300x">,
+    Option<"target", "target", "std::string", "", "The target">,
+    Option<"chip", "chip", "std::string", "", "The chip to plan for">,
     Option<"tile", "tile", "std::string", "",
            "The workgroup tile and K step of matrix kernels, as MxNxK">,
     Option<"strategy", "strategy", "std::string", "",
            "The strategy of contractions: matrix, reduce or parallel">,
+    Option<"splitK", "split-k", "std::string", "",
+           "The number of workgroups that share the K of a contraction's tile">,
+    Option<"persistent", "persistent", "std::string", "",
+           "The workgroups that stride over the tiles: a number, chip or off">,
+    Option<"config", "config", "std::string", "",
+           "A JSON file with configs from a report">,
     ListOption<"fallbacks", "fallbacks", "std::string",
                "Kernels that spilled; each mention takes the next smaller plan">
   ];
@@ -35,7 +41,8 @@ def FormKernelsPass : PCF_StagePass<"pcf-form-kernels"> {
     `pcf_gpu.plan`. Any other op is elementwise or a view, and will be fused
     into the kernel before it or into those that read it. The factors of a
     contraction are its inputs, and two that share an input and an epilogue are
-    one op. Fails on an op or a type that no later stage can compile.
+    one op. A reduction's maps hold what its producers transposed or broadcast,
+    and it sums narrow floats in f32. Fails on an op or a type that no later stage can compile.
   }];
 }
 
@@ -55,7 +62,9 @@ def TilePass : PCF_StagePass<"pcf-tile"> {
     Input: roots with whole plans.
 
     Output: each is inside an `scf.forall` over workgroups, made by upstream's
-    tiling. Producers and consumers stay outside, to be fused later.
+    tiling. Producers and consumers stay outside, to be fused later. A root
+    whose plan has a split becomes a loop that computes the parts, and a new
+    root that joins them, which is left to be planned and tiled in its turn.
   }];
 }
 
@@ -92,7 +101,7 @@ def SchedulePass : PCF_StagePass<"pcf-schedule"> {
     other form, or without both barriers, stays as written.
   }];
   let options = [
-    Option<"target", "target", "std::string", "", "The target, such as gfx942">
+    Option<"target", "target", "std::string", "", "The target">
   ];
 }
 

@@ -13,8 +13,11 @@ namespace mlir::pcf {
 enum class Emit : uint8_t { Pcf, Rocdl, Llvm, Asm, Binary };
 
 struct CompileOptions {
-  std::string target = "gfx942", chip, tile, strategy;
+  std::string target = "gfx942", chip, tile, strategy, splitK, persistent,
+              config;
   Emit emit = Emit::Binary;
+  /// Whether to keep what a report is made from.
+  bool keepsPlans = false;
   /// Called on each pass manager before it runs.
   std::function<LogicalResult(PassManager &)> configure;
 };
@@ -26,10 +29,13 @@ struct Compiled {
   runtime::Manifest manifest;
   /// Empty for PCF and ROCDL.
   Code code;
+  /// If it was asked for: the IR with all roots planned and tiled.
+  OwningOpRef<ModuleOp> planned;
 };
 
 /// Adds our dialects, and all upstream ones that the passes can meet.
 void registerDialects(DialectRegistry &registry);
+DialectRegistry makeRegistry();
 
 /// Adds our passes, and `--pcf-pipeline`.
 void registerPasses();

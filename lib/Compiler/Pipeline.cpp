@@ -6,6 +6,8 @@
 #include "Conversion/Passes.h"
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
 
+#include "mlir/Pass/PassInstrumentation.h"
+
 using namespace mlir;
 using namespace mlir::pcf;
 
@@ -14,7 +16,14 @@ void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options,
   const std::string &target = options.target, &chip = options.chip;
   passes.addPass(createFormKernelsPass());
   passes.addPass(createPlanPass({target, chip, options.tile, options.strategy,
-                                 llvm::to_vector(fallbacks)}));
+                                 options.splitK, options.persistent,
+                                 options.config, llvm::to_vector(fallbacks)}));
+  passes.addPass(createTilePass());
+  // Again, for the kernels that join the parts of split reductions.
+  passes.addPass(createPlanPass({.target = target,
+                                 .chip = chip,
+                                 .config = options.config,
+                                 .fallbacks = llvm::to_vector(fallbacks)}));
   passes.addPass(createTilePass());
   passes.addPass(createDistributeAndPromotePass({target, chip}));
   passes.addPass(createFuseConsumersPass());
@@ -37,6 +46,20 @@ void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options,
     passes.addPass(createLinkPass({target}));
 }
 
+namespace {
+/// Copies the IR as distribution gets it.
+struct PlanKeeper final : PassInstrumentation {
+  explicit PlanKeeper(OwningOpRef<ModuleOp> &copy) : copy(copy) {}
+
+  void runBeforePass(Pass *pass, Operation *op) override {
+    if (pass->getArgument() == "pcf-distribute-and-promote")
+      copy = cast<ModuleOp>(op->clone());
+  }
+
+  OwningOpRef<ModuleOp> &copy;
+};
+} // namespace
+
 static FailureOr<Compiled> compileOnce(ModuleOp input,
                                        const CompileOptions &options,
                                        const Target &target,
@@ -46,6 +69,8 @@ static FailureOr<Compiled> compileOnce(ModuleOp input,
   CompileOptions stages = options;
   stages.emit = std::min(options.emit, Emit::Rocdl);
   buildPipeline(passes, stages, fallbacks);
+  if (options.keepsPlans)
+    passes.addInstrumentation(std::make_unique<PlanKeeper>(result.planned));
   if ((options.configure && failed(options.configure(passes))) ||
       failed(passes.run(*result.module)))
     return failure();
@@ -80,7 +105,7 @@ FailureOr<Compiled> pcf::compile(ModuleOp input,
        ++attempt) {
     size_t before = fallbacks.size();
     for (const auto &[name, usage] : result->code.usage)
-      if (usage.spills)
+      if (usage.spillsToMemory)
         fallbacks.push_back(name.str());
     if (fallbacks.size() == before)
       break;

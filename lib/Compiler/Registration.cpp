@@ -1,5 +1,5 @@
 #include "Codegen/Passes.h"
-#include "Compiler/Compiler.h"
+#include "Compiler/Report.h"
 #include "Conversion/Passes.h"
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
@@ -10,6 +10,7 @@
 
 using namespace mlir;
 using namespace mlir::pcf;
+namespace cl = llvm::cl;
 
 void pcf::registerDialects(DialectRegistry &registry) {
   registerAllDialects(registry);
@@ -20,23 +21,57 @@ void pcf::registerDialects(DialectRegistry &registry) {
   registerTargetDialects(registry);
 }
 
+DialectRegistry pcf::makeRegistry() {
+  DialectRegistry registry;
+  registerDialects(registry);
+  return registry;
+}
+
 namespace {
-struct PipelineOptions final : PassPipelineOptions<PipelineOptions> {
-  Option<std::string> target{*this, "target", llvm::cl::desc("The target"),
-                             llvm::cl::init(CompileOptions().target)};
-  Option<std::string> chip{*this, "chip",
-                           llvm::cl::desc("The chip to plan for")};
-  Option<std::string> tile{
-      *this, "tile", llvm::cl::desc("The workgroup tile and K step, as MxNxK")};
-  Option<std::string> strategy{*this, "strategy",
-                               llvm::cl::desc("The strategy of contractions")};
+template <typename Self>
+struct CommonOptions : PassPipelineOptions<Self> {
+  using Text = typename PassPipelineOptions<Self>::template Option<std::string>;
+
+  Text target{*this, "target", cl::desc("The target"),
+              cl::init(CompileOptions().target)};
+  Text chip{*this, "chip", cl::desc("The chip to plan for")};
+  Text tile{*this, "tile", cl::desc("The workgroup tile and K step, as MxNxK")};
+  Text strategy{*this, "strategy", cl::desc("The strategy of contractions")};
+  Text splitK{*this, "split-k", cl::desc("The parts of a contraction's K")};
+  Text persistent{*this, "persistent", cl::ValueOptional,
+                  cl::desc("The workgroups that stride over the tiles")};
+  Text config{*this, "config", cl::desc("A JSON file with configs")};
+  Text function{*this, "function",
+                cl::desc("The function that has the shapes")};
+  Text shapes{*this, "shapes", cl::desc("The sizes that a report counts with")};
+
+  CompileOptions get() const {
+    return {target,
+            chip,
+            tile,
+            strategy,
+            splitK,
+            persistent.hasValue() && persistent.empty() ? "chip"
+                                                        : persistent.getValue(),
+            config};
+  }
+};
+
+struct ReportOptions final : CommonOptions<ReportOptions> {};
+
+struct PipelineOptions final : CommonOptions<PipelineOptions> {
   Option<Emit> emit{
-      *this, "emit", llvm::cl::desc("Where to stop"),
-      llvm::cl::init(Emit::Rocdl),
-      llvm::cl::values(
-          clEnumValN(Emit::Pcf, "pcf", "After fusion"),
-          clEnumValN(Emit::Rocdl, "rocdl", "At a gpu.module of ROCDL"),
-          clEnumValN(Emit::Binary, "binary", "At a gpu.binary"))};
+      *this, "emit", cl::desc("Where to stop"), cl::init(Emit::Rocdl),
+      cl::values(clEnumValN(Emit::Pcf, "pcf", "After fusion"),
+                 clEnumValN(Emit::Rocdl, "rocdl", "At a gpu.module of ROCDL"),
+                 clEnumValN(Emit::Binary, "binary", "At a gpu.binary"))};
+  Option<ReportFormat> report{
+      *this, "report", cl::desc("Print a report first"),
+      cl::init(ReportFormat::None),
+      cl::values(clEnumValN(ReportFormat::None, "none", "No report"),
+                 clEnumValN(ReportFormat::Text, "text", "A table"),
+                 clEnumValN(ReportFormat::Json, "json", "For programs"),
+                 clEnumValN(ReportFormat::Svg, "svg", "The roofline"))};
 };
 } // namespace
 
@@ -44,11 +79,21 @@ void pcf::registerPasses() {
   registerPCFTransformsPasses();
   registerPCFCodegenPasses();
   registerPCFConversionPasses();
+  PassPipelineRegistration<ReportOptions>(
+      "pcf-report", "Gives the roofline report of each kernel as a remark",
+      [](OpPassManager &passes, const ReportOptions &options) {
+        passes.addPass(createReportPass(options.get(), ReportFormat::None,
+                                        options.function, options.shapes));
+      });
   PassPipelineRegistration<PipelineOptions>(
       "pcf-pipeline",
       "Compiles linalg on tensors, or PCF, to GPU kernels and their launches",
       [](OpPassManager &passes, const PipelineOptions &options) {
-        buildPipeline(passes, {options.target, options.chip, options.tile,
-                               options.strategy, options.emit});
+        CompileOptions all = options.get();
+        if (options.report != ReportFormat::None)
+          passes.addPass(createReportPass(all, options.report, options.function,
+                                          options.shapes));
+        all.emit = options.emit;
+        buildPipeline(passes, all);
       });
 }

@@ -113,7 +113,7 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
     Value condition = buildCondition(op, run);
     Value value = pcf_gpu::LoadOp::create(
         rewriter, loc, type, access->view.buffer, run.offset, condition,
-        run.alignment, run.transposed);
+        run.alignment, run.transposed, /*streaming=*/false);
     if (condition && !padsWithZero)
       value = arith::SelectOp::create(
           rewriter, loc, condition, value,
@@ -273,6 +273,29 @@ static LogicalResult lowerAll(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
   return success();
 }
 
+/// A producer may read scales too, which are fewer and are read again.
+static void markStreamingLoads(RewriterBase &rewriter, pcf_gpu::StreamedOp op) {
+  SetVector<Operation *> sources;
+  sources.insert(op);
+  llvm::MapVector<Value, SmallVector<pcf_gpu::LoadOp>> loads;
+  DenseMap<Value, int64_t> elements;
+  for (size_t next = 0; next < sources.size(); ++next) {
+    if (auto load = dyn_cast<pcf_gpu::LoadOp>(sources[next])) {
+      loads[load.getBuffer()].push_back(load);
+      elements[load.getBuffer()] += load.getType().getNumElements();
+      continue;
+    }
+    for (Value operand : sources[next]->getOperands())
+      if (isa<VectorType>(operand.getType()) && operand.getDefiningOp())
+        sources.insert(operand.getDefiningOp());
+  }
+  for (auto &[buffer, ops] : loads)
+    if (elements[buffer] == op.getType().getNumElements())
+      for (pcf_gpu::LoadOp load : ops)
+        rewriter.modifyOpInPlace(load, [&] { load.setStreaming(true); });
+  rewriter.replaceOp(op, op.getValue());
+}
+
 LogicalResult pcf::lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                                  const Target &target) {
   Resources resources = target.getResources();
@@ -285,6 +308,8 @@ LogicalResult pcf::lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
         return isRead(op) || isWrite(op) || isa<pcf_gpu::CopyAsyncOp>(op);
       })))
     return failure();
+  kernel.walk(
+      [&](pcf_gpu::StreamedOp op) { markStreamingLoads(rewriter, op); });
   splitCarriedVectors(rewriter, kernel);
   lowerMatrixOps(rewriter, kernel);
 

@@ -11,8 +11,8 @@ class PCF_TargetPass<string name> : Pass<name, "::mlir::ModuleOp"> {
     "vector::VectorDialect"
   ];
   let options = [
-    Option<"target", "target", "std::string", "", "The target, such as gfx942">,
-    Option<"chip", "chip", "std::string", "", "The chip, such as mi300x">
+    Option<"target", "target", "std::string", "", "The target">,
+    Option<"chip", "chip", "std::string", "", "The chip; each target has a default">
   ];
 }
 
@@ -68,7 +68,7 @@ def ConvertToTargetPass : PCF_TargetPass<"pcf-convert-to-target"> {
   let description = [{
     Input: kernels with flat accesses and placed allocations.
 
-    Output: `llvm.func`s, with ROCDL for an AMD target. Math on narrow floats is
+    Output: `llvm.func`s, with ops of the target's own dialect. Math on narrow floats is
     done in f32. Fails on an op that has no lowering.
   }];
 }

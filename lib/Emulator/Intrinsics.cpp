@@ -194,12 +194,75 @@ static void readFirstLane(Machine &, const Site &site,
                   getFirstActive(lanes).frame->operand(0), site.bytes);
 }
 
-static void permute(Machine &, const Site &, std::span<Thread *> lanes) {
+/// Gives each lane the operand of the lane that `getSource` names for it.
+static void exchange(std::span<Thread *> lanes, size_t operand,
+                     function_ref<int(int)> getSource) {
   for (Thread *thread : lanes)
     if (thread) {
-      Thread *source = lanes[thread->frame->get<uint32_t>(0) / 4 % kLanes];
-      thread->frame->setResult(source ? source->frame->get<uint32_t>(1) : 0);
+      Thread *source = lanes[getSource(thread->getLane())];
+      thread->frame->setResult(source ? source->frame->get<uint32_t>(operand)
+                                      : 0);
     }
+}
+
+static void permute(Machine &, const Site &, std::span<Thread *> lanes) {
+  exchange(lanes, 1, [&](int lane) {
+    return static_cast<int>(lanes[lane]->frame->get<uint32_t>(0) / 4 % kLanes);
+  });
+}
+
+static void swizzle(Machine &machine, const Site &site,
+                    std::span<Thread *> lanes) {
+  int pattern = getFirstActive(lanes).frame->get<int>(1);
+  if (pattern >> 15)
+    return machine.fail(site, getFirstActive(lanes),
+                        "swizzles in a mode that the emulator does not know");
+  exchange(lanes, 0, [&](int lane) {
+    return (lane & 32) |
+           ((((lane & pattern) | pattern >> 5) ^ pattern >> 10) & 31);
+  });
+}
+
+static void moveByDpp(Machine &machine, const Site &site,
+                      std::span<Thread *> lanes) {
+  Frame &frame = *getFirstActive(lanes).frame;
+  int control = frame.get<int>(2);
+  bool rotatesRow = control > 0x120 && control < 0x130;
+  if ((control > 0xFF && !rotatesRow) || frame.get<int>(3) != 0xF ||
+      frame.get<int>(4) != 0xF || !(frame.get<uint8_t>(5) & 1) ||
+      site.bytes != 4)
+    return machine.fail(site, getFirstActive(lanes),
+                        "uses a form of DPP that the emulator does not know");
+  exchange(lanes, 1, [&](int lane) {
+    return rotatesRow ? (lane & 48) | ((lane - control) & 15)
+                      : (lane & ~3) | (control >> 2 * (lane & 3) & 3);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Dot products
+//===----------------------------------------------------------------------===//
+
+template <bool IsBrainFloat>
+static void addFloatProducts(Machine &machine, const Site &site, Thread &thread,
+                             Frame &frame) {
+  if (IsBrainFloat && machine.target != "gfx950")
+    return machine.fail(site, thread, "multiplies bf16, which only gfx950 can");
+  static const auto *type =
+      pcf::runtime::ElementType::find(IsBrainFloat ? "bf16" : "f16");
+  double sum = frame.get<float>(2);
+  for (size_t offset : {0, 2})
+    sum += type->decode(frame.operand(0) + offset) *
+           type->decode(frame.operand(1) + offset);
+  frame.setResult(static_cast<float>(sum));
+}
+
+static void addByteProducts(Machine &, const Site &, Thread &, Frame &frame) {
+  auto sum = frame.get<uint32_t>(2);
+  for (auto [a, b] : llvm::zip_equal(frame.get<std::array<int8_t, 4>>(0),
+                                     frame.get<std::array<int8_t, 4>>(1)))
+    sum += a * b;
+  frame.setResult(sum);
 }
 
 bool mlir::pcf::emulator::bindHandler(Site &site) {
@@ -218,6 +281,9 @@ bool mlir::pcf::emulator::bindHandler(Site &site) {
       {"workgroup.id.y", getWorkgroupId<1>},
       {"mbcnt.lo", countLanesBelow<0>},
       {"mbcnt.hi", countLanesBelow<32>},
+      {"fdot2", addFloatProducts<false>},
+      {"fdot2.f32.bf16", addFloatProducts<true>},
+      {"sdot4", addByteProducts},
   };
   static const std::pair<StringRef, decltype(Site::perWave)> perWave[] = {
       {"raw.ptr.buffer.load.lds", loadBufferToShared},
@@ -225,6 +291,8 @@ bool mlir::pcf::emulator::bindHandler(Site &site) {
       {"wave.barrier", meetInWave},
       {"readfirstlane", readFirstLane},
       {"ds.bpermute", permute},
+      {"ds.swizzle", swizzle},
+      {"update.dpp", moveByDpp},
   };
   for (auto [name, handler] : perLane)
     if (name == site.name)

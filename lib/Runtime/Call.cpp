@@ -22,28 +22,49 @@ static std::string describeShape(const Value &value, const Symbols &symbols) {
   return text.empty() ? "-" : text;
 }
 
+Result<Symbols> mlir::pcf::runtime::bindSymbols(const Function &function,
+                                                std::span<const Shape> shapes) {
+  Symbols symbols;
+  for (size_t index = 0; index < shapes.size(); ++index) {
+    const Value &value = function.values[index];
+    const Shape &shape = shapes[index];
+    if (isSymbol(value) && shape.size() == 1) {
+      symbols[value.name] = shape.front();
+      continue;
+    }
+    std::string expected = describeShape(value, symbols);
+    if (!std::ranges::equal(value.shape, shape,
+                            [&](const Size &size, int64_t actual) {
+                              if (size.isSymbol())
+                                symbols.try_emplace(size.name, actual);
+                              return size.evaluate(symbols) == actual;
+                            }))
+      return Error{"argument " + std::to_string(index) + " has shape " +
+                   toString(shape) + ", but must have " + expected};
+  }
+  return symbols;
+}
+
 Result<Call> Call::bind(const Function &function,
                         std::vector<Array> arguments) {
   if (arguments.size() != function.countArguments())
     return Error{"@" + function.name + " takes " +
                  std::to_string(function.countArguments()) +
                  " arguments, but got " + std::to_string(arguments.size())};
-  Call call{&function, std::move(arguments)};
-  for (size_t index = 0; index < call.arrays.size(); ++index) {
-    const Value &value = function.values[index];
-    const Array &array = call.arrays[index];
-    std::string expected = describeShape(value, call.symbols);
-    if (!std::ranges::equal(value.shape, array.getShape(),
-                            [&](const Size &size, int64_t actual) {
-                              if (size.isSymbol())
-                                call.symbols.try_emplace(size.name, actual);
-                              return size.evaluate(call.symbols) == actual;
-                            }))
-      return Error{"argument " + std::to_string(index) + " has shape " +
-                   toString(array.getShape()) + ", but must have " + expected};
-    if (isSymbol(value))
-      std::memcpy(&call.symbols[value.name], array.at(0), sizeof(int64_t));
+  std::vector<Shape> shapes;
+  for (const Array &array : arguments) {
+    Shape &shape = shapes.emplace_back(array.getShape());
+    if (!isSymbol(function.values[shapes.size() - 1]))
+      continue;
+    if (!shape.empty())
+      return Error{"argument " + std::to_string(shapes.size() - 1) +
+                   " has shape " + toString(shape) + ", but is an index"};
+    std::memcpy(&shape.emplace_back(), array.at(0), sizeof(int64_t));
   }
+  Result<Symbols> symbols = bindSymbols(function, shapes);
+  if (!symbols)
+    return symbols.error();
+  Call call{&function, std::move(arguments), std::move(*symbols)};
 
   // A size that cannot be worked out is negative, which no array or grid takes.
   auto evaluate = [&](const Size &size) {
@@ -67,6 +88,18 @@ Result<Call> Call::bind(const Function &function,
   return call;
 }
 
+std::string Call::describeShapes() const {
+  std::string text;
+  for (size_t index = 0; index < function->countArguments(); ++index) {
+    const Value &value = function->values[index];
+    text += isSymbol(value) && symbols.at(value.name) >= 0
+                ? std::to_string(symbols.at(value.name))
+                : toString(arrays[index].getShape());
+    text += ' ';
+  }
+  return text;
+}
+
 static std::optional<Shape> parseShape(const std::string &word) {
   Shape shape;
   std::istringstream parts(word == "-" ? "" : word + "x");
@@ -80,11 +113,10 @@ static std::optional<Shape> parseShape(const std::string &word) {
   return shape;
 }
 
-Result<std::vector<Array>>
-mlir::pcf::runtime::makeRandomArguments(const Function &function,
-                                        const std::string &shapes,
-                                        uint64_t seed, bool fullPrecision) {
-  std::istringstream stream(shapes);
+Result<std::vector<Shape>>
+mlir::pcf::runtime::parseShapes(const Function &function,
+                                const std::string &text) {
+  std::istringstream stream(text);
   std::vector<std::string> words{std::istream_iterator<std::string>(stream),
                                  {}};
   size_t count = function.countArguments();
@@ -92,26 +124,39 @@ mlir::pcf::runtime::makeRandomArguments(const Function &function,
     return Error{"--shapes has " + std::to_string(words.size()) +
                  " entries, but @" + function.name + " takes " +
                  std::to_string(count) + " arguments; write '-' for a scalar"};
-
-  std::mt19937_64 random(seed);
-  std::vector<Array> arguments;
+  std::vector<Shape> shapes;
   for (size_t index = 0; index < count; ++index) {
-    const Value &value = function.values[index];
     std::string word = words.empty() || words[index] == "-"
-                           ? describeShape(value, {})
+                           ? describeShape(function.values[index], {})
                            : words[index];
     std::optional<Shape> shape = parseShape(word);
     if (!shape)
       return Error{
           "argument " + std::to_string(index) + " has shape '" + word +
           "'; give the sizes of all arguments as in --shapes=\"70x37 37x50\""};
-    bool isGiven = isSymbol(value) && shape->size() == 1;
+    shapes.push_back(*shape);
+  }
+  return shapes;
+}
+
+Result<std::vector<Array>>
+mlir::pcf::runtime::makeRandomArguments(const Function &function,
+                                        const std::string &shapes,
+                                        uint64_t seed, bool fullPrecision) {
+  Result<std::vector<Shape>> parsed = parseShapes(function, shapes);
+  if (!parsed)
+    return parsed.error();
+  std::mt19937_64 random(seed);
+  std::vector<Array> arguments;
+  for (const Shape &shape : *parsed) {
+    const Value &value = function.values[arguments.size()];
+    bool isGiven = isSymbol(value) && shape.size() == 1;
     Result<Array> array =
-        Array::allocate(*value.type, isGiven ? Shape() : *shape);
+        Array::allocate(*value.type, isGiven ? Shape() : shape);
     if (!array)
       return array.error();
     if (isGiven)
-      std::memcpy(array->at(0), shape->data(), sizeof(int64_t));
+      std::memcpy(array->at(0), shape.data(), sizeof(int64_t));
     else
       array->fillRandomly(random, fullPrecision);
     arguments.push_back(std::move(*array));

@@ -20,6 +20,9 @@ struct Call {
   static Result<Call> bind(const Function &function,
                            std::vector<Array> arguments);
 
+  /// The arguments' shapes, as `parseShapes` takes them.
+  std::string describeShapes() const;
+
   std::span<const Array> getArguments() const {
     return {arrays.data(), function->countArguments()};
   }
@@ -29,8 +32,16 @@ struct Call {
   }
 };
 
-/// Seeded arguments for `function`. `shapes` is empty, or has a word for each
-/// argument: its sizes, the value of an index, or `-`.
+/// The shapes of the function's arguments. `text` is empty, or has a word for
+/// each: its sizes, or `-`. The value of an index stands as its one size.
+Result<std::vector<Shape>> parseShapes(const Function &function,
+                                       const std::string &text);
+
+/// Fails if such arguments do not suit the function.
+Result<Symbols> bindSymbols(const Function &function,
+                            std::span<const Shape> shapes);
+
+/// Seeded arguments for `function`, with `shapes` as for `parseShapes`.
 Result<std::vector<Array>> makeRandomArguments(const Function &function,
                                                const std::string &shapes,
                                                uint64_t seed,

@@ -50,6 +50,19 @@ size_t Function::count(Role role) const {
   return std::ranges::count(values, role, &Value::role);
 }
 
+Result<const Function *> Manifest::find(const std::string &name) const {
+  if (name.empty() && functions.size() == 1)
+    return &functions.front();
+  std::string wanted = name.empty() ? "main" : name, known;
+  for (const Function &function : functions) {
+    if (function.name == wanted)
+      return &function;
+    known += (known.empty() ? "" : ", ") + function.name;
+  }
+  return Error{"no function @" + wanted +
+               " was compiled; choose with --function among " + known};
+}
+
 namespace mlir::pcf::runtime {
 // NOLINTBEGIN(readability-identifier-naming): the JSON library looks for these.
 static void to_json(Json &json, const Size &size) {

@@ -4,6 +4,7 @@
 #define PCF_RUNTIME_MANIFEST_H
 
 #include "Runtime/ElementType.h"
+#include "Runtime/Result.h"
 
 #include <array>
 #include <map>
@@ -65,6 +66,8 @@ struct Manifest {
   std::string target;
   std::vector<Function> functions;
 
+  /// An empty `name` stands for `main`, or for the only function.
+  Result<const Function *> find(const std::string &name) const;
   std::string toJson() const;
 };
 

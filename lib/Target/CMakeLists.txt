@@ -3,6 +3,7 @@ pcf_library(PCFTarget
   AMDGPU/Chips.cpp
   AMDGPU/Convert.cpp
   AMDGPU/ConvertMemory.cpp
+  AMDGPU/ConvertReductions.cpp
   AMDGPU/Expand.cpp
   AMDGPU/Instructions.cpp
   AMDGPU/Serialize.cpp

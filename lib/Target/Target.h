@@ -24,17 +24,34 @@ struct Chip {
 struct Resources {
   int64_t lanes, maxWaves;
   /// The processors of a compute unit; each runs whole waves.
-  int64_t processors;
+  int64_t processors, wavesPerProcessor;
   /// The 32-bit registers of one lane: what a wave can name for any use, and
   /// what the waves on a processor have between them.
   int64_t waveRegisters, processorRegisters;
-  int64_t sharedBytes;
+  /// Shared memory, and the steps in which it and registers are handed out.
+  int64_t sharedBytes, sharedGranule, registerGranule;
   bool hasAsyncCopies, hasTransposingReads;
+
+  /// How many such workgroups a compute unit runs at once.
+  int64_t countResident(int64_t waves, int64_t registers, int64_t bytes) const {
+    auto fit = [](int64_t room, int64_t size, int64_t granule) {
+      return room / granule /
+             llvm::divideCeilSigned(std::max<int64_t>(size, 1), granule);
+    };
+    int64_t slots = std::min(
+        wavesPerProcessor, fit(processorRegisters, registers, registerGranule));
+    return std::max<int64_t>(std::min(slots * processors / waves,
+                                      fit(sharedBytes, bytes, sharedGranule)),
+                             1);
+  }
 };
 
 /// What one compiled kernel takes.
 struct KernelUsage {
   int64_t registers = 0, sharedBytes = 0, spills = 0;
+  /// Whether any spill went to memory, and not just to another kind of
+  /// register.
+  bool spillsToMemory = false;
 };
 
 enum class CodeFormat : uint8_t { LLVM, Assembly, Binary };
@@ -58,6 +75,8 @@ public:
   /// How long one instruction keeps a processor busy.
   virtual int64_t
   getCycles(pcf_gpu::InstructionAttrInterface instruction) const = 0;
+  /// Of a compute unit, with packed or dot-product instructions if it has any.
+  virtual int64_t getVectorFlopsPerCycle(Type type) const = 0;
   virtual const BankModel &getBankModel(int64_t bytes, bool isWrite) const = 0;
 
   /// Lowers kernels of flat accesses to the LLVM dialect and the vendor's.

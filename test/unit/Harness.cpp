@@ -1,19 +1,15 @@
 #include "Harness.h"
 
+#include "Compiler/Report.h"
 #include "Conversion/Conversion.h"
 
 #include "mlir/Dialect/Transform/Transforms/Passes.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 using test::Harness;
-
-static DialectRegistry makeRegistry() {
-  DialectRegistry registry;
-  registerDialects(registry);
-  return registry;
-}
 
 Harness::Harness()
     : context(makeRegistry(), MLIRContext::Threading::DISABLED),
@@ -38,8 +34,9 @@ OwningOpRef<ModuleOp> Harness::parse(StringRef text) {
   return module;
 }
 
-std::string Harness::check(ModuleOp program, const CompileOptions &options,
+std::string Harness::check(ModuleOp program, CompileOptions options,
                            const std::string &shapes) {
+  options.keepsPlans = true;
   FailureOr<Compiled> compiled = compile(program, options);
   if (failed(compiled))
     return "compiling failed: " + takeErrors();
@@ -60,5 +57,15 @@ std::string Harness::check(ModuleOp program, const CompileOptions &options,
   for (auto [got, want] : llvm::zip_equal(call->getOutputs(), *expected))
     if (std::optional<std::string> mismatch = got.findMismatch(want))
       return *mismatch;
+
+  FailureOr<Report> report = Report::build(*compiled, options, "", shapes);
+  if (failed(report))
+    return "the report failed: " + takeErrors();
+  double issued = 0;
+  for (const KernelReport &kernel : report->kernels)
+    issued += kernel.counts ? kernel.counts->issuedMatrixFlops : NAN;
+  if (issued != static_cast<double>(counters->matrixFlops))
+    return llvm::formatv("the report has {0} matrix FLOPs, but {1} ran", issued,
+                         counters->matrixFlops);
   return {};
 }

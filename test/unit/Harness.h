@@ -17,7 +17,7 @@ public:
 
   /// Runs the first function on seeded inputs, and says how it differs from the
   /// reference, or why it did not run. Empty if all is well.
-  std::string check(ModuleOp program, const CompileOptions &options,
+  std::string check(ModuleOp program, CompileOptions options,
                     const std::string &shapes);
 
   /// The errors since the last call.

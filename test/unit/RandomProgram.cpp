@@ -371,7 +371,7 @@ RandomProgram Generator::run() {
   isUnsigned = {oneIn(2), oneIn(2)};
 
   bool isLarge = oneIn(10);
-  std::initializer_list<int64_t> small{1, 5, 16, 17, 24, 32, 48, 64, 70},
+  std::initializer_list<int64_t> small{1, 2, 5, 16, 17, 24, 32, 48, 64, 70},
       large{128, 200, 256, 264};
   auto countLoops = [&] {
     return isLarge ? 1 : choose<size_t>({1, 1, 1, 1, 1, 1, 2, 2, 0});
@@ -382,9 +382,9 @@ RandomProgram Generator::run() {
       addLoops(std::max<size_t>(countLoops(), 1), isLarge ? large : small);
   size_t parallelLoops = space.dims.size();
   std::vector<size_t> depth =
-      isLarge || !oneIn(4)
-          ? addLoops(1, {1, 7, 16, 40, 64, 100, 128, 192, 264, 320})
-          : addLoops(2, {3, 8, 20, 32, 64});
+      isLarge || !oneIn(4) ? addLoops(1, {1, 7, 16, 40, 64, 100, 128, 192, 264,
+                                          320, isLarge ? 96 : 1100})
+                           : addLoops(2, {3, 8, 20, 32, 64});
   auto order = [&](const std::vector<size_t> &first,
                    const std::vector<size_t> &second, size_t shuffleOneIn) {
     std::vector<size_t> loops = batch;
@@ -402,7 +402,7 @@ RandomProgram Generator::run() {
 
   std::string plan = choose<std::string>(
       {"", "", "", "", "stages = 1", "stages = 2", "waves = [2, 4]",
-       "waves = [3, 1]", "strategy = parallel"});
+       "waves = [3, 1]", "strategy = parallel", "strategy = reduce"});
   std::string tile =
       isLarge ? choose({"256x256x32", "256x256x64", "256x128x64", "128x128x64",
                         "192x160x32"})
@@ -412,6 +412,9 @@ RandomProgram Generator::run() {
              ? ""
              : "pcf_gpu.plan = #pcf_gpu.plan<" + plan + ">";
   program.options.tile = isForced ? tile : "";
+  std::string split = choose({"", "", "", "", "2", "3", "7"});
+  program.options.splitK = isForced ? split : "";
+  program.options.persistent = choose({"", "", "", "", "1", "3", "chip"});
   std::string script = oneIn(4) ? chooseTiling(parallelLoops) : "";
   Tensor value = addContraction(
       lhs, rhs, result, plan + (plan.empty() ? "tile_me" : ", tile_me"));

@@ -33,7 +33,8 @@ TEST_P(RandomPrograms, MatchTheReference) {
       return StringRef(fault).contains(text);
     };
     if (isForced &&
-        (mentions("cannot use a tile of") || mentions("a parallel plan has") ||
+        (mentions("cannot use a tile of") ||
+         mentions("its tile has no bound") || mentions("is not for parallel") ||
          mentions("the plan's tile needs")))
       continue;
     std::string text = program.text;
@@ -41,6 +42,8 @@ TEST_P(RandomPrograms, MatchTheReference) {
       llvm::raw_string_ostream(text.erase()) << *module;
     EXPECT_EQ(fault, "") << "// --target=" << program.options.target
                          << " --tile=" << program.options.tile
+                         << " --split-k=" << program.options.splitK
+                         << " --persistent=" << program.options.persistent
                          << "\n// SHAPES: " << program.shapes << '\n'
                          << text;
     return;

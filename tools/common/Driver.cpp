@@ -1,5 +1,7 @@
 #include "common/Driver.h"
 
+#include "Compiler/Report.h"
+
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -36,20 +38,40 @@ static cl::opt<std::string> tile("tile",
                                  cl::desc("The workgroup tile and K step"),
                                  cl::value_desc("MxNxK"),
                                  cl::cat(getOptionCategory()));
+static cl::opt<std::string> strategy(
+    "strategy",
+    cl::desc("The strategy of contractions: matrix, reduce or parallel"),
+    cl::cat(getOptionCategory()));
 static cl::opt<std::string>
-    strategy("strategy",
-             cl::desc("The strategy of contractions: matrix or parallel"),
-             cl::cat(getOptionCategory()));
+    splitK("split-k", cl::desc("How many workgroups share the K of each tile"),
+           cl::value_desc("N"), cl::cat(getOptionCategory()));
+static cl::opt<std::string> persistent(
+    "persistent", cl::ValueOptional,
+    cl::desc("Stride over the tiles with a grid the size of the chip, with so "
+             "many workgroups, or never (off)"),
+    cl::value_desc("WORKGROUPS"), cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    config("config", cl::desc("Plans to use: a report, or configs from one"),
+           cl::value_desc("FILE"), cl::cat(getOptionCategory()));
+static cl::opt<ReportFormat> reportFormat(
+    "report", cl::desc("Print what each kernel does, and what bounds it"),
+    cl::init(ReportFormat::None), cl::cat(getOptionCategory()),
+    cl::values(clEnumValN(ReportFormat::Text, "text", "A table"),
+               clEnumValN(ReportFormat::Json, "json", "For programs"),
+               clEnumValN(ReportFormat::Svg, "svg", "The roofline")));
+static cl::opt<std::string> functionName(
+    "function",
+    cl::desc(
+        "The function to run or to size: @main, or the only one, by default"),
+    cl::value_desc("NAME"), cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    shapes("shapes",
+           cl::desc("The sizes of the arguments, as in \"70x37 37x50 -\""),
+           cl::cat(getOptionCategory()));
 
 LogicalResult pcf::reportError(const Twine &message) {
   llvm::WithColor::error() << message << '\n';
   return failure();
-}
-
-static DialectRegistry makeRegistry() {
-  DialectRegistry registry;
-  registerDialects(registry);
-  return registry;
 }
 
 Driver::Driver()
@@ -69,9 +91,10 @@ int Driver::run(int argc, char **argv, StringRef overview,
     out << "pcf-mlir " PCF_VERSION ", with LLVM " LLVM_VERSION_STRING "\n";
   });
   cl::ParseCommandLineOptions(argc, argv, overview);
-  if (tile.getNumOccurrences() && tile.empty())
-    return failed(
-        reportError("the tile is empty; write MxNxK, such as 128x128x32"));
+  for (cl::opt<std::string> *option : {&tile, &strategy, &splitK, &config})
+    if (option->getNumOccurrences() && option->empty())
+      return failed(reportError("--" + option->ArgStr +
+                                " is empty; give it a value, or leave it out"));
 
   LogicalResult result = failure();
   llvm::thread(std::optional(kStackBytes), [&] {
@@ -84,11 +107,40 @@ int Driver::run(int argc, char **argv, StringRef overview,
 
 StringRef Driver::getInputPath() const { return inputPath; }
 
+std::string Driver::getFunctionName() const { return functionName; }
+
+std::string Driver::getShapes() const { return shapes; }
+
 CompileOptions Driver::getOptions() const {
-  return {target, chip, tile, strategy, Emit::Binary, [](PassManager &passes) {
+  return {target,
+          chip,
+          tile,
+          strategy,
+          splitK,
+          persistent.getNumOccurrences() && persistent.empty()
+              ? "chip"
+              : persistent.getValue(),
+          config,
+          Emit::Binary,
+          reportFormat != ReportFormat::None,
+          [](PassManager &passes) {
             applyDefaultTimingPassManagerCLOptions(passes);
             return applyPassManagerCLOptions(passes);
           }};
+}
+
+FailureOr<std::string> Driver::makeReport(const Compiled &compiled,
+                                          const std::string &sizes) const {
+  std::string text;
+  if (reportFormat == ReportFormat::None)
+    return text;
+  FailureOr<Report> report =
+      Report::build(compiled, getOptions(), functionName, sizes);
+  if (failed(report))
+    return failure();
+  llvm::raw_string_ostream stream(text);
+  report->print(stream, reportFormat);
+  return text;
 }
 
 /// Where brackets first nest too deeply for a recursive parser, or null.

@@ -27,6 +27,11 @@ public:
   OwningOpRef<ModuleOp> parse(StringRef path);
   CompileOptions getOptions() const;
   StringRef getInputPath() const;
+  std::string getFunctionName() const;
+  std::string getShapes() const;
+  /// The report that was asked for, if any, of a binary.
+  FailureOr<std::string> makeReport(const Compiled &compiled,
+                                    const std::string &sizes) const;
 
 private:
   Driver();

@@ -25,10 +25,25 @@ static cl::opt<Emit>
 
 static LogicalResult compileFile(Driver &driver, ModuleOp module) {
   CompileOptions options = driver.getOptions();
-  options.emit = emit;
-  FailureOr<Compiled> compiled = compile(module, options);
-  if (failed(compiled))
-    return failure();
+  FailureOr<Compiled> compiled;
+  FailureOr<std::string> report = std::string();
+  if (options.keepsPlans) {
+    compiled = compile(module, options);
+    if (failed(compiled))
+      return failure();
+    report = driver.makeReport(*compiled, driver.getShapes());
+    if (failed(report))
+      return failure();
+    // The report has standard output, and may be all that is wanted.
+    if (outputPath.empty())
+      return writeFiles({{"-", *report}});
+  }
+  if (failed(compiled) || emit != Emit::Binary) {
+    options.emit = emit;
+    compiled = compile(module, options);
+    if (failed(compiled))
+      return failure();
+  }
 
   SmallVector<OutputFile> files{
       {outputPath.empty() ? "-" : outputPath.getValue(), compiled->code.bytes}};
@@ -51,6 +66,7 @@ static LogicalResult compileFile(Driver &driver, ModuleOp module) {
         (!llvm::sys::fs::exists(path) || llvm::sys::fs::is_regular_file(path)))
       files.push_back({path + ".json", compiled->manifest.toJson()});
   }
+  files.push_back({"-", *report});
   return writeFiles(files);
 }
 

@@ -6,8 +6,7 @@
 int main(int argc, char **argv) {
   mlir::registerAllPasses();
   mlir::pcf::registerPasses();
-  mlir::DialectRegistry registry;
-  mlir::pcf::registerDialects(registry);
+  mlir::DialectRegistry registry = mlir::pcf::makeRegistry();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Runs passes on MLIR and PCF\n", registry));
 }

@@ -13,10 +13,6 @@ namespace cl = llvm::cl;
 static cl::opt<std::string> device("device", cl::desc("Where to run: emulator"),
                                    cl::init("emulator"),
                                    cl::cat(getOptionCategory()));
-static cl::opt<std::string> functionName(
-    "function",
-    cl::desc("The function to run: @main, or the only one, by default"),
-    cl::value_desc("NAME"), cl::cat(getOptionCategory()));
 static cl::list<std::string>
     inputPaths("input",
                cl::desc("The next argument; all are random if none is given"),
@@ -24,10 +20,6 @@ static cl::list<std::string>
 static cl::list<std::string>
     outputPaths("output", cl::desc("Where to save the next result"),
                 cl::value_desc("Y.npy"), cl::cat(getOptionCategory()));
-static cl::opt<std::string>
-    shapes("shapes",
-           cl::desc("The sizes of random arguments, as in \"70x37 37x50 -\""),
-           cl::cat(getOptionCategory()));
 static cl::opt<uint64_t> seed("seed", cl::desc("The seed of random arguments"),
                               cl::cat(getOptionCategory()));
 static cl::opt<bool> fullPrecision(
@@ -46,25 +38,8 @@ static cl::opt<bool>
                   cl::desc("Print what the kernels did, as one line of JSON"),
                   cl::cat(getOptionCategory()));
 
-static const runtime::Function *
-findFunction(const runtime::Manifest &manifest) {
-  if (functionName.empty() && manifest.functions.size() == 1)
-    return &manifest.functions.front();
-  std::string name = functionName.empty() ? "main" : functionName.getValue();
-  auto function =
-      std::ranges::find(manifest.functions, name, &runtime::Function::name);
-  if (function != manifest.functions.end())
-    return &*function;
-  (void)reportError(
-      "no function @" + name + " was compiled; choose with --function among " +
-      llvm::join(llvm::map_range(manifest.functions,
-                                 std::mem_fn(&runtime::Function::name)),
-                 ", "));
-  return nullptr;
-}
-
 static runtime::Result<runtime::Call>
-prepareCall(const runtime::Function &function) {
+prepareCall(const runtime::Function &function, const std::string &shapes) {
   if (inputPaths.empty()) {
     auto arguments =
         runtime::makeRandomArguments(function, shapes, seed, fullPrecision);
@@ -102,7 +77,8 @@ static void print(const emulator::Counters &counters) {
       << '\n';
 }
 
-static LogicalResult compare(ModuleOp reference, const runtime::Call &call) {
+static LogicalResult compare(ModuleOp reference, const runtime::Call &call,
+                             raw_ostream &out) {
   WalkResult parallel = reference.walk([](ParallelOpInterface op) {
     return isa<SequentialScopeAttr, TestScopeAttr>(op.getScope())
                ? WalkResult::advance()
@@ -122,9 +98,7 @@ static LogicalResult compare(ModuleOp reference, const runtime::Call &call) {
     if (std::optional<std::string> mismatch = got.findMismatch(want))
       return reportError("check failed for result " + Twine(index) + ": " +
                          *mismatch);
-  // With --counters, standard output is one line of JSON.
-  (printCounters ? llvm::errs() : llvm::outs())
-      << "check passed: @" << call.function->name << " matches the reference\n";
+  out << "check passed: @" << call.function->name << " matches the reference\n";
   return success();
 }
 
@@ -141,16 +115,25 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
   // Going all the way to a binary runs the very plan that pcf-compile would
   // ship.
   FailureOr<Compiled> compiled = compile(module, driver.getOptions());
-  const runtime::Function *function =
-      failed(compiled) ? nullptr : findFunction(compiled->manifest);
-  if (!function)
+  if (failed(compiled))
     return failure();
+  auto found = compiled->manifest.find(driver.getFunctionName());
+  if (!found)
+    return reportError(found.error().message);
+  const runtime::Function *function = *found;
   if (outputPaths.size() > function->count(runtime::Role::Output))
     return reportError("there are more of --output than @" + function->name +
                        " has results");
-  runtime::Result<runtime::Call> call = prepareCall(*function);
+  runtime::Result<runtime::Call> call =
+      prepareCall(*function, driver.getShapes());
   if (!call)
     return reportError(call.error().message);
+
+  FailureOr<std::string> report =
+      driver.makeReport(*compiled, call->describeShapes());
+  if (failed(report))
+    return failure();
+  llvm::outs() << *report;
 
   auto counters = emulator::run(getKernelModule(*compiled->module), *call,
                                 {.countConflicts = printCounters});
@@ -158,8 +141,11 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
     return reportError(counters.error().message);
   if (printCounters)
     print(*counters);
+  // Counters and reports have standard output to themselves.
+  raw_ostream &out =
+      printCounters || !report->empty() ? llvm::errs() : llvm::outs();
   if ((check || reference) &&
-      failed(compare(reference ? *reference : module, *call)))
+      failed(compare(reference ? *reference : module, *call, out)))
     return failure();
   SmallVector<OutputFile> files;
   for (auto [path, array] : llvm::zip(outputPaths, call->getOutputs()))

@@ -22,8 +22,14 @@ FailureOr<LoopOp> pcf::distributeAndPromote(RewriterBase &rewriter,
 
   OpBuilder::InsertionGuard guard(rewriter);
   for (linalg::LinalgOp root : roots) {
-    if (pcf_gpu::getPlan(root).getStrategy() == pcf_gpu::Strategy::Matrix)
+    pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
+    if (int64_t workgroups = plan.getWorkgroups().value_or(0))
+      PCFDialect::WorkersAttrHelper(rewriter.getContext())
+          .setAttr(*loop, rewriter.getI64IntegerAttr(workgroups));
+    if (plan.getStrategy() == pcf_gpu::Strategy::Matrix)
       distributeMatrix(rewriter, root);
+    else if (plan.getStrategy() == pcf_gpu::Strategy::Reduce)
+      distributeReduce(rewriter, root);
     else
       distributeParallel(rewriter, root);
   }

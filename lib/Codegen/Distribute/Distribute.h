@@ -15,6 +15,10 @@ constexpr llvm::StringLiteral kStagesAttr = "pcf_gpu.stages";
 FailureOr<scf::ForallOp> tileRoot(RewriterBase &rewriter,
                                   linalg::LinalgOp root);
 
+/// Replaces `root`, whose whole plan has a split, with a loop over workgroups
+/// that computes the parts, and a root without a whole plan that joins them.
+LogicalResult splitReduction(RewriterBase &rewriter, linalg::LinalgOp root);
+
 /// Replaces a loop over workgroups, whose roots have whole plans, with PCF.
 FailureOr<LoopOp> distributeAndPromote(RewriterBase &rewriter,
                                        scf::ForallOp forall);

@@ -1,7 +1,7 @@
 #include "Analysis/Contraction.h"
 #include "Codegen/Distribute/Distribute.h"
 #include "Codegen/Distribute/LaneBuilder.h"
-#include "Codegen/Plan/Plan.h"
+#include "Codegen/Plan/Problem.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -41,8 +41,6 @@ public:
 
 private:
   const Operand &getOperand(const Factor &factor) const;
-  Value read(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape,
-             ArrayRef<unsigned> lastLoops, bool mayOverrun = false);
   SmallVector<OpFoldResult> locateInTile(const Operand &operand,
                                          const Layout &layout, int64_t piece,
                                          StringRef use);
@@ -91,39 +89,6 @@ const Operand &MatrixBuilder::getOperand(const Factor &factor) const {
   });
 }
 
-/// Reads a box of `shape`, by loop, as a vector whose last dimensions are
-/// `lastLoops`. What lies outside the tensor is zero.
-Value MatrixBuilder::read(OpOperand *operand, const Point &point,
-                          ArrayRef<int64_t> shape, ArrayRef<unsigned> lastLoops,
-                          bool mayOverrun) {
-  AffineMap map = lane.root.getMatchingIndexingMap(operand);
-  auto order = llvm::to_vector(llvm::seq(map.getNumResults()));
-  llvm::stable_sort(order, [&](unsigned a, unsigned b) {
-    auto rank = [&](unsigned position) {
-      return lastLoops.rend() -
-             llvm::find(llvm::reverse(lastLoops), map.getDimPosition(position));
-    };
-    return rank(a) < rank(b);
-  });
-  SmallVector<int64_t> vectorShape;
-  SmallVector<bool> inBounds;
-  for (unsigned position : order) {
-    vectorShape.push_back(shape[map.getDimPosition(position)]);
-    inBounds.push_back(lane.isInside(map.getDimPosition(position)) &&
-                       !mayOverrun);
-  }
-  auto indices = llvm::map_to_vector(map.getResults(), [&](AffineExpr expr) {
-    return lane.math.buildValue(expr.replaceDims(point));
-  });
-  Type type = getElementTypeOrSelf(operand->get());
-  Value zero =
-      arith::ConstantOp::create(rewriter, lane.loc, rewriter.getZeroAttr(type));
-  return vector::TransferReadOp::create(
-      rewriter, lane.loc, VectorType::get(vectorShape, type), operand->get(),
-      indices, zero, AffineMap::getPermutationMap(order, rewriter.getContext()),
-      ArrayRef(inBounds));
-}
-
 /// Where one of this lane's pieces starts in the operand's tile.
 SmallVector<OpFoldResult> MatrixBuilder::locateInTile(const Operand &operand,
                                                       const Layout &layout,
@@ -164,8 +129,8 @@ void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
     Point point = step;
     lane.advance(point, operand.loops, lane.math.getExpr(offsets[0]));
     lane.advance(point, contraction.depth, lane.math.getExpr(offsets[1]));
-    Value value = read(lane.root.getDpsInputOperand(operand.factor.input),
-                       point, shape, loops, overruns);
+    Value value = lane.read(lane.root.getDpsInputOperand(operand.factor.input),
+                            point, shape, loops, overruns);
     value = rewriter.createOrFold<vector::ShapeCastOp>(
         lane.loc, VectorType::get(unit, operand.factor.type), value);
     value = operand.factor.convert(rewriter, lane.loc, value,
@@ -302,7 +267,7 @@ void MatrixBuilder::writeRun(unsigned result, Value run,
   if (!constant || !(matchPattern(constant, m_Zero()) ||
                      matchPattern(constant, m_AnyZeroFloat()))) {
     Value first = rewriter.createOrFold<vector::ShapeCastOp>(
-        lane.loc, type.clone(resultType), read(init, point, shape, {}));
+        lane.loc, type.clone(resultType), lane.read(init, point, shape, {}));
     first = Factor{0, resultType}.convert(rewriter, lane.loc, first,
                                           type.getElementType());
     run = resultType.isInteger()

@@ -1,6 +1,6 @@
 #include "Codegen/Distribute/LaneBuilder.h"
 
-#include "Codegen/Plan/Plan.h"
+#include "Codegen/Plan/Problem.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -46,11 +46,12 @@ LaneBuilder::LaneBuilder(
     SmallVector<Value> allocs;
     for (auto [index, shared] : llvm::enumerate(tiles)) {
       auto alloc = AllocOp::create(rewriter, loc, shared.first, ValueRange());
-      pcf_gpu::setLayout(alloc, shared.second);
+      if (shared.second)
+        pcf_gpu::setLayout(alloc, shared.second);
       allocs.push_back(alloc);
       sharedTiles.push_back(subgroups.getBody().insertArgument(
           index, shared.first,
-          named(Twine(static_cast<char>('a' + index)) + "_tile")));
+          named(Twine(static_cast<char>('a' + index % 26)) + "_tile")));
     }
     YieldOp::create(rewriter, loc, allocs);
   }
@@ -140,6 +141,36 @@ Slice LaneBuilder::getSlice(OpOperand *operand, const Point &point,
                           : buildClamped(point[loop], shape[loop], ends[loop]));
   }
   return Slice::dense(rewriter.getContext(), offsets, lengths);
+}
+
+Value LaneBuilder::read(OpOperand *operand, const Point &point,
+                        ArrayRef<int64_t> shape, ArrayRef<unsigned> lastLoops,
+                        bool mayOverrun) {
+  AffineMap map = root.getMatchingIndexingMap(operand);
+  auto order = llvm::to_vector(llvm::seq(map.getNumResults()));
+  llvm::stable_sort(order, [&](unsigned a, unsigned b) {
+    auto rank = [&](unsigned position) {
+      return lastLoops.rend() -
+             llvm::find(llvm::reverse(lastLoops), map.getDimPosition(position));
+    };
+    return rank(a) < rank(b);
+  });
+  SmallVector<int64_t> vectorShape;
+  SmallVector<bool> inBounds;
+  for (unsigned position : order) {
+    vectorShape.push_back(shape[map.getDimPosition(position)]);
+    inBounds.push_back(isInside(map.getDimPosition(position)) && !mayOverrun);
+  }
+  auto indices = llvm::map_to_vector(map.getResults(), [&](AffineExpr expr) {
+    return math.buildValue(expr.replaceDims(point));
+  });
+  Type type = getElementTypeOrSelf(operand->get());
+  Value zero =
+      arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(type));
+  return vector::TransferReadOp::create(
+      rewriter, loc, VectorType::get(vectorShape, type), operand->get(),
+      indices, zero, AffineMap::getPermutationMap(order, rewriter.getContext()),
+      ArrayRef(inBounds));
 }
 
 void LaneBuilder::write(unsigned result, Value vector, const Point &point,

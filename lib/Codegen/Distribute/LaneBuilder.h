@@ -30,6 +30,11 @@ public:
   void setExtent(ArrayRef<unsigned> loops, int64_t extent);
   /// Whether each index that is taken along `loop` is inside the root.
   bool isInside(unsigned loop) const { return inside[loop]; }
+  void setInside(unsigned loop, bool isInside) { inside[loop] = isInside; }
+  /// Whether the lane's code runs again for a further part.
+  bool hasParts() const {
+    return !llvm::all_of(origin, [](AffineExpr first) { return first == 0; });
+  }
 
   /// A layout's coordinates for this lane, at constant further indices.
   SmallVector<AffineExpr> locate(const Layout &layout,
@@ -39,6 +44,10 @@ public:
   /// The slice of `operand` that has `shape`, by loop, and starts at `point`.
   Slice getSlice(OpOperand *operand, const Point &point,
                  ArrayRef<int64_t> shape);
+  /// Reads a box of `shape`, by loop, as a vector whose last dimensions are
+  /// `lastLoops`. What lies outside the tensor is zero.
+  Value read(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape,
+             ArrayRef<unsigned> lastLoops, bool mayOverrun = false);
   /// Writes a vector that has `shape`, by loop, in the order of the result.
   void write(unsigned result, Value vector, const Point &point,
              ArrayRef<int64_t> shape);
@@ -70,6 +79,7 @@ private:
 
 /// Builds the kernel of a root whose plan has that strategy.
 void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root);
+void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root);
 void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root);
 
 } // namespace mlir::pcf

@@ -1,5 +1,5 @@
 #include "Codegen/Distribute/Distribute.h"
-#include "Codegen/Plan/Plan.h"
+#include "Codegen/Plan/Problem.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"

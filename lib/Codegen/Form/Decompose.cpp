@@ -127,7 +127,7 @@ static void simplify(RewriterBase &rewriter, linalg::LinalgOp op) {
     return rewriter.replaceOp(op, op.getDpsInits());
   if (auto generic = dyn_cast<linalg::GenericOp>(*op))
     nameUnitDimensions(rewriter, generic);
-  if (!isElementwise(op))
+  if (!pcf::isElementwise(op))
     return;
   for (OpOperand &init : op.getDpsInitsMutable())
     if (!op.payloadUsesValueFromOperand(&init) &&

@@ -23,6 +23,13 @@ LogicalResult decompose(RewriterBase &rewriter, func::FuncOp function);
 /// be equal, and erases its assertions.
 LogicalResult unifySizes(RewriterBase &rewriter, func::FuncOp function);
 
+/// Has sums of narrow floats be made in f32, and rounded once.
+void widenSums(RewriterBase &rewriter, Block &block);
+
+/// Moves what the producers of a reduction transpose or broadcast into its
+/// indexing maps.
+void foldTransposes(RewriterBase &rewriter, Block &block);
+
 /// Makes the factors of contractions plain inputs, and merges those that share
 /// an input and an epilogue.
 void normalizeContractions(RewriterBase &rewriter, Block &block);

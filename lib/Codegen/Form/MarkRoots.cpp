@@ -1,9 +1,9 @@
-// An op that is no root is fused: into the last kernel that it depends on if
-// that kernel's lanes hold just the elements it needs, and otherwise into each
-// op that reads it. So only reductions, and values that must be in memory but
-// would not get there, become roots.
+// Only reductions become roots, and values that must be in memory but that
+// fusion would not get there.
 
+#include "Analysis/Kernels.h"
 #include "Codegen/Form/Form.h"
+#include "Codegen/Plan/PlanFields.h"
 #include "Dialect/PCF/Transforms/FuseReshapes.h"
 #include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/Utils.h"
@@ -22,17 +22,6 @@ using namespace mlir::pcf;
 constexpr int64_t kMaxRecomputedOps = 64;
 
 namespace {
-/// Where a value comes from.
-struct Source {
-  /// The last kernel that it depends on.
-  int64_t kernel = -1;
-  /// Set if that kernel's lanes hold it. Values of one frame are held in the
-  /// same pieces, and `map` takes a value's indices to those of its frame.
-  Value frame;
-  AffineMap map;
-  int64_t recomputedOps = 0;
-};
-
 class RootMarker {
 public:
   RootMarker(RewriterBase &rewriter, Block &block)
@@ -47,22 +36,13 @@ private:
   void requireBuffers();
   void prepareLoop(scf::ForallOp forall);
   LogicalResult visit(Operation *op);
-  LogicalResult visitLoop(scf::ForallOp forall);
-  LogicalResult addRoot(linalg::LinalgOp op);
-  LogicalResult visitElementwise(linalg::LinalgOp op, Source source);
 
   RewriterBase &rewriter;
   Block &block;
   DenseSet<Value> inMemory, claimed;
-  DenseMap<Value, Source> sources;
-  int64_t kernels = 0;
+  KernelTracker tracker;
 };
 } // namespace
-
-static AffineMap getIdentityMap(Value tensor) {
-  return AffineMap::getMultiDimIdentityMap(
-      cast<ShapedType>(tensor.getType()).getRank(), tensor.getContext());
-}
 
 linalg::LinalgOp RootMarker::buildCopy(Operation *before, Value tensor) {
   rewriter.setInsertionPoint(before);
@@ -161,108 +141,34 @@ void RootMarker::requireBuffers() {
   }
 }
 
-LogicalResult RootMarker::addRoot(linalg::LinalgOp op) {
+static LogicalResult makeRoot(linalg::LinalgOp op) {
   if (!op.hasPureTensorSemantics() || !isMemoryEffectFree(op))
     return op.emitError("cannot compile a linalg op on memrefs or with side "
                         "effects; write it on tensors");
   if (!pcf_gpu::getPlan(op))
-    pcf_gpu::setPlan(op, pcf_gpu::PlanAttr::get(op.getContext(), {}, {}, {}, {},
-                                                {}, {}, {}));
-  ++kernels;
-  AffineMap first = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
-  for (OpResult result : op->getResults())
-    sources[result] = {kernels,
-                       op.getIndexingMapMatchingResult(result) == first
-                           ? op->getResult(0)
-                           : result,
-                       getIdentityMap(result)};
-  return success();
-}
-
-LogicalResult RootMarker::visitElementwise(linalg::LinalgOp op, Source source) {
-  bool isHeld = source.kernel >= 0;
-  SetVector<Value> captured;
-  getUsedValuesDefinedAbove(op->getRegions(), captured);
-  for (Value value : captured)
-    isHeld &= sources.lookup(value).kernel != source.kernel;
-  for (OpOperand &operand : op->getOpOperands()) {
-    Source input = sources.lookup(operand.get());
-    if (!isHeld || input.kernel != source.kernel)
-      continue;
-    AffineMap map = op.getMatchingIndexingMap(&operand);
-    isHeld = input.frame && map.isPermutation() &&
-             (!source.frame || (source.frame == input.frame &&
-                                source.map == input.map.compose(map)));
-    if (isHeld) {
-      source.frame = input.frame;
-      source.map = input.map.compose(map);
-    }
-  }
-
-  bool isNeeded = llvm::any_of(op->getResults(),
-                               [&](Value v) { return inMemory.contains(v); });
-  if (!isHeld && (isNeeded || source.recomputedOps > kMaxRecomputedOps))
-    return addRoot(op);
-  for (OpResult result : op->getResults()) {
-    sources[result] = {source.kernel, nullptr, {}, source.recomputedOps};
-    if (isHeld)
-      sources[result] = {source.kernel, source.frame,
-                         source.map.compose(inversePermutation(
-                             op.getIndexingMapMatchingResult(result)))};
-  }
-  return success();
-}
-
-LogicalResult RootMarker::visitLoop(scf::ForallOp forall) {
-  RootMarker body(rewriter, *forall.getBody());
-  if (failed(body.run()))
-    return failure();
-  // Results share a frame if they are put together from the same pieces.
-  SmallVector<std::pair<Value, tensor::ParallelInsertSliceOp>> frames;
-  for (auto [result, shared, init] :
-       llvm::zip_equal(forall.getResults(), forall.getRegionOutArgs(),
-                       forall.getOutputs())) {
-    if (!isUndefined(init) || !shared.hasOneUse())
-      continue;
-    auto insert = cast<tensor::ParallelInsertSliceOp>(*shared.user_begin());
-    Source piece = body.sources.lookup(insert.getSource());
-    frames.emplace_back(result, insert);
-    const auto *same = llvm::find_if(frames, [&](auto frame) {
-      Source other = body.sources.lookup(frame.second.getSource());
-      return other.frame == piece.frame && other.map == piece.map &&
-             Slice::of(frame.second) == Slice::of(insert) &&
-             (insert == frame.second || insert.getDroppedDims().none());
-    });
-    sources[result] = {kernels, same->first, getIdentityMap(result)};
-  }
+    pcf_gpu::setPlan(op, PlanFields().toAttr(op.getContext()));
   return success();
 }
 
 LogicalResult RootMarker::visit(Operation *op) {
-  Source source{.recomputedOps = 1};
-  for (Value input : getInputs(op)) {
-    source.kernel = std::max(source.kernel, sources.lookup(input).kernel);
-    if (isa<TensorType>(input.getType()))
-      source.recomputedOps += sources.lookup(input).recomputedOps;
+  if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op)) {
+    bool isNeeded = llvm::any_of(op->getResults(), [&](Value result) {
+      return inMemory.contains(result);
+    });
+    bool isFused =
+        isElementwise(op) &&
+        (tracker.isEpilogue(op) ||
+         (!isNeeded && tracker.countRecomputedOps(op) <= kMaxRecomputedOps));
+    return isFused ? success() : makeRoot(linalgOp);
   }
-  if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op))
-    return isElementwise(op) && !pcf_gpu::getPlan(op)
-               ? visitElementwise(linalgOp, source)
-               : addRoot(linalgOp);
 
   if (isa<scf::ForallOp, ParallelOpInterface>(op) &&
       isa<func::FuncOp>(block.getParentOp())) {
-    ++kernels;
-    for (Value result : op->getResults())
-      sources[result] = {kernels};
     auto forall = dyn_cast<scf::ForallOp>(op);
-    return forall ? visitLoop(forall) : success();
+    return forall ? markRoots(rewriter, *forall.getBody()) : success();
   }
 
-  for (Value result : op->getResults()) {
-    sources[result] = source;
-    if (isReshape(op) && sources.lookup(op->getOperand(0)).frame)
-      sources[result] = {source.kernel, result, getIdentityMap(result)};
+  for (Value result : op->getResults())
     if (isa<TensorType>(result.getType()) && !isComputedOnRead(result) &&
         !isReshape(op) && !isa<arith::ConstantOp, tensor::ExtractSliceOp>(op))
       return op->emitError()
@@ -270,7 +176,6 @@ LogicalResult RootMarker::visit(Operation *op) {
              << "' on tensors here; use linalg ops, reshapes, slices, "
                 "pads and concatenations, tiled by one scf.forall or not at "
                 "all";
-  }
   if (!isMemoryEffectFree(op) && !isa<AllocOp>(op))
     return op->emitError()
            << "cannot compile '" << op->getName()
@@ -280,11 +185,15 @@ LogicalResult RootMarker::visit(Operation *op) {
 }
 
 LogicalResult RootMarker::run() {
+  widenSums(rewriter, block);
+  foldTransposes(rewriter, block);
   normalizeContractions(rewriter, block);
   requireBuffers();
-  for (Operation &op : block)
+  for (Operation &op : block) {
     if (failed(visit(&op)))
       return failure();
+    tracker.add(&op);
+  }
   return success();
 }
 

@@ -197,18 +197,20 @@ LayoutAttr LayoutBuilder::buildAccumulator() const {
            getPosition(/*isRow=*/false, getDim(3), getDim(4), result[0])}));
 }
 
-pcf_gpu::PlanAttr pcf::buildMatrixPlan(const Problem &problem,
-                                       const Contraction &contraction,
-                                       const MatrixShape &shape) {
+PlanFields pcf::buildMatrixPlan(const Problem &problem,
+                                const Contraction &contraction,
+                                const MatrixShape &shape) {
   Builder builder(shape.instruction.getContext());
   LayoutBuilder layouts(problem, contraction, shape);
   SmallVector<Attribute> promotions;
   for (const Factor &factor : contraction.getFactors())
     promotions.push_back(layouts.buildPromotion(factor.input));
-  return pcf_gpu::PlanAttr::get(
-      builder.getContext(), pcf_gpu::Strategy::Matrix,
-      builder.getDenseI64ArrayAttr(shape.tile),
-      builder.getDenseI64ArrayAttr({shape.rows.waves, shape.columns.waves}),
-      shape.instruction, shape.stages, builder.getArrayAttr(promotions),
-      layouts.buildAccumulator());
+  return {.strategy = pcf_gpu::Strategy::Matrix,
+          .tile = builder.getDenseI64ArrayAttr(shape.tile),
+          .waves = builder.getDenseI64ArrayAttr(
+              {shape.rows.waves, shape.columns.waves}),
+          .instruction = shape.instruction,
+          .stages = shape.stages,
+          .promotions = builder.getArrayAttr(promotions),
+          .accumulator = layouts.buildAccumulator()};
 }

@@ -34,9 +34,9 @@ bool isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,
                     unsigned input);
 
 /// The whole plan for `shape`.
-pcf_gpu::PlanAttr buildMatrixPlan(const Problem &problem,
-                                  const Contraction &contraction,
-                                  const MatrixShape &shape);
+PlanFields buildMatrixPlan(const Problem &problem,
+                           const Contraction &contraction,
+                           const MatrixShape &shape);
 
 } // namespace mlir::pcf
 

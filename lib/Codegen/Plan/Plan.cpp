@@ -1,100 +1,18 @@
-// Chooses each root's strategy, and holds what the strategies' planners share.
+// Chooses each root's strategy, its split and its grid.
 
 #include "Codegen/Plan/Plan.h"
 
 #include "Analysis/Functions.h"
+#include "Analysis/Reduction.h"
+#include "Analysis/Roofline.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Interfaces/ValueBoundsOpInterface.h"
-
-#include <numeric>
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
-using pcf_gpu::PlanAttr;
 using pcf_gpu::Strategy;
 
-FailureOr<PlanOptions>
-PlanOptions::parse(StringRef tile, StringRef strategy,
-                   function_ref<InFlightDiagnostic()> emitError) {
-  PlanOptions options;
-  if (!tile.empty()) {
-    auto parts = llvm::to_vector(llvm::split(tile, 'x'));
-    std::array<int64_t, 3> sizes{};
-    bool valid = parts.size() == sizes.size();
-    for (auto [part, size] : llvm::zip(parts, sizes))
-      valid = valid && !part.getAsInteger(10, size) && size >= 1 &&
-              size <= kMaxTileSize;
-    if (!valid)
-      return emitError() << "invalid tile '" << tile
-                         << "'; write MxNxK, such as 128x128x32, "
-                         << "with sizes from 1 to the limit of "
-                         << kMaxTileSize;
-    options.tile = sizes;
-  }
-  options.strategy = pcf_gpu::symbolizeStrategy(strategy);
-  if (!strategy.empty() && !options.strategy)
-    return emitError() << "unknown strategy '" << strategy
-                       << "'; choose matrix, reduce or parallel";
-  return options;
-}
-
-int64_t Problem::getExtent(ArrayRef<unsigned> loops) const {
-  constexpr int64_t kAssumedSize = 4096;
-  constexpr double kMaxExtent = 1e15;
-  double extent = 1;
-  for (unsigned loop : loops)
-    extent *= static_cast<double>(
-        ShapedType::isDynamic(sizes[loop]) ? kAssumedSize : sizes[loop]);
-  return static_cast<int64_t>(std::clamp(extent, 1.0, kMaxExtent));
-}
-
-void Problem::spread(int64_t extent, ArrayRef<unsigned> loops,
-                     MutableArrayRef<int64_t> tile) const {
-  for (unsigned loop : llvm::reverse(loops)) {
-    tile[loop] = std::min(extent, getExtent(loop));
-    extent /= tile[loop];
-  }
-}
-
-SmallVector<int64_t> pcf::getLoopBounds(linalg::LinalgOp op) {
-  SmallVector<int64_t> bounds = op.getStaticLoopRanges();
-  for (auto [loop, bound] : llvm::enumerate(bounds)) {
-    SmallVector<std::pair<Value, unsigned>> dims;
-    op.mapIterationSpaceDimToAllOperandDims(loop, dims);
-    for (auto [operand, dim] : dims) {
-      if (ShapedType::isStatic(bound))
-        break;
-      bound = ValueBoundsConstraintSet::computeConstantBound(
-                  presburger::BoundType::UB, {operand, dim}, nullptr,
-                  /*closedUB=*/true)
-                  .value_or(ShapedType::kDynamic);
-    }
-  }
-  return bounds;
-}
-
-SmallVector<unsigned> pcf::getResultLoops(linalg::LinalgOp op) {
-  AffineMap map = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
-  return llvm::map_to_vector(
-      llvm::seq(map.getNumResults()),
-      [&](unsigned position) { return map.getDimPosition(position); });
-}
-
-SmallVector<unsigned> pcf::getSpannedLoops(ArrayRef<unsigned> loops,
-                                           ArrayRef<int64_t> tile) {
-  auto spanned = llvm::filter_to_vector(
-      loops, [&](unsigned loop) { return tile[loop] > 1; });
-  return spanned.empty() ? llvm::to_vector(loops.take_back()) : spanned;
-}
-
-int64_t pcf::getRunLimit(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile,
-                         int64_t limit) {
-  SmallVector<unsigned> spanned = getSpannedLoops(loops, tile);
-  return spanned.size() > 1 ? std::gcd(tile[spanned.back()], limit) : limit;
-}
-
-static LogicalResult checkRoot(linalg::LinalgOp root, PlanAttr given) {
+static LogicalResult checkRoot(linalg::LinalgOp root) {
   for (OpOperand &init : root.getDpsInitsMutable()) {
     AffineMap map = root.getMatchingIndexingMap(&init);
     bool isPlain = map.isProjectedPermutation();
@@ -111,15 +29,45 @@ static LogicalResult checkRoot(linalg::LinalgOp root, PlanAttr given) {
                       [](Type type) { return type.isIntOrIndexOrFloat(); }))
       return nested.emitError(
           "cannot compile a linalg body that computes more than scalars");
+  return success();
+}
+
+static LogicalResult checkGiven(const Problem &problem) {
+  linalg::LinalgOp root = problem.root;
+  const PlanFields &given = problem.given;
   auto isSize = [](int64_t size) { return size >= 1 && size <= kMaxTileSize; };
-  if (DenseI64ArrayAttr tile = given.getTile();
-      tile && (tile.size() != root.getNumLoops() ||
-               !llvm::all_of(tile.asArrayRef(), isSize)))
+  for (auto [name, list] :
+       {std::pair("tile", given.tile), std::pair("threads", given.threads)})
+    if (list && (list.size() != root.getNumLoops() ||
+                 !llvm::all_of(list.asArrayRef(), isSize)))
+      return root.emitError()
+             << "the plan's " << name << " needs " << root.getNumLoops()
+             << " sizes, one for each loop, from 1 to " << kMaxTileSize
+             << ", but is [" << list.asArrayRef() << "]";
+  if (given.waves && (given.waves.empty() || given.waves.size() > 2 ||
+                      !llvm::all_of(given.waves.asArrayRef(), isSize)))
+    return root.emitError() << "the plan's waves must be one or two positive "
+                               "numbers, but are ["
+                            << given.waves.asArrayRef() << "]";
+  for (auto [name, number] :
+       {std::pair("run", given.run), std::pair("split", given.split)})
+    if (number && !isSize(*number))
+      return root.emitError() << "the plan's " << name << " is " << *number
+                              << ", but must be from 1 to " << kMaxTileSize;
+  if (given.workgroups.value_or(0) < 0 || given.workgroups > kMaxWorkgroups)
     return root.emitError()
-           << "the plan's tile needs " << root.getNumLoops()
-           << " sizes, one for each loop, from 1 to " << kMaxTileSize;
-  if (given.getWaves() && !llvm::all_of(given.getWaves().asArrayRef(), isSize))
-    return root.emitError("the plan's waves must be positive");
+           << "the plan's workgroups are " << given.workgroups.value_or(0)
+           << ", but must be from 0 to " << kMaxWorkgroups;
+  if (given.split.value_or(1) == 1)
+    return success();
+  if (!Reduction::match(root))
+    return root.emitError("cannot split this op: its terms cannot be taken in "
+                          "another order; leave out the split");
+  if (problem.isTiled && llvm::any_of(getResultLoops(root), [&](unsigned loop) {
+        return ShapedType::isDynamic(problem.sizes[loop]);
+      }))
+    return root.emitError("cannot split this op: its tile has no bound to size "
+                          "a workspace by; tile by constant sizes");
   return success();
 }
 
@@ -136,76 +84,180 @@ static bool agrees(Attribute given, Attribute planned) {
          (planned && simplifier.replace(given) == simplifier.replace(planned));
 }
 
-static FailureOr<PlanAttr> planRoot(const Problem &problem) {
-  linalg::LinalgOp root = problem.root;
-  PlanAttr given = problem.given;
-  if (failed(checkRoot(root, given)))
-    return failure();
-  std::optional<Contraction> contraction = Contraction::match(root);
-  std::optional<Strategy> strategy = given.getStrategy();
-  if (!strategy && contraction)
-    strategy =
-        given.getInstruction() ? Strategy::Matrix : problem.options.strategy;
+/// The strategy that was asked for, by name or by a field that only it has.
+static std::optional<Strategy> getAskedStrategy(const PlanFields &given) {
+  if (given.strategy)
+    return given.strategy;
+  if (given.instruction || given.promotions)
+    return Strategy::Matrix;
+  return given.threads ? std::optional(Strategy::Reduce) : std::nullopt;
+}
 
+static FailureOr<Candidate> chooseStrategy(const Problem &problem,
+                                           std::string &reason) {
+  linalg::LinalgOp root = problem.root;
+  const PlanFields &given = problem.given;
+  std::optional<Contraction> contraction = Contraction::match(root);
   std::optional<std::string> obstacle =
       "it is not a sum of products of two inputs";
   if (contraction)
     obstacle = findMatrixObstacle(problem, *contraction);
-  if (strategy == Strategy::Matrix && obstacle)
-    return root.emitError() << "cannot use the matrix strategy: " << *obstacle
-                            << "; leave the strategy to the planner";
-  if (strategy == Strategy::Reduce)
-    return root.emitError(
-        "the reduce strategy is not available; choose matrix or parallel");
-  if (!strategy && contraction && obstacle && !contraction->rows.empty() &&
-      !contraction->columns.empty())
-    emitWarning(root.getLoc())
-        << "this contraction runs without matrix instructions: " << *obstacle;
+  bool isReduction = Reduction::match(root).has_value();
 
-  FailureOr<PlanAttr> plan =
-      contraction && !obstacle && strategy != Strategy::Parallel
-          ? planMatrix(problem, *contraction)
-          : planParallel(problem);
-  if (failed(plan))
+  if (std::optional<Strategy> asked = getAskedStrategy(given)) {
+    reason = "it was asked for";
+    if (asked == Strategy::Matrix && obstacle)
+      return root.emitError() << "cannot use the matrix strategy: " << *obstacle
+                              << "; leave the strategy to the planner";
+    if (asked == Strategy::Reduce && !isReduction)
+      return root.emitError(
+          "cannot use the reduce strategy: the op does not fold terms in with "
+          "one associative op; leave the strategy to the planner");
+    if (asked == Strategy::Matrix)
+      return planMatrix(problem, *contraction);
+    return asked == Strategy::Reduce ? planReduce(problem)
+                                     : planParallel(problem);
+  }
+
+  bool isOpen = !given.tile && !given.waves && !given.stages && !given.run &&
+                (obstacle || !problem.options.tile);
+  bool canReduce = isReduction && isOpen && isSkinny(problem) &&
+                   llvm::isPowerOf2_64(problem.waves.value_or(1));
+  if (obstacle && canReduce) {
+    reason = contraction ? *obstacle : "it folds terms that are each read once";
+    return planReduce(problem);
+  }
+  if (obstacle) {
+    reason = root.getNumReductionLoops() ? *obstacle : "it has no reduction";
+    if (contraction && !contraction->rows.empty() &&
+        !contraction->columns.empty())
+      emitWarning(root.getLoc())
+          << "this contraction runs without matrix instructions: " << *obstacle;
+    return planParallel(problem);
+  }
+
+  reason =
+      isOpen ? "each operand is used many times" : "its tile was asked for";
+  FailureOr<Candidate> matrix = planMatrix(problem, *contraction);
+  if (failed(matrix) || !canReduce)
+    return matrix;
+  FailureOr<Candidate> reduce = planReduce(problem);
+  if (failed(reduce))
     return failure();
-  if (!agrees(given.getPromotions(), plan->getPromotions()) ||
-      !agrees(given.getAccumulator(), plan->getAccumulator()))
+  double ratio = matrix->cost.cycles / reduce->cost.cycles;
+  reason = llvm::formatv("it is skinny, and the model puts {0} at {1:F2} times "
+                         "the cost",
+                         ratio > 1 ? "matrix" : "reduce",
+                         std::max(ratio, 1 / ratio));
+  return ratio > 1 ? reduce : matrix;
+}
+
+static FailureOr<PlanFields> planRoot(const Problem &problem) {
+  linalg::LinalgOp root = problem.root;
+  const PlanFields &given = problem.given;
+  if (failed(checkRoot(root)) || failed(checkGiven(problem)))
+    return failure();
+  std::string reason;
+  FailureOr<Candidate> best = chooseStrategy(problem, reason);
+  if (failed(best))
+    return failure();
+  auto &[plan, cost] = *best;
+  if (!agrees(given.promotions, plan.promotions) ||
+      !agrees(given.accumulator, plan.accumulator))
     return root.emitError(
         "the plan's layouts do not follow from its other fields on this "
         "target; leave out 'promotions' and 'accumulator'");
+  if ((given.threads && !plan.threads) || (given.run && !plan.run) ||
+      (given.instruction && !plan.instruction) ||
+      given.stages.value_or(1) > plan.stages)
+    return root.emitError()
+           << "the plan has a field that is not for "
+           << stringifyStrategy(plan.strategy.value_or(Strategy::Parallel))
+           << ": only matrix has an instruction and several stages, only "
+              "reduce has threads, and matrix has no run";
+
+  int64_t units = problem.target.getChip().computeUnits;
+  if (cost.split > 1) {
+    plan.split = cost.split;
+    reason += llvm::formatv(
+        "; the reduction is split {0} ways, {1}", cost.split,
+        given.split ? "as asked"
+                    : llvm::formatv("as its tiles alone ({0:F0}) cannot fill "
+                                    "{1} compute units",
+                                    problem.countTiles(plan.tile), units)
+                          .str());
+  }
+  std::optional<int64_t> asked =
+      given.workgroups ? given.workgroups : problem.options.workgroups;
+  if (given.isWhole())
+    asked = given.workgroups.value_or(0);
+  if (int64_t workgroups =
+          asked.value_or(cost.prefersPersistent ? kWholeChip : 0)) {
+    plan.workgroups =
+        workgroups == kWholeChip ? units * cost.resident : workgroups;
+    reason += asked ? "; persistent, as asked"
+                    : "; persistent, as its many short tiles each fill a "
+                      "compute unit";
+  }
+  plan.reason =
+      given.reason ? given.reason : StringAttr::get(root.getContext(), reason);
   return plan;
 }
 
-LogicalResult pcf::planKernels(func::FuncOp function, const Target &target,
-                               const PlanOptions &options) {
-  unsigned kernel = 0;
-  for (Operation &op : function.front()) {
-    if (!isa<scf::ForallOp, ParallelOpInterface>(op) && !pcf_gpu::getPlan(&op))
-      continue;
-    int64_t spills =
-        llvm::count(options.fallbacks, getKernelName(function, kernel++));
-    SmallVector<linalg::LinalgOp> roots;
-    if (auto forall = dyn_cast<scf::ForallOp>(op))
-      roots = llvm::filter_to_vector(forall.getOps<linalg::LinalgOp>(),
-                                     pcf_gpu::getPlan);
-    else if (auto root = dyn_cast<linalg::LinalgOp>(op))
-      roots.push_back(root);
+/// The root's own plan comes first, then the config, and then the options.
+static PlanFields collectGiven(linalg::LinalgOp root, size_t position,
+                               StringRef kernel, const PlanOptions &options) {
+  PlanFields given = PlanFields::of(pcf_gpu::getPlan(root));
+  bool isContraction = Contraction::match(root).has_value();
+  if (!given.isWhole()) {
+    for (const KernelConfig &config : options.configs)
+      if (config.kernel == kernel && position < config.plans.size())
+        given.fillFrom(config.plans[position]);
+    for (const KernelConfig &config : options.configs)
+      if (config.kernel.empty() && isContraction)
+        given.fillFrom(config.plans.front());
+    if (isContraction)
+      given.fillFrom({.strategy = getAskedStrategy(given) ? std::nullopt
+                                                          : options.strategy,
+                      .split = options.split});
+  }
+  // A caller who has tiled has chosen the grid.
+  if (given.isWhole() || root->hasAttr(kJoinsAttr) ||
+      isa<scf::ForallOp>(root->getParentOp()))
+    given.fillFrom({.split = 1});
+  return given;
+}
 
-    // The roots of one loop share its waves, and a contraction chooses them.
-    std::stable_partition(roots.begin(), roots.end(),
-                          [](linalg::LinalgOp root) {
-                            return Contraction::match(root).has_value();
-                          });
+FailureOr<unsigned> pcf::planKernels(func::FuncOp function,
+                                     const Target &target,
+                                     const PlanOptions &options) {
+  SizeEvaluator sizes([](unsigned, int64_t) { return kAssumedSize; });
+  WorkCounter counter(sizes);
+  unsigned count = 0;
+  for (const Kernel &kernel : findKernels(function.front())) {
+    std::string name = getKernelName(function, count++);
+    bool isTiled = !isa<linalg::LinalgOp>(kernel.op);
+    double memorySeconds =
+        isTiled ? 0 : Roofline(counter.count(kernel), target).memorySeconds;
+
+    // The roots of one loop share its waves.
+    SmallVector<linalg::LinalgOp> roots = kernel.getRoots();
     std::optional<int64_t> waves;
-    for (linalg::LinalgOp root : roots) {
-      FailureOr<PlanAttr> plan =
-          planRoot({root, target, options, pcf_gpu::getPlan(root),
-                    getLoopBounds(root), root != &op, waves, spills});
+    for (linalg::LinalgOp root : roots)
+      if (PlanFields plan = PlanFields::of(pcf_gpu::getPlan(root));
+          plan.isWhole() && plan.waves)
+        waves = llvm::product_of(plan.waves.asArrayRef());
+    for (auto [position, root] : llvm::enumerate(roots)) {
+      FailureOr<PlanFields> plan = planRoot(
+          {root, target, options, collectGiven(root, position, name, options),
+           getLoopBounds(root), isTiled, waves,
+           llvm::count(options.fallbacks, name), memorySeconds});
       if (failed(plan))
         return failure();
-      pcf_gpu::setPlan(root, *plan);
-      waves = llvm::product_of(plan->getWaves().asArrayRef());
+      pcf_gpu::setPlan(root, plan->toAttr(root.getContext()));
+      waves = llvm::product_of(plan->waves.asArrayRef());
+      count += plan->split.has_value();
     }
   }
-  return success();
+  return count;
 }

@@ -14,12 +14,11 @@ using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::Instruction;
 using pcf_gpu::InstructionAttrInterface;
-using pcf_gpu::PlanAttr;
 
 /// One K step reads whole cache lines.
 constexpr int64_t kStepBytes = 128;
-/// What a compute unit can count on from the second-level cache.
-constexpr double kLoadBytesPerCycle = 32;
+/// Of shared memory, for a write and a read together.
+constexpr double kSharedBytesPerCycle = 64;
 /// Addresses, masks and the loop's counters.
 constexpr int64_t kOtherRegisters = 24;
 
@@ -41,8 +40,8 @@ findInstructions(const Problem &problem, const Contraction &contraction) {
                Factor{0, sum}.fitsIn(instruction.accType) &&
                product.column.fitsIn(instruction.lhsType) &&
                product.row.fitsIn(instruction.rhsType) &&
-               (!problem.given.getInstruction() ||
-                problem.given.getInstruction() == attr);
+               (!problem.given.instruction ||
+                problem.given.instruction == attr);
       });
 }
 
@@ -62,7 +61,7 @@ pcf::findMatrixObstacle(const Problem &problem,
   std::string text;
   llvm::raw_string_ostream stream(text);
   stream << problem.target.getChip().target << " has no "
-         << (problem.given.getInstruction() ? "such " : "")
+         << (problem.given.instruction ? "such " : "")
          << "instruction that multiplies " << product.row.type << " by "
          << product.column.type << " into "
          << getElementTypeOrSelf(root->getResult(0));
@@ -78,7 +77,7 @@ public:
         instructions(findInstructions(problem, contraction)),
         bytes(getElementBytes(instructions.front().describe().lhsType)) {}
 
-  FailureOr<PlanAttr> run();
+  FailureOr<Candidate> run();
 
 private:
   using Tile = SmallVector<int64_t>;
@@ -87,7 +86,8 @@ private:
   int64_t sumOverInputs(const MatrixShape &shape) const;
   int64_t getSharedBytes(const MatrixShape &shape) const;
   int64_t estimateRegisters(const MatrixShape &shape) const;
-  double estimateCycles(const MatrixShape &shape) const;
+  int64_t countNarrowLoads(const MatrixShape &shape) const;
+  Cost estimate(const MatrixShape &shape) const;
   std::optional<std::string> findExcess(const MatrixShape &shape) const;
 
   void setDepth(Tile &tile, int64_t depth) const;
@@ -180,27 +180,49 @@ MatrixPlanner::findExcess(const MatrixShape &shape) const {
   return std::nullopt;
 }
 
-/// For one element of K. Loads are taken not to overlap with the matrix work,
-/// which stands for all else that grows with the tile's sides.
-double MatrixPlanner::estimateCycles(const MatrixShape &shape) const {
-  Instruction instruction = shape.instruction.describe();
+/// The elements of a step that are loaded one by one, since their rows may end
+/// anywhere.
+int64_t MatrixPlanner::countNarrowLoads(const MatrixShape &shape) const {
+  int64_t loads = 0;
+  for (const Factor &factor : contraction.getFactors()) {
+    Value input = root->getOperand(factor.input);
+    while (auto slice = input.getDefiningOp<tensor::ExtractSliceOp>())
+      input = slice.getSource();
+    if (ShapedType::isDynamic(
+            cast<ShapedType>(input.getType()).getShape().back()))
+      loads +=
+          shape.depth * shape.getExtent(contraction.isRowInput(factor.input)
+                                            ? shape.rows
+                                            : shape.columns);
+  }
+  return loads;
+}
+
+/// Loads are taken not to overlap with the matrix work, which stands for all
+/// else that grows with the tile's sides.
+Cost MatrixPlanner::estimate(const MatrixShape &shape) const {
   auto real = [](int64_t value) { return static_cast<double>(value); };
-  double tiles = 1;
-  for (unsigned loop : getResultLoops(root))
-    tiles *= real(ceilDiv(problem.getExtent(loop), shape.tile[loop]));
   double matrix =
-      real(shape.getExtent(shape.rows) * shape.getExtent(shape.columns) *
-           std::ssize(contraction.products) *
+      real(2 * shape.getExtent(shape.rows) * shape.getExtent(shape.columns) *
+           shape.depth * std::ssize(contraction.products) *
            problem.target.getCycles(shape.instruction)) /
-      real(instruction.side * instruction.side * instruction.depth *
-           resources.processors);
-  double loads = real(sumOverInputs(shape) * bytes) / kLoadBytesPerCycle;
-  // Power sets the clock, so idle units in a last round are only half a loss.
-  double rounds =
-      problem.isTiled
-          ? tiles
-          : std::max(tiles / real(problem.target.getChip().computeUnits), 1.0);
-  return (rounds + std::ceil(rounds)) / 2 * (matrix + loads);
+      real(shape.instruction.describe().countFlops());
+  double tileBytes = real(sumOverInputs(shape) * shape.depth * bytes);
+  Demand demand;
+  demand.busy.perStep =
+      matrix / real(resources.processors) +
+      tileBytes * (1 / kLoadBytesPerCycle + 1 / kSharedBytesPerCycle);
+  double sums =
+      real(shape.getExtent(shape.rows) * shape.getExtent(shape.columns) /
+           (shape.getWaves() * resources.lanes));
+  demand.alone = {
+      std::max(kLatencyCycles, matrix / real(std::min(shape.getWaves(),
+                                                      resources.processors))) +
+          kBarrierCycles,
+      kLatencyCycles + 4 * (kStartInstructions + sums * kEpilogueInstructions)};
+  demand.resident = resources.countResident(
+      shape.getWaves(), estimateRegisters(shape), getSharedBytes(shape));
+  return estimateCost(problem, shape.tile, demand);
 }
 
 //===----------------------------------------------------------------------===//
@@ -306,7 +328,7 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
                          : m * n <= wanted && llvm::isPowerOf2_64(m * n)) &&
           cost({m, n}) < cost(best))
         best = {m, n};
-  if (DenseI64ArrayAttr given = problem.given.getWaves())
+  if (DenseI64ArrayAttr given = problem.given.waves)
     best = {given[0], given[1]};
 
   // Two fragments give a lane 8 adjacent columns. Eight waves multiply four
@@ -333,9 +355,9 @@ MatrixShape MatrixPlanner::complete(const Tile &tile) const {
   int64_t steps = 1;
   for (unsigned loop : contraction.depth)
     steps *= std::min<int64_t>(ceilDiv(problem.getExtent(loop), tile[loop]), 4);
-  shape.stages = problem.given.getStages().value_or(
+  shape.stages = problem.given.stages.value_or(
       std::min<int64_t>(steps, canCopyDirectly(shape) ? 3 : 2));
-  while (!problem.given.getStages() && shape.stages > 1 && findExcess(shape))
+  while (!problem.given.stages && shape.stages > 1 && findExcess(shape))
     --shape.stages;
   return shape;
 }
@@ -354,7 +376,12 @@ MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
   for (int64_t depth = kStepBytes / bytes;; depth /= 2) {
     setDepth(tile, depth);
     MatrixShape shape = complete(tile);
-    if (depth <= 4 || !findExcess(shape))
+    // Each narrow load holds a register, an address and a mask.
+    constexpr int64_t kMaxNarrowLoads = 32;
+    bool isLean = countNarrowLoads(shape) <=
+                      kMaxNarrowLoads * shape.getWaves() * resources.lanes ||
+                  shape.depth * bytes <= kStepBytes / 4;
+    if (depth <= 4 || (isLean && !findExcess(shape)))
       return shape;
   }
 }
@@ -377,11 +404,11 @@ MatrixShape MatrixPlanner::chooseTile() const {
   }
   ArrayRef<MatrixShape> candidates = shapes;
   for (int64_t spills = problem.spills;; --spills) {
-    double fastest = estimateCycles(candidates.back());
+    double fastest = estimate(candidates.back()).cycles;
     for (const MatrixShape &shape : candidates)
-      fastest = std::min(fastest, estimateCycles(shape));
+      fastest = std::min(fastest, estimate(shape).cycles);
     candidates = candidates.drop_while([&](const MatrixShape &shape) {
-      return estimateCycles(shape) > kNearly * fastest;
+      return estimate(shape).cycles > kNearly * fastest;
     });
     int64_t registers = estimateRegisters(candidates.front());
     ArrayRef<MatrixShape> smaller =
@@ -394,14 +421,14 @@ MatrixShape MatrixPlanner::chooseTile() const {
   }
 }
 
-FailureOr<PlanAttr> MatrixPlanner::run() {
-  if (problem.given.getWaves() && problem.given.getWaves().size() != 2)
+FailureOr<Candidate> MatrixPlanner::run() {
+  if (problem.given.waves && problem.given.waves.size() != 2)
     return root.emitError(
         "the waves of a matrix plan are two numbers, rows by columns");
 
   MatrixShape shape;
   Tile tile(root.getNumLoops(), 1);
-  if (DenseI64ArrayAttr given = problem.given.getTile()) {
+  if (DenseI64ArrayAttr given = problem.given.tile) {
     tile.assign(given.asArrayRef());
     if (getArea(tile, contraction.batch) != 1)
       return root.emitError(
@@ -421,16 +448,7 @@ FailureOr<PlanAttr> MatrixPlanner::run() {
         estimateRegisters(shape) > resources.waveRegisters)
       shape = chooseTile();
   } else if (problem.options.tile) {
-    // M is the side of the first input, whichever way the result is stored.
-    auto [m, n, k] = *problem.options.tile;
-    if (!contraction.isRowInput(0))
-      std::swap(m, n);
-    for (auto [extent, loops] :
-         {std::pair(m, contraction.rows), std::pair(n, contraction.columns)}) {
-      problem.spread(extent, loops, tile);
-      if (loops.size() == 1)
-        tile[loops.front()] = extent;
-    }
+    setAskedSides(problem, contraction, tile);
     shape = completeWithDepth(tile);
   } else {
     shape = chooseTile();
@@ -442,10 +460,11 @@ FailureOr<PlanAttr> MatrixPlanner::run() {
            << 'x' << getArea(shape.tile, contraction.columns) << 'x'
            << shape.depth << ": " << *excess
            << "; change the tile, or leave it to the planner";
-  return buildMatrixPlan(problem, contraction, shape);
+  return Candidate{buildMatrixPlan(problem, contraction, shape),
+                   estimate(shape)};
 }
 
-FailureOr<PlanAttr> pcf::planMatrix(const Problem &problem,
-                                    const Contraction &contraction) {
+FailureOr<Candidate> pcf::planMatrix(const Problem &problem,
+                                     const Contraction &contraction) {
   return MatrixPlanner(problem, contraction).run();
 }

@@ -7,13 +7,12 @@
 
 using namespace mlir;
 using namespace mlir::pcf;
-using pcf_gpu::PlanAttr;
 
 /// The elements of a run: as many as fill 16 bytes, if the rows are whole runs.
 static int64_t chooseRunLength(const Problem &problem) {
   linalg::LinalgOp root = problem.root;
-  if (pcf_gpu::LayoutAttr given = problem.given.getAccumulator())
-    return std::gcd<int64_t>(given.getValue().domain.back(), 8);
+  if (problem.given.run)
+    return *problem.given.run;
   std::optional<unsigned> innermost =
       getInnermostLoop(root, root.getDpsInitOperand(0));
   if (!innermost || root.getNumReductionLoops() || problem.spills)
@@ -25,29 +24,32 @@ static int64_t chooseRunLength(const Problem &problem) {
              : std::gcd(size, std::min<int64_t>(16 / bytes, 8));
 }
 
-FailureOr<PlanAttr> pcf::planParallel(const Problem &problem) {
+FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
   constexpr int64_t kUsualWaves = 4;
   linalg::LinalgOp root = problem.root;
   MLIRContext *context = root.getContext();
   Resources resources = problem.target.getResources();
   SmallVector<unsigned> loops = getResultLoops(root);
-  PlanAttr given = problem.given;
-  if (given.getInstruction() || given.getStages().value_or(1) != 1)
-    return root.emitError("a parallel plan has no instruction and one stage");
+  const PlanFields &given = problem.given;
 
   int64_t run = chooseRunLength(problem);
   SmallVector<int64_t> tile(root.getNumLoops(), 1);
   std::optional<int64_t> waves = problem.waves;
-  if (given.getWaves())
-    waves = llvm::product_of(given.getWaves().asArrayRef());
-  if (given.getTile())
-    tile.assign(given.getTile().asArrayRef());
+  if (given.waves)
+    waves = llvm::product_of(given.waves.asArrayRef());
+  if (given.tile)
+    tile.assign(given.tile.asArrayRef());
   else
     problem.spread(std::min(waves.value_or(kUsualWaves) * resources.lanes * run,
                             kMaxTileSize),
                    loops, tile);
-  if (!loops.empty())
-    run = std::gcd(run, tile[getSpannedLoops(loops, tile).back()]);
+  constexpr int64_t kLongestRun = 16;
+  int64_t row = loops.empty() ? 1 : tile[getSpannedLoops(loops, tile).back()];
+  run = std::gcd(std::gcd(run, kLongestRun), row);
+  if (run != given.run.value_or(run))
+    return root.emitError() << "the plan's run of " << given.run.value_or(0)
+                            << " must divide both " << kLongestRun
+                            << " and the tile's rows of " << row;
 
   double elements = 1;
   for (unsigned loop : loops)
@@ -68,8 +70,16 @@ FailureOr<PlanAttr> pcf::planParallel(const Problem &problem) {
   Layout layout{
       {waves.value_or(needed), resources.lanes, run},
       AffineMap::get(3, 0, (wave * resources.lanes + lane) * run + element)};
-  return PlanAttr::get(context, pcf_gpu::Strategy::Parallel,
-                       DenseI64ArrayAttr::get(context, tile),
-                       DenseI64ArrayAttr::get(context, layout.domain.front()),
-                       {}, 1, {}, pcf_gpu::LayoutAttr::get(context, layout));
+  constexpr int64_t kUsualRegisters = 64;
+  PlanFields plan{.strategy = pcf_gpu::Strategy::Parallel,
+                  .tile = DenseI64ArrayAttr::get(context, tile),
+                  .waves = DenseI64ArrayAttr::get(context, layout.domain[0]),
+                  .run = run,
+                  .stages = 1,
+                  .accumulator = pcf_gpu::LayoutAttr::get(context, layout)};
+  // This is the last resort, so its cost is compared with no other.
+  return Candidate{plan,
+                   {.split = given.split.value_or(1),
+                    .resident = resources.countResident(layout.domain[0],
+                                                        kUsualRegisters, 0)}};
 }

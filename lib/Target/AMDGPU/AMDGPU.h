@@ -27,8 +27,11 @@ int64_t getCycles(MfmaAttr instruction, Generation generation);
 /// Replaces the flat accesses of `kernel`, and the buffers that they access.
 LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                             SymbolTable &symbols);
+void convertReductions(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                       Generation generation);
 FrozenRewritePatternSet getExpansions(MLIRContext *context);
-LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target);
+LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target,
+                            Generation generation);
 FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format);
 
 } // namespace mlir::pcf::amd

@@ -46,9 +46,12 @@ public:
     return {.lanes = kLanes,
             .maxWaves = 16,
             .processors = 4,
+            .wavesPerProcessor = 8,
             .waveRegisters = 256,
             .processorRegisters = 512,
             .sharedBytes = (isGfx950 ? 160 : 64) << 10,
+            .sharedGranule = isGfx950 ? 1280 : 512,
+            .registerGranule = 8,
             .hasAsyncCopies = isGfx950,
             .hasTransposingReads = isGfx950};
   }
@@ -61,11 +64,19 @@ public:
   getCycles(pcf_gpu::InstructionAttrInterface instruction) const override {
     return amd::getCycles(cast<MfmaAttr>(instruction), generation);
   }
+  int64_t getVectorFlopsPerCycle(Type type) const override {
+    constexpr int64_t kPlain = 2 * kLanes;
+    if (type.isInteger(8))
+      return 4 * kPlain;
+    return type.isF64() || type.isInteger(32) || type.isInteger(64)
+               ? kPlain
+               : 2 * kPlain;
+  }
   const BankModel &getBankModel(int64_t bytes, bool isWrite) const override {
     return (isWrite ? writes : reads)[bytes / 8];
   }
   LogicalResult convert(gpu::GPUModuleOp module) const override {
-    return convertModule(module, chip.target);
+    return convertModule(module, chip.target, generation);
   }
   FailureOr<Code> serialize(gpu::GPUModuleOp module,
                             CodeFormat format) const override {

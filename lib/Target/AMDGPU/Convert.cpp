@@ -233,7 +233,8 @@ static LogicalResult checkConverted(Operation *op) {
          << "' for a GPU; write it with other arith, math or vector ops";
 }
 
-LogicalResult amd::convertModule(gpu::GPUModuleOp module, StringRef target) {
+LogicalResult amd::convertModule(gpu::GPUModuleOp module, StringRef target,
+                                 Generation generation) {
   MLIRContext *context = module.getContext();
   IRRewriter rewriter(context);
   LowerToLLVMOptions options(context);
@@ -244,6 +245,7 @@ LogicalResult amd::convertModule(gpu::GPUModuleOp module, StringRef target) {
       return kernel.emitOpError("needs a known block size");
     if (failed(convertMemory(rewriter, kernel, symbols)))
       return failure();
+    convertReductions(rewriter, kernel, generation);
     narrowLoops(rewriter, kernel);
     convertIds(rewriter, kernel);
     tidy(rewriter, kernel);

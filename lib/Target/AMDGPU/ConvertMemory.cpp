@@ -25,6 +25,8 @@ constexpr unsigned kGlobal = 1, kShared = 3, kPrivate = 5, kResource = 8;
 constexpr int64_t kResourceBytes = (int64_t{1} << 31) - 65536;
 constexpr int64_t kMaskedOffset = INT32_MIN;
 constexpr int64_t kResourceFlags = 0x27000;
+/// The bit of a buffer access's cache policy.
+constexpr int64_t kNonTemporal = 2;
 constexpr int64_t kMaxAccessBytes = 16;
 
 namespace {
@@ -256,7 +258,8 @@ Value MemoryConverter::convertLoad(pcf_gpu::LoadOp op) {
           buildBufferAddress(op, op.getBuffer(), op.getOffset(), condition))
     return ROCDL::RawPtrBufferLoadOp::create(
         rewriter, loc, type, address->resource, address->laneOffset,
-        address->stepOffset, integer(0), nullptr, nullptr, nullptr);
+        address->stepOffset, integer(op.getStreaming() ? kNonTemporal : 0),
+        nullptr, nullptr, nullptr);
   Value pointer = buildPointer(op.getBuffer(), op.getOffset());
   bool isGlobal =
       llvm::cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace() ==
@@ -273,7 +276,8 @@ Value MemoryConverter::convertLoad(pcf_gpu::LoadOp op) {
                   pointer)
                   .getOperation()
             : LLVM::LoadOp::create(rewriter, loc, type, pointer,
-                                   op.getAlignment());
+                                   op.getAlignment(), /*isVolatile=*/false,
+                                   op.getStreaming());
     if (isInSharedMemory(op.getBuffer()))
       markAsApart(access, 1);
     return rewriter.createOrFold<LLVM::BitcastOp>(loc, type,

@@ -22,6 +22,7 @@ struct Instruction {
 
   int64_t getLanes() const { return operand.domain.front(); }
   int64_t getOperandElements() const { return side * depth / getLanes(); }
+  int64_t countFlops() const { return 2 * side * side * depth; }
   int64_t getResultElements() const { return result.domain.back(); }
 };
 

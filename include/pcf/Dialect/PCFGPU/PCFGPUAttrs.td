@@ -81,11 +81,21 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       parallel loop, and one step of a reduction.
     - `waves` is the grid of waves: rows by columns for `matrix`, and one number
       otherwise.
+    - `threads`, for `reduce`, has the number of threads along each loop: powers
+      of two that divide the tile. One reduction at most may have a tile above 1.
+    - `run` is how many adjacent elements a lane takes at once: of that reduction
+      for `reduce`, and of the result for `parallel`.
     - `stages` is the number of K steps under way at once. With 1 the loop stays
       as written, 2 stages the next step in registers, and 3 copies two steps
       ahead straight into shared memory.
+    - `split` is the number of workgroups that share the reduction of a tile. A
+      second kernel joins their parts, in a fixed order.
+    - `workgroups` makes the kernel persistent: that many stride over the tiles.
+      With 0 each tile has its own.
+    - `streamed` is an input that is read only once, and need not stay in caches.
     - `promotions` and `accumulator` hold the layouts, which follow from the
-      other fields.
+      other fields. A plan that has them is whole: nothing is added to it.
+    - `reason` tells a reader why the planner chose so.
 
     ```
     #pcf_gpu.plan<strategy = matrix, tile = [128, 128, 32], waves = [2, 2]>
@@ -95,10 +105,16 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       OptionalParameter<"std::optional<Strategy>">:$strategy,
       OptionalParameter<"::mlir::DenseI64ArrayAttr">:$tile,
       OptionalParameter<"::mlir::DenseI64ArrayAttr">:$waves,
+      OptionalParameter<"::mlir::DenseI64ArrayAttr">:$threads,
+      OptionalParameter<"std::optional<int64_t>">:$run,
       OptionalParameter<"InstructionAttrInterface">:$instruction,
       OptionalParameter<"std::optional<int64_t>">:$stages,
+      OptionalParameter<"std::optional<int64_t>">:$split,
+      OptionalParameter<"std::optional<int64_t>">:$workgroups,
+      OptionalParameter<"std::optional<int64_t>">:$streamed,
       OptionalParameter<"::mlir::ArrayAttr">:$promotions,
-      OptionalParameter<"LayoutAttr">:$accumulator);
+      OptionalParameter<"LayoutAttr">:$accumulator,
+      OptionalParameter<"::mlir::StringAttr">:$reason);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

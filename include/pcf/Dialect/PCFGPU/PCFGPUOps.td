@@ -74,6 +74,18 @@ def PCFGPU_CopyAsyncOp : PCFGPU_Op<"copy_async", [
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
+def PCFGPU_StreamedOp : PCFGPU_Op<"streamed", [
+    AllTypesMatch<["value", "result"]>, Pure]> {
+  let summary = "Hints that what a vector was read from will not be read again";
+  let description = [{
+    Gives its operand. The loads that bring one element for each of its own become
+    `streaming`, so that they do not push other data out of the caches.
+  }];
+  let arguments = (ins AnyFixedVectorOfNonZeroRank:$value);
+  let results = (outs AnyFixedVectorOfNonZeroRank:$result);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
 def PCFGPU_WaitOp : PCFGPU_Op<"wait", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Waits for this wave's accesses to shared memory";
   let description = [{
@@ -117,7 +129,7 @@ def PCFGPU_LoadOp : PCFGPU_Op<"load"> {
     is false nothing is accessed and the result is zero. `alignment` is in
     bytes. A `transposed` load reads four 16-bit elements of shared memory:
     within 16 lanes, element `n` of lane `t` is element `t mod 4` of what lane
-    `4n + t/4` named.
+    `4n + t/4` named. What a `streaming` load reads need not stay in caches.
 
     ```mlir
     func.func @move(%from: memref<64x64xf16>, %to: memref<64xf16>, %i: index, %inside: i1) {
@@ -129,10 +141,11 @@ def PCFGPU_LoadOp : PCFGPU_Op<"load"> {
   }];
   let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$buffer, Index:$offset,
                        Optional<I1>:$condition, I32Attr:$alignment,
-                       UnitAttr:$transposed);
+                       UnitAttr:$transposed, UnitAttr:$streaming);
   let results = (outs FixedVectorOfRank<[1]>:$result);
   let assemblyFormat = [{
-    (`transposed` $transposed^)? $buffer `[` $offset `]` (`if` $condition^)?
+    (`transposed` $transposed^)? (`streaming` $streaming^)?
+    $buffer `[` $offset `]` (`if` $condition^)?
     `align` $alignment attr-dict `:` type($buffer) `,` type($result)
   }];
 }

@@ -64,6 +64,8 @@ public:
   Window getWindow(const Slice &slice, ArrayRef<int64_t> shape);
 
   Value read(Value tensor, const Window &window);
+  /// Stops reusing earlier reads, as after the end of the region that has them.
+  void forgetReads() { known.clear(); }
 
   /// Applies the body of `op` to a window on its iteration space. `operands`
   /// has a vector for each operand that is at hand, and null for the others.

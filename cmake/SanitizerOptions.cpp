@@ -1,0 +1,7 @@
+// MLIR's library is not instrumented, so it does not unpoison the memory that
+// the allocators in its headers poison.
+
+// NOLINTNEXTLINE(readability-identifier-naming): the sanitizer looks for this.
+extern "C" const char *__asan_default_options() {
+  return "allow_user_poisoning=0";
+}

@@ -1,0 +1,37 @@
+#ifndef PCF_ANALYSIS_REDUCTION_H
+#define PCF_ANALYSIS_REDUCTION_H
+
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::pcf {
+
+/// On the two ops that a split reduction becomes: how many parts there are. One
+/// computes a part, and the other joins the parts, which are its only inputs.
+constexpr llvm::StringLiteral kPartOfAttr = "pcf_gpu.part_of";
+constexpr llvm::StringLiteral kJoinsAttr = "pcf_gpu.joins";
+
+/// A linalg op whose results each fold terms in with one associative op, so
+/// that the terms can be taken in any order.
+struct Reduction {
+  struct Fold {
+    vector::CombiningKind kind;
+    TypedAttr neutral;
+
+    /// Builds it for scalars or vectors.
+    Value build(OpBuilder &builder, Location loc, Value lhs, Value rhs) const;
+    /// Whether folding in `scalar`, which may be null, is known to do nothing.
+    bool ignores(OpFoldResult scalar) const;
+  };
+  /// One for each result.
+  SmallVector<Fold> folds;
+
+  static std::optional<Reduction> match(linalg::LinalgOp op);
+};
+
+/// The op of the body that folds a term into `result`, if it alone sees it.
+Operation *findCombiner(linalg::LinalgOp op, unsigned result);
+
+} // namespace mlir::pcf
+
+#endif // PCF_ANALYSIS_REDUCTION_H

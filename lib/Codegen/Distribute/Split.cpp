@@ -1,0 +1,254 @@
+// A split reduction is two kernels. The first has a workgroup for each part of
+// each tile, and writes what it has folded to a workspace. The second takes the
+// root's place: it folds the parts into the init in a fixed order, and so gets
+// the epilogue.
+
+#include "Analysis/Reduction.h"
+#include "Codegen/Distribute/Distribute.h"
+#include "Codegen/Plan/Problem.h"
+#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+namespace {
+class Splitter {
+public:
+  Splitter(RewriterBase &rewriter, linalg::LinalgOp root)
+      : rewriter(rewriter), root(root), loc(root.getLoc()), math(rewriter, loc),
+        plan(PlanFields::of(pcf_gpu::getPlan(root))),
+        parts(plan.split.value_or(1)), bounds(getLoopBounds(root)),
+        loops(getResultLoops(root)),
+        reduction(Reduction::match(root).value_or(Reduction())),
+        tiled(dyn_cast<scf::ForallOp>(root->getParentOp())) {}
+
+  LogicalResult run();
+
+private:
+  SmallVector<OpFoldResult> buildLoopSizes(linalg::LinalgOp op);
+  Range buildRange(OpFoldResult size, AffineExpr id, AffineExpr step,
+                   bool mayBeEmpty);
+  linalg::LinalgOp cloneWithInputs(ValueRange ids);
+  scf::ForallOp buildLoop();
+  Slice getPlace(OpFoldResult part, ValueRange ids, ArrayRef<Range> ranges);
+  LogicalResult buildPart(scf::ForallOp forall);
+  void buildJoin(ValueRange workspaces);
+
+  RewriterBase &rewriter;
+  linalg::LinalgOp root;
+  Location loc;
+  VectorEvaluator math;
+  PlanFields plan;
+  int64_t parts;
+  SmallVector<int64_t> bounds;
+  SmallVector<unsigned> loops;
+  Reduction reduction;
+  /// The caller's loop around the root, if there is one.
+  scf::ForallOp tiled;
+};
+} // namespace
+
+SmallVector<OpFoldResult> Splitter::buildLoopSizes(linalg::LinalgOp op) {
+  SmallVector<OpFoldResult> sizes;
+  for (auto [loop, known] : llvm::enumerate(op.getStaticLoopRanges())) {
+    SmallVector<std::pair<Value, unsigned>> dims;
+    op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+    sizes.push_back(
+        ShapedType::isStatic(known)
+            ? rewriter.getIndexAttr(known)
+            : buildSizes(rewriter, loc, dims[0].first)[dims[0].second]);
+  }
+  return sizes;
+}
+
+/// Piece `id` of a loop that is cut into `step`s.
+Range Splitter::buildRange(OpFoldResult size, AffineExpr id, AffineExpr step,
+                           bool mayBeEmpty) {
+  AffineExpr whole = math.getExpr(size), a, b;
+  bindSymbols(rewriter.getContext(), a, b);
+  auto both = AffineMap::get(0, 2, {a, b}, rewriter.getContext());
+  Range range{math.build(id * step), math.build(step)};
+  if (mayBeEmpty || whole % step != 0)
+    range.size = affine::makeComposedFoldedAffineMin(
+        rewriter, loc, both, {range.size, math.build(whole - id * step)});
+  if (mayBeEmpty)
+    range.size = affine::makeComposedFoldedAffineMax(
+        rewriter, loc, both, {range.size, rewriter.getIndexAttr(0)});
+  return range;
+}
+
+/// A copy of the root, and of what the caller's loop computes for it.
+linalg::LinalgOp Splitter::cloneWithInputs(ValueRange ids) {
+  IRMapping mapping;
+  if (tiled) {
+    mapping.map(tiled.getInductionVars(), ids);
+    for (Operation &op :
+         llvm::make_range(tiled.getBody()->begin(), root->getIterator()))
+      rewriter.clone(op, mapping);
+  }
+  return cast<linalg::LinalgOp>(rewriter.clone(*root, mapping));
+}
+
+/// A workspace has the parts first. Then come the root's results, or the
+/// caller's iterations and the largest tile.
+scf::ForallOp Splitter::buildLoop() {
+  rewriter.setInsertionPoint(tiled ? tiled : root.getOperation());
+  SmallVector<OpFoldResult> counts{rewriter.getIndexAttr(parts)},
+      shape = counts;
+  if (tiled) {
+    counts.append(tiled.getMixedUpperBound());
+    shape = counts;
+    for (unsigned loop : loops)
+      shape.push_back(rewriter.getIndexAttr(bounds[loop]));
+  } else {
+    SmallVector<OpFoldResult> sizes = buildLoopSizes(root);
+    for (unsigned loop : loops) {
+      shape.push_back(sizes[loop]);
+      counts.push_back(
+          math.build(math.getExpr(sizes[loop]).ceilDiv(plan.tile[loop])));
+    }
+  }
+  auto workspaces = llvm::map_to_vector(root->getResults(), [&](Value result) {
+    return Value(tensor::EmptyOp::create(rewriter, loc, shape,
+                                         getElementTypeOrSelf(result)));
+  });
+  return scf::ForallOp::create(rewriter, loc, counts, workspaces, std::nullopt);
+}
+
+Slice Splitter::getPlace(OpFoldResult part, ValueRange ids,
+                         ArrayRef<Range> ranges) {
+  SmallVector<OpFoldResult> offsets{part};
+  if (tiled)
+    llvm::append_range(offsets, ids);
+  SmallVector<OpFoldResult> sizes(offsets.size(), rewriter.getIndexAttr(1));
+  for (unsigned loop : loops) {
+    offsets.push_back(ranges[loop].offset);
+    sizes.push_back(ranges[loop].size);
+  }
+  return Slice::dense(rewriter.getContext(), offsets, sizes);
+}
+
+static SmallVector<Range> getWholeRanges(Builder &builder,
+                                         ArrayRef<OpFoldResult> sizes) {
+  return llvm::map_to_vector(sizes, [&](OpFoldResult size) {
+    return Range{builder.getIndexAttr(0), size};
+  });
+}
+
+LogicalResult Splitter::buildPart(scf::ForallOp forall) {
+  rewriter.setInsertionPointToStart(forall.getBody());
+  SmallVector<Value> all = forall.getInductionVars();
+  ValueRange ids = ValueRange(all).drop_front();
+  linalg::LinalgOp whole = cloneWithInputs(ids);
+  SmallVector<Range> ranges = getWholeRanges(rewriter, buildLoopSizes(whole));
+  if (!tiled)
+    for (auto [loop, id] : llvm::zip_equal(loops, ids))
+      ranges[loop] = buildRange(ranges[loop].size, math.getExpr(id),
+                                rewriter.getAffineConstantExpr(plan.tile[loop]),
+                                /*mayBeEmpty=*/false);
+  // Parts are whole steps, which keeps their loads aligned.
+  unsigned cut = getSplitLoop(root, bounds, plan.tile);
+  AffineExpr depth = math.getExpr(ranges[cut].size);
+  AffineExpr chunk = depth.ceilDiv(plan.tile[cut] * parts) * plan.tile[cut];
+  auto last = dyn_cast<AffineConstantExpr>(depth - chunk * (parts - 1));
+  ranges[cut] = buildRange(ranges[cut].size, math.getExpr(all.front()), chunk,
+                           /*mayBeEmpty=*/!last || last.getValue() <= 0);
+
+  auto [offsets, sizes, strides] = getOffsetsSizesAndStrides(ranges);
+  FailureOr<TilingResult> piece =
+      cast<TilingInterface>(*whole).getTiledImplementation(rewriter, offsets,
+                                                           sizes);
+  rewriter.eraseOp(whole);
+  if (failed(piece))
+    return root.emitError("upstream's tiling does not take this op; write it "
+                          "as linalg.generic");
+  auto part = cast<linalg::LinalgOp>(piece->tiledOps.front());
+  PlanFields unsplit = plan;
+  unsplit.split.reset();
+  pcf_gpu::setPlan(part, unsplit.toAttr(rewriter.getContext()));
+  part->setDiscardableAttr(kPartOfAttr, rewriter.getI64IntegerAttr(parts));
+
+  Slice place = getPlace(all.front(), ids, ranges);
+  for (auto [init, fold, workspace] :
+       llvm::zip_equal(part.getDpsInitsMutable(), reduction.folds,
+                       forall.getRegionOutArgs())) {
+    rewriter.setInsertionPoint(part);
+    Value neutral = arith::ConstantOp::create(rewriter, loc, fold.neutral);
+    Value empty = tensor::EmptyOp::create(
+        rewriter, loc, ArrayRef(place.sizes).take_back(loops.size()),
+        neutral.getType());
+    init.set(
+        linalg::FillOp::create(rewriter, loc, neutral, empty).getResult(0));
+    Value result = part.getTiedOpResult(&init);
+    result.setType(empty.getType());
+    rewriter.setInsertionPointToEnd(forall.getTerminator().getBody());
+    tensor::ParallelInsertSliceOp::create(rewriter, loc, result, workspace,
+                                          place.offsets, place.sizes,
+                                          place.strides);
+  }
+  return success();
+}
+
+void Splitter::buildJoin(ValueRange workspaces) {
+  rewriter.setInsertionPoint(root);
+  auto inputs = llvm::to_vector(workspaces);
+  if (tiled) {
+    Slice place = getPlace(rewriter.getIndexAttr(0), tiled.getInductionVars(),
+                           getWholeRanges(rewriter, buildLoopSizes(root)));
+    place.sizes.front() = rewriter.getIndexAttr(parts);
+    SmallVector<int64_t> shape = decomposeMixedValues(place.sizes).first;
+    shape.erase(shape.begin() + 1, shape.begin() + 1 + tiled.getRank());
+    for (Value &input : inputs)
+      input = tensor::ExtractSliceOp::create(
+          rewriter, loc,
+          RankedTensorType::get(shape, getElementTypeOrSelf(input)), input,
+          place.offsets, place.sizes, place.strides);
+  }
+  AffineMap all = rewriter.getMultiDimIdentityMap(loops.size() + 1);
+  SmallVector<AffineMap> maps(inputs.size(), all);
+  maps.append(inputs.size(), all.dropResult(0));
+  SmallVector<utils::IteratorType> kinds(all.getNumDims(),
+                                         utils::IteratorType::parallel);
+  kinds.front() = utils::IteratorType::reduction;
+  auto join = linalg::GenericOp::create(
+      rewriter, loc, root->getResultTypes(), inputs, root.getDpsInits(), maps,
+      kinds, [&](OpBuilder &body, Location, ValueRange elements) {
+        SmallVector<Value> sums;
+        for (auto [index, fold] : llvm::enumerate(reduction.folds))
+          sums.push_back(fold.build(body, loc, elements[inputs.size() + index],
+                                    elements[index]));
+        linalg::YieldOp::create(body, loc, sums);
+      });
+  join->setDiscardableAttr(kJoinsAttr, rewriter.getI64IntegerAttr(parts));
+  pcf_gpu::setPlan(
+      join,
+      PlanFields{.workgroups = plan.workgroups,
+                 .reason = rewriter.getStringAttr(
+                     "it joins the " + Twine(parts) +
+                     " parts of a split reduction, and applies the epilogue")}
+          .toAttr(rewriter.getContext()));
+  rewriter.replaceOp(root, join);
+}
+
+LogicalResult Splitter::run() {
+  if (!plan.isWhole() || !plan.tile || plan.tile.size() != root.getNumLoops() ||
+      reduction.folds.empty())
+    return root.emitError(
+        "cannot split a root without a whole plan; run --pcf-plan first");
+  OpBuilder::InsertionGuard guard(rewriter);
+  scf::ForallOp forall = buildLoop();
+  if (failed(buildPart(forall)))
+    return failure();
+  buildJoin(forall.getResults());
+  return success();
+}
+
+LogicalResult pcf::splitReduction(RewriterBase &rewriter,
+                                  linalg::LinalgOp root) {
+  return Splitter(rewriter, root).run();
+}

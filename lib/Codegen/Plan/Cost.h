@@ -1,0 +1,49 @@
+// The model by which plans and strategies are compared: the roofline, and what
+// a plan adds to it. Its constants are published figures and guesses, so only
+// the order of its costs means anything.
+
+#ifndef PCF_CODEGEN_PLAN_COST_H
+#define PCF_CODEGEN_PLAN_COST_H
+
+#include "Codegen/Plan/Problem.h"
+
+namespace mlir::pcf {
+
+/// What a compute unit can count on from the second-level cache.
+constexpr double kLoadBytesPerCycle = 32;
+/// From asking memory for a line to having it.
+constexpr double kLatencyCycles = 700;
+
+/// For waves to hand each other data through shared memory.
+constexpr double kBarrierCycles = 200;
+/// What a wave issues before its first step, and for each of a lane's results.
+constexpr double kStartInstructions = 24, kEpilogueInstructions = 12;
+
+/// What a workgroup spends on one step of its tile, and after the last.
+struct Demand {
+  struct Cycles {
+    double perStep = 0, once = 0;
+  };
+  /// How long it keeps its compute unit busy, and how long it would take if it
+  /// had the unit to itself.
+  Cycles busy, alone;
+  /// How many run on a compute unit at once.
+  int64_t resident = 1;
+};
+
+struct Cost {
+  double cycles;
+  /// The parts of the reductions that this is for.
+  int64_t split;
+  /// Whether a persistent grid would pay.
+  bool prefersPersistent;
+  int64_t resident;
+};
+
+/// The cost of a kernel with this tile, under the best split that is allowed.
+Cost estimateCost(const Problem &problem, ArrayRef<int64_t> tile,
+                  const Demand &demand);
+
+} // namespace mlir::pcf
+
+#endif // PCF_CODEGEN_PLAN_COST_H

@@ -1,0 +1,38 @@
+#ifndef PCF_CODEGEN_PLAN_OPTIONS_H
+#define PCF_CODEGEN_PLAN_OPTIONS_H
+
+#include "Codegen/Plan/Config.h"
+
+namespace mlir::pcf {
+
+/// No side of a tile may be larger, and no reduction have more parts.
+constexpr int64_t kMaxTileSize = 4096;
+/// Of a persistent kernel.
+constexpr int64_t kMaxWorkgroups = 1 << 21;
+/// As a number of workgroups: as many as the chip runs at once.
+constexpr int64_t kWholeChip = -1;
+
+/// What the user asks of the planner, as it was typed.
+struct PlanRequest {
+  std::string tile, strategy, splitK, persistent, config;
+};
+
+struct PlanOptions {
+  /// For contractions: M, N and K, the strategy, and the parts of K.
+  std::optional<std::array<int64_t, 3>> tile;
+  std::optional<pcf_gpu::Strategy> strategy;
+  std::optional<int64_t> split;
+  /// For all kernels.
+  std::optional<int64_t> workgroups;
+  SmallVector<KernelConfig, 0> configs;
+  /// The names of kernels that spilled, once for each time that they did.
+  SmallVector<std::string> fallbacks;
+
+  static FailureOr<PlanOptions>
+  parse(const PlanRequest &request, const Target &target, MLIRContext *context,
+        function_ref<InFlightDiagnostic()> emitError);
+};
+
+} // namespace mlir::pcf
+
+#endif // PCF_CODEGEN_PLAN_OPTIONS_H

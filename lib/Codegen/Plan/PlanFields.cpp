@@ -1,0 +1,28 @@
+#include "Codegen/Plan/PlanFields.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+using pcf_gpu::PlanAttr;
+
+PlanFields PlanFields::of(PlanAttr plan) {
+  return {plan.getStrategy(), plan.getTile(),       plan.getWaves(),
+          plan.getThreads(),  plan.getRun(),        plan.getInstruction(),
+          plan.getStages(),   plan.getSplit(),      plan.getWorkgroups(),
+          plan.getStreamed(), plan.getPromotions(), plan.getAccumulator(),
+          plan.getReason()};
+}
+
+PlanAttr PlanFields::toAttr(MLIRContext *context) const {
+  return PlanAttr::get(context, strategy, tile, waves, threads, run,
+                       instruction, stages, split, workgroups, streamed,
+                       promotions, accumulator, reason);
+}
+
+void PlanFields::fillFrom(const PlanFields &other) {
+  auto fill = [&](auto... fields) {
+    ((this->*fields = this->*fields ? this->*fields : other.*fields), ...);
+  };
+  fill(&PlanFields::strategy, &PlanFields::tile, &PlanFields::waves,
+       &PlanFields::threads, &PlanFields::run, &PlanFields::instruction,
+       &PlanFields::stages, &PlanFields::split, &PlanFields::workgroups);
+}

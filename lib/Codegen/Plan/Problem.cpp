@@ -1,0 +1,108 @@
+#include "Codegen/Plan/Problem.h"
+
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::pcf;
+using llvm::divideCeilSigned;
+
+int64_t Problem::getExtent(ArrayRef<unsigned> loops) const {
+  constexpr double kMaxExtent = 1e15;
+  double extent = 1;
+  for (unsigned loop : loops)
+    extent *= static_cast<double>(
+        ShapedType::isDynamic(sizes[loop]) ? kAssumedSize : sizes[loop]);
+  return static_cast<int64_t>(std::clamp(extent, 1.0, kMaxExtent));
+}
+
+void Problem::spread(int64_t extent, ArrayRef<unsigned> loops,
+                     MutableArrayRef<int64_t> tile) const {
+  for (unsigned loop : llvm::reverse(loops)) {
+    tile[loop] = std::min(extent, getExtent(loop));
+    extent /= tile[loop];
+  }
+}
+
+double Problem::countTiles(ArrayRef<int64_t> tile) const {
+  double tiles = 1;
+  for (unsigned loop : getResultLoops(root))
+    tiles *= static_cast<double>(divideCeilSigned(getExtent(loop), tile[loop]));
+  return tiles;
+}
+
+double Problem::countSteps(ArrayRef<int64_t> tile, int64_t split) const {
+  unsigned cut = split > 1 ? getSplitLoop(root, sizes, tile) : 0;
+  double steps = 1;
+  for (unsigned loop : getReductionLoops(root))
+    steps *= static_cast<double>(divideCeilSigned(
+        getExtent(loop), tile[loop] * (loop == cut ? split : 1)));
+  return steps;
+}
+
+void pcf::setAskedSides(const Problem &problem, const Contraction &contraction,
+                        MutableArrayRef<int64_t> tile) {
+  // M is the side of the first input, whichever way the result is stored.
+  auto [m, n, k] = *problem.options.tile;
+  if (!contraction.isRowInput(0))
+    std::swap(m, n);
+  for (auto [extent, loops] :
+       {std::pair(m, contraction.rows), std::pair(n, contraction.columns)}) {
+    problem.spread(extent, loops, tile);
+    if (loops.size() == 1)
+      tile[loops.front()] = extent;
+  }
+}
+
+SmallVector<int64_t> pcf::getLoopBounds(linalg::LinalgOp op) {
+  SmallVector<int64_t> bounds = op.getStaticLoopRanges();
+  for (auto [loop, bound] : llvm::enumerate(bounds)) {
+    SmallVector<std::pair<Value, unsigned>> dims;
+    op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+    for (auto [operand, dim] : dims) {
+      if (ShapedType::isStatic(bound))
+        break;
+      bound = ValueBoundsConstraintSet::computeConstantBound(
+                  presburger::BoundType::UB, {operand, dim}, nullptr,
+                  /*closedUB=*/true)
+                  .value_or(ShapedType::kDynamic);
+    }
+  }
+  return bounds;
+}
+
+SmallVector<unsigned> pcf::getResultLoops(linalg::LinalgOp op) {
+  AffineMap map = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  return llvm::map_to_vector(
+      llvm::seq(map.getNumResults()),
+      [&](unsigned position) { return map.getDimPosition(position); });
+}
+
+SmallVector<unsigned> pcf::getReductionLoops(linalg::LinalgOp op) {
+  SmallVector<unsigned> loops;
+  op.getReductionDims(loops);
+  return loops;
+}
+
+unsigned pcf::getSplitLoop(linalg::LinalgOp op, ArrayRef<int64_t> bounds,
+                           ArrayRef<int64_t> tile) {
+  return std::ranges::max(getReductionLoops(op), {}, [&](unsigned loop) {
+    return divideCeilSigned(ShapedType::isDynamic(bounds[loop]) ? kAssumedSize
+                                                                : bounds[loop],
+                            tile[loop]);
+  });
+}
+
+SmallVector<unsigned> pcf::getSpannedLoops(ArrayRef<unsigned> loops,
+                                           ArrayRef<int64_t> tile) {
+  auto spanned = llvm::filter_to_vector(
+      loops, [&](unsigned loop) { return tile[loop] > 1; });
+  return spanned.empty() ? llvm::to_vector(loops.take_back()) : spanned;
+}
+
+int64_t pcf::getRunLimit(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile,
+                         int64_t limit) {
+  SmallVector<unsigned> spanned = getSpannedLoops(loops, tile);
+  return spanned.size() > 1 ? std::gcd(tile[spanned.back()], limit) : limit;
+}

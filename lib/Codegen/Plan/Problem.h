@@ -1,0 +1,67 @@
+#ifndef PCF_CODEGEN_PLAN_PROBLEM_H
+#define PCF_CODEGEN_PLAN_PROBLEM_H
+
+#include "Analysis/Contraction.h"
+#include "Codegen/Plan/Options.h"
+
+namespace mlir::pcf {
+
+/// What a size that is not known is planned as.
+constexpr int64_t kAssumedSize = 4096;
+
+/// All that planning one root goes by.
+struct Problem {
+  mutable linalg::LinalgOp root;
+  const Target &target;
+  const PlanOptions &options;
+  /// What the root's own plan, a config or an option already says.
+  PlanFields given;
+  /// An upper bound on each loop, or `kDynamic`.
+  SmallVector<int64_t> sizes;
+  /// Whether the root is already one workgroup's tile.
+  bool isTiled;
+  /// Set if another root has settled the size of the workgroup.
+  std::optional<int64_t> waves;
+  /// How many plans for this kernel have spilled.
+  int64_t spills;
+  /// The roofline's time for the kernel's bytes.
+  double memorySeconds;
+
+  /// The product of the sizes of `loops`, taking an unknown one as large.
+  int64_t getExtent(ArrayRef<unsigned> loops) const;
+  /// Shares `extent` out over `loops`, from the innermost.
+  void spread(int64_t extent, ArrayRef<unsigned> loops,
+              MutableArrayRef<int64_t> tile) const;
+  /// How many such tiles cover the result.
+  double countTiles(ArrayRef<int64_t> tile) const;
+  /// How many steps each of `split` parts of the reductions takes.
+  double countSteps(ArrayRef<int64_t> tile, int64_t split) const;
+};
+
+/// Puts the M and N of the `tile` option into `tile`.
+void setAskedSides(const Problem &problem, const Contraction &contraction,
+                   MutableArrayRef<int64_t> tile);
+
+/// An upper bound on each loop of `op`, or `kDynamic`.
+SmallVector<int64_t> getLoopBounds(linalg::LinalgOp op);
+
+/// The loops that index the results of `op`, in the order of the first.
+SmallVector<unsigned> getResultLoops(linalg::LinalgOp op);
+SmallVector<unsigned> getReductionLoops(linalg::LinalgOp op);
+
+/// The reduction that a split cuts: the one with the most steps.
+unsigned getSplitLoop(linalg::LinalgOp op, ArrayRef<int64_t> bounds,
+                      ArrayRef<int64_t> tile);
+
+/// Those of `loops` that a tile spans. If it spans none, the innermost.
+SmallVector<unsigned> getSpannedLoops(ArrayRef<unsigned> loops,
+                                      ArrayRef<int64_t> tile);
+
+/// The longest run, of at most `limit` elements and dividing it, that never
+/// leaves the innermost of the `loops` of a tile.
+int64_t getRunLimit(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile,
+                    int64_t limit);
+
+} // namespace mlir::pcf
+
+#endif // PCF_CODEGEN_PLAN_PROBLEM_H

@@ -1,0 +1,206 @@
+#include "Compiler/Report.h"
+
+#include "Analysis/Functions.h"
+#include "Analysis/Reduction.h"
+#include "Codegen/Plan/Problem.h"
+#include "Runtime/Call.h"
+
+#include "mlir/Support/DebugStringHelper.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+using pcf_gpu::PlanAttr;
+using pcf_gpu::Strategy;
+
+StringRef KernelReport::getStrategy() const {
+  return config.plans.empty()
+             ? "pcf"
+             : stringifyStrategy(
+                   config.plans.front().strategy.value_or(Strategy::Parallel));
+}
+
+StringRef KernelReport::getReason() const {
+  return config.plans.empty() ? "it was written in PCF"
+                              : config.plans.front().reason.getValue();
+}
+
+std::string KernelReport::getInstruction() const {
+  return config.plans.empty() || !config.plans.front().instruction
+             ? ""
+             : debugString(config.plans.front().instruction);
+}
+
+/// The plan with the choices that it leaves unsaid, so that it can be fed back.
+static PlanFields spellOut(linalg::LinalgOp root) {
+  PlanFields plan = PlanFields::of(pcf_gpu::getPlan(root));
+  auto parts = root->getAttrOfType<IntegerAttr>(kPartOfAttr);
+  plan.fillFrom({.split = parts ? parts.getInt() : 1, .workgroups = 0});
+  return plan;
+}
+
+static std::string describeTile(linalg::LinalgOp root) {
+  PlanAttr plan = pcf_gpu::getPlan(root);
+  auto sizes = llvm::to_vector(plan.getTile().asArrayRef());
+  if (std::optional<Contraction> contraction = Contraction::match(root)) {
+    auto getArea = [&](ArrayRef<unsigned> loops) {
+      return llvm::product_of(llvm::map_range(
+          loops, [&](unsigned loop) { return plan.getTile()[loop]; }));
+    };
+    int64_t batch = getArea(contraction->batch);
+    sizes = {getArea(contraction->rows), getArea(contraction->columns),
+             getArea(contraction->depth)};
+    if (!contraction->isRowInput(0))
+      std::swap(sizes[0], sizes[1]);
+    if (batch > 1)
+      sizes.insert(sizes.begin(), batch);
+  }
+  return sizes.empty() ? "1"
+                       : llvm::join(llvm::map_range(sizes, llvm::itostr), "x");
+}
+
+/// How often the workgroups run a step of the root's tile.
+static double countSteps(linalg::LinalgOp root, SizeEvaluator &sizes) {
+  auto tile = llvm::to_vector(pcf_gpu::getPlan(root).getTile().asArrayRef());
+  SmallVector<int64_t> bounds = getLoopBounds(root);
+  // A root that fits its tile runs once, even where it is empty.
+  for (unsigned loop : getResultLoops(root))
+    if (ShapedType::isStatic(bounds[loop]) && bounds[loop] <= tile[loop])
+      tile[loop] = 0;
+  return sizes.countPoints(root, tile);
+}
+
+/// The FLOPs of the matrix instructions of one step.
+static double countIssuedPerStep(linalg::LinalgOp root) {
+  PlanAttr plan = pcf_gpu::getPlan(root);
+  std::optional<Contraction> contraction = Contraction::match(root);
+  if (!plan.getInstruction() || !contraction)
+    return 0;
+  pcf_gpu::Instruction instruction = plan.getInstruction().describe();
+  // Waves, lanes, row and column blocks, and a block's columns and rows.
+  SmallVector<int64_t> share = plan.getAccumulator().getValue().domain;
+  int64_t rows = share[5], columns = share[4];
+  // Against an unsigned operand, each fragment of the other is summed up too.
+  auto isUnsigned = [&](const Factor &factor) {
+    return factor.isUnsigned && factor.type == instruction.lhsType;
+  };
+  Contraction::Product product = contraction->products.front();
+  int64_t instructions =
+      share[2] * share[3] * std::ssize(contraction->products) *
+      (rows * columns + (isUnsigned(product.column) ? rows : 0) +
+       (isUnsigned(product.row) ? columns : 0));
+  int64_t depth = 1;
+  for (unsigned loop : contraction->depth)
+    depth *= plan.getTile()[loop];
+  int64_t perWave = instructions * (depth / instruction.depth);
+  return static_cast<double>(share[0] * perWave * instruction.countFlops());
+}
+
+static KernelCounts count(const Kernel &kernel, const Work &work,
+                          SizeEvaluator &sizes, const Target &target) {
+  KernelCounts counts{work, Roofline(work, target), 0};
+  SmallVector<linalg::LinalgOp> roots = kernel.getRoots();
+  for (linalg::LinalgOp root : roots)
+    counts.issuedMatrixFlops +=
+        countSteps(root, sizes) * countIssuedPerStep(root);
+
+  linalg::LinalgOp root = roots.front();
+  PlanAttr plan = pcf_gpu::getPlan(root);
+  double perStep = plan.getInstruction()
+                       ? countIssuedPerStep(root) / 2 / root->getNumResults()
+                       : llvm::product_of(plan.getTile().asArrayRef(), 1.0);
+  if (double padded = countSteps(root, sizes) * perStep)
+    counts.padding = 1 - sizes.countPoints(root) / padded;
+
+  double tiles = sizes.countIterations(root->getBlock());
+  int64_t units = target.getChip().computeUnits;
+  auto used = static_cast<double>(
+      std::min(units, plan.getWorkgroups().value_or(units)));
+  if (tiles)
+    counts.fill = tiles / std::ceil(tiles / used) / static_cast<double>(units);
+  return counts;
+}
+
+static void addFunction(Report &report, func::FuncOp function,
+                        const runtime::Function &entry,
+                        const runtime::Symbols &symbols, const Code &code) {
+  SizeEvaluator sizes([&](unsigned argument, int64_t dim) {
+    const runtime::Value &value = entry.values[argument];
+    return (value.role == runtime::Role::Scalar ? runtime::Size{0, value.name}
+                                                : value.shape[dim])
+        .evaluate(symbols);
+  });
+  WorkCounter counter(sizes);
+  Resources resources = report.target->getResources();
+  llvm::StringMap<const runtime::Launch *> launches;
+  for (const runtime::Launch &launch : entry.launches)
+    launches[launch.kernel] = &launch;
+  bool lacksSizes = false;
+  for (auto [index, kernel] : llvm::enumerate(findKernels(function.front()))) {
+    std::string name = getKernelName(function, index);
+    const runtime::Launch *launch = launches.lookup(name);
+    if (!launch)
+      continue;
+    SmallVector<linalg::LinalgOp> roots = kernel.getRoots();
+    KernelReport &added = report.kernels.emplace_back(
+        KernelReport{name,
+                     entry.name,
+                     (roots.empty() ? kernel.op : roots[0])->getLoc(),
+                     {name, llvm::map_to_vector<1>(roots, spellOut)}});
+    added.workgroups =
+        runtime::Size::apply("mul", launch->grid[0], launch->grid[1])
+            .evaluate(symbols);
+    added.waves = llvm::divideCeilSigned(launch->block[0], resources.lanes);
+    added.usage = code.usage.lookup(name);
+    added.wavesPerProcessor = llvm::divideCeilSigned(
+        added.waves * resources.countResident(added.waves,
+                                              added.usage.registers,
+                                              added.usage.sharedBytes),
+        resources.processors);
+    if (roots.empty())
+      continue;
+    added.tile = describeTile(roots.front());
+    sizes.hasGuessed = false;
+    added.counts = count(kernel, counter.count(kernel), sizes, *report.target);
+    lacksSizes |= sizes.hasGuessed;
+    if (sizes.hasGuessed)
+      added.counts.reset();
+  }
+  if (lacksSizes)
+    emitWarning(function.getLoc())
+        << "the report cannot count the work of dynamic sizes; give them with "
+           "--shapes";
+}
+
+FailureOr<Report> Report::build(const Compiled &compiled,
+                                const CompileOptions &options,
+                                StringRef function, const std::string &shapes) {
+  ModuleOp module = *compiled.planned;
+  auto emitError = [&] { return mlir::emitError(module.getLoc()); };
+  runtime::Result<const runtime::Function *> sized =
+      shapes.empty() ? nullptr : compiled.manifest.find(function.str());
+  if (!sized)
+    return emitError() << sized.error().message;
+  Report report{findTarget(options.target, options.chip, emitError)};
+  for (auto [op, entry] : llvm::zip_equal(getCompiledFunctions(module),
+                                          compiled.manifest.functions)) {
+    runtime::Result<runtime::Symbols> symbols = runtime::Symbols();
+    if (&entry == *sized) {
+      auto parsed = runtime::parseShapes(entry, shapes);
+      symbols = parsed ? runtime::bindSymbols(entry, *parsed) : parsed.error();
+    }
+    if (!symbols)
+      return op.emitError(symbols.error().message);
+    addFunction(report, op, entry, *symbols, compiled.code);
+  }
+  return report;
+}
+
+void Report::print(raw_ostream &out, ReportFormat format) const {
+  if (format == ReportFormat::Text)
+    printTable(*this, out);
+  else if (format == ReportFormat::Json)
+    printJson(*this, out);
+  else if (format == ReportFormat::Svg)
+    printChart(*this, out);
+}

@@ -1,0 +1,86 @@
+// What each kernel does, what bounds it, and why it was planned as it was.
+
+#ifndef PCF_COMPILER_REPORT_H
+#define PCF_COMPILER_REPORT_H
+
+#include "Analysis/Roofline.h"
+#include "Codegen/Plan/Config.h"
+#include "Compiler/Compiler.h"
+
+namespace mlir::pcf {
+
+/// What a kernel does for given sizes.
+struct KernelCounts {
+  Work work;
+  Roofline roofline;
+  /// With padding.
+  double issuedMatrixFlops;
+  /// The share of the main root's tiles that lies outside its loops.
+  double padding;
+  /// The share of the compute units that have a tile, over all rounds.
+  double fill;
+
+  double getFlops() const {
+    return Flops::sum(work.flops.matrix) + Flops::sum(work.flops.vector);
+  }
+  double getIntensity() const {
+    return work.bytes ? getFlops() / work.bytes : 0;
+  }
+  StringRef getBound() const {
+    return roofline.isMemoryBound() ? "memory" : "compute";
+  }
+};
+
+struct KernelReport {
+  std::string name, function;
+  Location loc;
+  /// It has no plans if the kernel was written in PCF.
+  KernelConfig config;
+  /// The main root's tile as it is spoken of: MxNxK for a matrix kernel.
+  std::string tile;
+  /// Nothing if the kernel was written in PCF, or its sizes are not known.
+  std::optional<KernelCounts> counts;
+  std::optional<int64_t> workgroups;
+  int64_t waves;
+  KernelUsage usage;
+  int64_t wavesPerProcessor;
+
+  StringRef getStrategy() const;
+  StringRef getReason() const;
+  /// Empty if it has none.
+  std::string getInstruction() const;
+};
+
+enum class ReportFormat : uint8_t { None, Text, Json, Svg };
+
+struct Report {
+  const Target *target;
+  SmallVector<KernelReport, 0> kernels;
+
+  /// `compiled` is a binary that has kept its plans. `shapes`, which may be
+  /// empty, gives the sizes of `function`'s arguments.
+  static FailureOr<Report> build(const Compiled &compiled,
+                                 const CompileOptions &options,
+                                 StringRef function, const std::string &shapes);
+
+  void print(raw_ostream &out, ReportFormat format) const;
+};
+
+/// As in `1.31 P`, for a unit to follow.
+std::string formatQuantity(double value);
+
+/// The facts of a row of the table, as a sentence.
+std::string describe(const KernelReport &kernel);
+void printTable(const Report &report, raw_ostream &out);
+void printJson(const Report &report, raw_ostream &out);
+void printChart(const Report &report, raw_ostream &out);
+
+/// Gives the report of the input as remarks, or prints it in `format`. Changes
+/// nothing.
+std::unique_ptr<Pass> createReportPass(const CompileOptions &options,
+                                       ReportFormat format, StringRef function,
+                                       StringRef shapes);
+
+} // namespace mlir::pcf
+
+#endif // PCF_COMPILER_REPORT_H

@@ -1,0 +1,134 @@
+#include "Compiler/Report.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+using llvm::formatv;
+
+std::string pcf::formatQuantity(double value) {
+  static constexpr std::array kPrefixes{"p", "n", "u", "m", "", "k",
+                                        "M", "G", "T", "P", "E"};
+  size_t prefix = 4;
+  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix)
+    value /= 1000;
+  for (; value > 0 && value < 0.9995 && prefix > 0; --prefix)
+    value *= 1000;
+  return formatv("{0} {1}", llvm::format("%.3g", value), kPrefixes[prefix]);
+}
+
+namespace {
+struct Column {
+  const char *title;
+  std::string cell;
+};
+} // namespace
+
+static SmallVector<Column> getColumns(const KernelReport &kernel) {
+  auto counted = [&](auto get) {
+    return kernel.counts
+               ? StringRef(std::string(get(*kernel.counts))).rtrim().str()
+               : "?";
+  };
+  auto flops = [&](Flops::ByType Flops::*unit) {
+    return counted([&](const KernelCounts &counts) {
+      return formatQuantity(Flops::sum(counts.work.flops.*unit));
+    });
+  };
+  auto percent = [&](double KernelCounts::*share) {
+    return counted(
+        [&](auto &counts) { return formatv("{0:P0}", counts.*share); });
+  };
+  return {{"kernel", kernel.name},
+          {"strategy", kernel.getStrategy().str()},
+          {"tile", kernel.tile.empty() ? "-" : kernel.tile},
+          {"matrix FLOPs", flops(&Flops::matrix)},
+          {"vector FLOPs", flops(&Flops::vector)},
+          {"bytes", counted([](auto &counts) {
+             return formatQuantity(counts.work.bytes);
+           })},
+          {"FLOPs per byte", counted([](auto &counts) {
+             return formatv("{0:F1}", counts.getIntensity());
+           })},
+          {"bound by", counted([](auto &counts) { return counts.getBound(); })},
+          {"time at least", counted([](auto &counts) {
+             return formatQuantity(counts.roofline.getSeconds()) + "s";
+           })},
+          {"padding waste", percent(&KernelCounts::padding)},
+          {"chip fill", percent(&KernelCounts::fill)},
+          {"LDS bytes", std::to_string(kernel.usage.sharedBytes)},
+          {"lane registers", std::to_string(kernel.usage.registers)},
+          {"waves per SIMD", std::to_string(kernel.wavesPerProcessor)}};
+}
+
+/// What has no column: why, the instruction, the grid, and any spills.
+static std::string explain(const KernelReport &kernel) {
+  std::string text =
+      formatv("{0} because {1}. Grid: {2} x {3} waves.", kernel.getStrategy(),
+              kernel.getReason(),
+              kernel.workgroups ? std::to_string(*kernel.workgroups) : "?",
+              kernel.waves);
+  if (!kernel.getInstruction().empty())
+    text += " Instruction: " + kernel.getInstruction() + ".";
+  if (kernel.usage.spills)
+    text += formatv(" It spills {0} registers.", kernel.usage.spills);
+  return text;
+}
+
+std::string pcf::describe(const KernelReport &kernel) {
+  std::string text = kernel.name + ": " + explain(kernel);
+  llvm::ListSeparator separator;
+  text += ' ';
+  for (const Column &column : llvm::drop_begin(getColumns(kernel), 2))
+    text +=
+        formatv("{0}{1}: {2}", StringRef(separator), column.title, column.cell);
+  return text;
+}
+
+static void printWrapped(raw_ostream &out, StringRef text) {
+  constexpr size_t kWidth = 110;
+  while (text.size() > kWidth && text.take_front(kWidth).contains(' ')) {
+    size_t end = text.rfind(' ', kWidth);
+    out << text.take_front(end) << "\n  ";
+    text = text.drop_front(end + 1);
+  }
+  out << text << '\n';
+}
+
+void pcf::printTable(const Report &report, raw_ostream &out) {
+  const Chip &chip = report.target->getChip();
+  out << formatv("{0} ({1}): {2} compute units, {3}B/s. Times are roofline "
+                 "lower bounds, not measurements.\n\n",
+                 chip.name, chip.target, chip.computeUnits,
+                 formatQuantity(chip.bytesPerSecond));
+  if (report.kernels.empty()) {
+    out << "The program has no kernel.\n";
+    return;
+  }
+  // A title takes two lines.
+  SmallVector<SmallVector<std::string>, 0> rows(2);
+  for (const Column &column : getColumns(report.kernels.front())) {
+    auto [first, rest] = StringRef(column.title).split(' ');
+    rows[0].push_back(rest.empty() ? "" : first.str());
+    rows[1].push_back((rest.empty() ? first : rest).str());
+  }
+  for (const KernelReport &kernel : report.kernels)
+    rows.push_back(
+        llvm::map_to_vector(getColumns(kernel), std::mem_fn(&Column::cell)));
+  SmallVector<size_t> widths(rows.front().size(), 0);
+  for (ArrayRef<std::string> row : rows)
+    for (auto [width, cell] : llvm::zip_equal(widths, row))
+      width = std::max(width, cell.size());
+  constexpr size_t kTextColumns = 3;
+  for (ArrayRef<std::string> row : rows) {
+    for (auto [index, width, cell] : llvm::enumerate(widths, row))
+      out << (index ? "  " : "")
+          << (index < kTextColumns ? llvm::left_justify(cell, width)
+                                   : llvm::right_justify(cell, width));
+    out << '\n';
+  }
+  out << '\n';
+  for (const KernelReport &kernel : report.kernels)
+    printWrapped(out, kernel.name + ": " + explain(kernel));
+}
