@@ -12,6 +12,7 @@ pcf_library(PCFCodegen
   Form/FoldTransposes.cpp
   Form/Form.cpp
   Form/InlineCalls.cpp
+  Form/Loops.cpp
   Form/MarkRoots.cpp
   Form/NormalizeContractions.cpp
   Form/UnifySizes.cpp

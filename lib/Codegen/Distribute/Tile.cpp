@@ -1,4 +1,5 @@
 #include "Codegen/Distribute/Distribute.h"
+#include "Codegen/Form/Loops.h"
 #include "Codegen/Plan/Problem.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
@@ -90,6 +91,7 @@ FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
                             "as linalg.generic");
     rewriter.replaceOp(root, tiled->replacements);
     forall = cast<scf::ForallOp>(*tiled->loops.front());
+    normalizeLoop(rewriter, forall);
   }
 
   // The tiles cover the results, so an init is an input like any other.

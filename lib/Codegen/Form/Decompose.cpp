@@ -1,4 +1,5 @@
 #include "Codegen/Form/Form.h"
+#include "Codegen/Form/Loops.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
@@ -15,32 +16,6 @@ static void insertAsSlice(RewriterBase &rewriter, tensor::InsertOp op) {
       tensor::SplatOp::create(rewriter, op.getLoc(), op.getScalar(), ones);
   rewriter.replaceOpWithNewOp<tensor::InsertSliceOp>(
       op, single, op.getDest(), getAsOpFoldResult(op.getIndices()), ones, ones);
-}
-
-/// Makes a loop count from zero in steps of one. Upstream's function for this
-/// builds invalid IR when only some bounds are dynamic.
-static void normalize(RewriterBase &rewriter, scf::ForallOp forall) {
-  if (forall.isNormalized())
-    return;
-  VectorEvaluator math(rewriter, forall.getLoc());
-  SmallVector<OpFoldResult> counts;
-  for (auto [lower, upper, step, index] :
-       llvm::zip_equal(forall.getMixedLowerBound(), forall.getMixedUpperBound(),
-                       forall.getMixedStep(), forall.getInductionVars())) {
-    AffineExpr first = math.getExpr(lower), stride = math.getExpr(step);
-    rewriter.setInsertionPoint(forall);
-    counts.push_back(math.build((math.getExpr(upper) - first).ceilDiv(stride)));
-    rewriter.setInsertionPointToStart(forall.getBody());
-    Value scaled = math.buildValue(first + math.getExpr(index) * stride);
-    rewriter.replaceAllUsesExcept(index, scaled, scaled.getDefiningOp());
-  }
-  auto [staticCounts, dynamicCounts] = decomposeMixedValues(counts);
-  forall.getDynamicLowerBoundMutable().clear();
-  forall.getDynamicStepMutable().clear();
-  forall.getDynamicUpperBoundMutable().assign(dynamicCounts);
-  forall.setStaticLowerBound(SmallVector<int64_t>(counts.size(), 0));
-  forall.setStaticStep(SmallVector<int64_t>(counts.size(), 1));
-  forall.setStaticUpperBound(staticCounts);
 }
 
 static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
@@ -67,8 +42,8 @@ static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
           return success();
         return linalg::rewriteInDestinationPassingStyle(rewriter, pad);
       })
-      .Case([&](scf::ForallOp forall) {
-        normalize(rewriter, forall);
+      .Case<scf::ForallOp, scf::ForOp>([&](auto loop) {
+        normalizeLoop(rewriter, loop);
         return success();
       })
       .Default(success());
