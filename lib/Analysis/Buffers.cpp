@@ -32,3 +32,8 @@ bool pcf::isInSharedMemory(Value memref) {
   return gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(
       cast<MemRefType>(memref.getType()));
 }
+
+bool pcf::mayWrite(OpOperand *use) {
+  auto effects = dyn_cast<MemoryEffectOpInterface>(use->getOwner());
+  return !effects || effects.getEffectOnValue<MemoryEffects::Write>(use->get());
+}

@@ -14,6 +14,9 @@ SmallVector<OpOperand *> getBufferUses(Value memref);
 
 bool isInSharedMemory(Value memref);
 
+/// Whether the op may write the memref that it uses.
+bool mayWrite(OpOperand *use);
+
 } // namespace mlir::pcf
 
 #endif // PCF_ANALYSIS_BUFFERS_H

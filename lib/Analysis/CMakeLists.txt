@@ -3,6 +3,7 @@ pcf_library(PCFAnalysis
   Contraction.cpp
   Flops.cpp
   Functions.cpp
+  InPlace.cpp
   IndexFacts.cpp
   Kernels.cpp
   Reduction.cpp

@@ -1,8 +1,11 @@
 #include "Analysis/Functions.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -33,6 +36,39 @@ Attribute pcf::getArgumentSize(func::FuncOp function, unsigned argument,
   return builder.getStringAttr(getArgumentName(argument) + "_dim" + Twine(dim));
 }
 
+BlockArgument pcf::getArgument(Value value) {
+  if (isa_and_present<bufferization::ToBufferOp, bufferization::ToTensorOp>(
+          value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  auto argument = dyn_cast<BlockArgument>(value);
+  return argument && isa<func::FuncOp>(argument.getOwner()->getParentOp())
+             ? argument
+             : nullptr;
+}
+
+int64_t pcf::getAlignment(BlockArgument argument) {
+  constexpr int64_t kTensorAlignment = 256;
+  if (isa<TensorType>(argument.getType()))
+    return kTensorAlignment;
+  auto promised = cast<func::FuncOp>(argument.getOwner()->getParentOp())
+                      .getArgAttrOfType<IntegerAttr>(argument.getArgNumber(),
+                                                     kAlignmentAttr);
+  return std::max(promised ? std::gcd(promised.getInt(), kTensorAlignment) : 1,
+                  getElementBytes(argument.getType()));
+}
+
+std::optional<int64_t> pcf::getLeadingDimension(MemRefType type) {
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  if (type.getLayout().isIdentity() || strides.size() < 2 ||
+      strides.back() != 1 || ShapedType::isStatic(strides[strides.size() - 2]))
+    return std::nullopt;
+  return type.getRank() - 2;
+}
+
+int64_t pcf::getMaxLeadingStride(MemRefType type) {
+  return (int64_t{8} << 20) / getElementBytes(type);
+}
+
 std::string pcf::getKernelName(func::FuncOp function, unsigned index) {
   // Escape what an assembler would not take. '$' is escaped too, so that no two
   // names become one.
@@ -51,3 +87,5 @@ int64_t pcf::getElementBytes(Type type) {
   type = getElementTypeOrSelf(type);
   return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
 }
+
+bool pcf::isPacked(Type type) { return getElementTypeOrSelf(type).isInteger(4); }

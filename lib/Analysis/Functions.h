@@ -15,6 +15,13 @@ constexpr llvm::StringLiteral kKernelAttr = "pcf.kernel";
 /// that it shares with the dimensions that must be equal to it.
 constexpr llvm::StringLiteral kSizesAttr = "pcf.sizes";
 
+/// On a memref argument: the bytes that its first element is aligned to, if
+/// more than its own.
+constexpr llvm::StringLiteral kAlignmentAttr = "pcf.alignment";
+
+/// On a memref argument that kernels write.
+constexpr llvm::StringLiteral kWrittenAttr = "pcf.written";
+
 /// Those with `pcf.kernel`, or else all that have a body.
 SmallVector<func::FuncOp> getCompiledFunctions(ModuleOp module);
 
@@ -25,11 +32,25 @@ std::string getArgumentName(unsigned argument);
 Attribute getArgumentSize(func::FuncOp function, unsigned argument,
                           int64_t dim);
 
+/// The argument of a function that `value` is, or is the tensor or buffer of.
+BlockArgument getArgument(Value value);
+
+/// The bytes that the start of a tensor or memref argument is aligned to.
+int64_t getAlignment(BlockArgument argument);
+
+/// The dimension whose stride is dynamic and steps from one dense row to the
+/// next. That stride has a limit, so that 32 bits span the rows of a tile.
+std::optional<int64_t> getLeadingDimension(MemRefType type);
+int64_t getMaxLeadingStride(MemRefType type);
+
 /// The symbol of a function's kernel number `index`.
 std::string getKernelName(func::FuncOp function, unsigned index);
 
-/// The bytes that one element takes in memory.
+/// The bytes that one element takes in memory, rounded up.
 int64_t getElementBytes(Type type);
+
+/// Whether two elements share a byte, the first in its low bits.
+bool isPacked(Type type);
 
 } // namespace mlir::pcf
 

@@ -1,7 +1,7 @@
 #include "Analysis/Kernels.h"
 
 #include "Analysis/Contraction.h"
-#include "Dialect/PCF/Transforms/FuseReshapes.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
@@ -40,16 +40,19 @@ KernelTracker::Source KernelTracker::trace(Operation *op) const {
     if (isa<TensorType>(input.getType()))
       apart.recomputedOps += sources.lookup(input).recomputedOps;
   }
-  if (isReshape(op) && sources.lookup(op->getOperand(0)).frame)
+  auto isReady = [&](Value value) {
+    return sources.lookup(value).kernel < apart.kernel;
+  };
+  if ((isReshape(op) || isCrop(op)) && sources.lookup(op->getOperand(0)).frame &&
+      llvm::all_of(op->getOperands().drop_front(), isReady))
     return {apart.kernel, op->getResult(0), getIdentityMap(op->getResult(0))};
   if (apart.kernel < 0 || !isElementwise(op))
     return apart;
 
   SetVector<Value> captured;
   getUsedValuesDefinedAbove(op->getRegions(), captured);
-  for (Value value : captured)
-    if (sources.lookup(value).kernel == apart.kernel)
-      return apart;
+  if (!llvm::all_of(captured, isReady))
+    return apart;
   Source held{apart.kernel};
   for (OpOperand &operand : op->getOpOperands()) {
     Source input = sources.lookup(operand.get());
@@ -87,7 +90,9 @@ void KernelTracker::addLoop(scf::ForallOp forall) {
                        forall.getOutputs())) {
     if (!isUndefined(init) || !shared.hasOneUse())
       continue;
-    auto insert = cast<tensor::ParallelInsertSliceOp>(*shared.user_begin());
+    auto insert = dyn_cast<tensor::ParallelInsertSliceOp>(*shared.user_begin());
+    if (!insert || !insert.hasUnitStride())
+      continue;
     Source piece = body.sources.lookup(insert.getSource());
     frames.emplace_back(result, insert);
     const auto *same = llvm::find_if(frames, [&](auto frame) {

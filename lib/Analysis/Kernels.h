@@ -35,6 +35,11 @@ public:
     return trace(op).recomputedOps;
   }
 
+  /// The last kernel that `value` depends on, or -1.
+  int64_t getLastKernel(Value value) const { return sources.lookup(value).kernel; }
+  /// Whether that kernel's lanes hold `value`.
+  bool isHeld(Value value) const { return sources.lookup(value).frame != nullptr; }
+
   SmallVector<Kernel> kernels;
 
 private:

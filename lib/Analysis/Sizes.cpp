@@ -4,6 +4,7 @@
 #include "pcf/Layout/Layout.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -60,7 +61,8 @@ int64_t SizeEvaluator::getSize(Value shaped, int64_t dim) {
                  (std::cmp_equal(op.getDim(), dim) ? size : 0);
         return size;
       })
-      .Case([&](tensor::CastOp op) { return getSize(op.getSource(), dim); })
+      .Case<tensor::CastOp, bufferization::ToTensorOp>(
+          [&](Operation *op) { return getSize(op->getOperand(0), dim); })
       .Default([&](Operation *) { return guess(); });
 }
 

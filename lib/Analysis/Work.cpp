@@ -2,7 +2,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
-#include "Dialect/PCF/Transforms/FuseReshapes.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
@@ -74,7 +74,7 @@ Work WorkCounter::count(const Kernel &kernel) {
   auto addBytes = [&](Value tensor, double elements) {
     (isPartial(tensor) ? work.partialBytes : work.bytes) +=
         std::min(elements, sizes.countElements(tensor)) *
-        static_cast<double>(getElementBytes(tensor.getType()));
+        (isPacked(tensor.getType()) ? 0.5 : static_cast<double>(getElementBytes(tensor.getType())));
   };
   for (auto [tensor, elements] : reads)
     addBytes(tensor, elements);

@@ -7,6 +7,7 @@ pcf_library(PCFCodegen
   Distribute/LaneBuilder.cpp
   Distribute/Split.cpp
   Distribute/Tile.cpp
+  Form/AdoptTiling.cpp
   Form/CheckSupported.cpp
   Form/Decompose.cpp
   Form/FoldTransposes.cpp
@@ -15,7 +16,10 @@ pcf_library(PCFCodegen
   Form/Loops.cpp
   Form/MarkRoots.cpp
   Form/NormalizeContractions.cpp
+  Form/SplitJoins.cpp
+  Form/Tensorize.cpp
   Form/UnifySizes.cpp
+  Form/Untile.cpp
   Form/WidenSums.cpp
   Passes.cpp
   Plan/Config.cpp

@@ -5,8 +5,9 @@ include "mlir/Pass/PassBase.td"
 
 class PCF_StagePass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = [
-    "affine::AffineDialect", "arith::ArithDialect", "linalg::LinalgDialect",
-    "math::MathDialect", "PCFDialect", "pcf_gpu::PCFGPUDialect",
+    "affine::AffineDialect", "arith::ArithDialect",
+    "bufferization::BufferizationDialect", "linalg::LinalgDialect",
+    "math::MathDialect", "memref::MemRefDialect", "PCFDialect", "pcf_gpu::PCFGPUDialect",
     "scf::SCFDialect", "tensor::TensorDialect", "vector::VectorDialect"
   ];
 }

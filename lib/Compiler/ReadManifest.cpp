@@ -27,6 +27,7 @@ private:
   Size readExpr(AffineExpr expr, AffineMap map, ValueRange operands);
   SmallVector<Size> readShape(Value shaped);
   void addValue(std::string name, Role role, Value value, Value buffer);
+  void addArgument(BlockArgument argument);
   void addLaunch(gpu::LaunchFuncOp launch);
   Size refuse(Location loc);
 
@@ -104,6 +105,10 @@ Size FunctionReader::readOp(Operation *op) {
       .Default([&](Operation *) { return refuse(op->getLoc()); });
 }
 
+static Size getStrideSymbol(BlockArgument argument, size_t dim) {
+  return {0, getArgumentName(argument.getArgNumber()) + "_stride" + std::to_string(dim)};
+}
+
 Size FunctionReader::readSize(OpFoldResult index) {
   if (std::optional<int64_t> constant = getConstantIntValue(index))
     return {*constant};
@@ -111,6 +116,11 @@ Size FunctionReader::readSize(OpFoldResult index) {
   if (auto argument = dyn_cast<BlockArgument>(value);
       argument && value.getType().isIndex())
     return {0, getArgumentName(argument.getArgNumber())};
+  if (auto parts = value.getDefiningOp<memref::ExtractStridedMetadataOp>())
+    if (BlockArgument argument = getArgument(parts.getSource()))
+      for (auto [dim, stride] : llvm::enumerate(parts.getStrides()))
+        if (stride == value)
+          return getStrideSymbol(argument, dim);
   if (!value.getDefiningOp() || hasFailed || --budget < 0)
     return refuse(value.getLoc());
   return readOp(value.getDefiningOp());
@@ -168,6 +178,25 @@ void FunctionReader::addValue(std::string name, Role role, Value value,
                            {shape.begin(), shape.end()}});
 }
 
+void FunctionReader::addArgument(BlockArgument argument) {
+  Role role = isa<ShapedType>(argument.getType()) ? Role::Input : Role::Scalar;
+  if (function.getArgAttr(argument.getArgNumber(), kWrittenAttr))
+    role = Role::Inout;
+  addValue(getArgumentName(argument.getArgNumber()), role, argument, argument);
+  auto type = dyn_cast<MemRefType>(argument.getType());
+  if (!type)
+    return;
+  runtime::Value &value = result.values.back();
+  value.alignment = getAlignment(argument);
+  if (getLeadingDimension(type))
+    value.maxLeadingStride = getMaxLeadingStride(type);
+  if (!type.getLayout().isIdentity())
+    for (auto [dim, stride] : llvm::enumerate(type.getStridesAndOffset().first))
+      value.strides.push_back(ShapedType::isStatic(stride)
+                                  ? Size{stride}
+                                  : getStrideSymbol(argument, dim));
+}
+
 /// The argument or allocation that a buffer or a returned tensor stands for.
 static Value getStorage(Value value) {
   if (auto toTensor = value.getDefiningOp<bufferization::ToTensorOp>())
@@ -186,7 +215,7 @@ void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
       {number(launch.getBlockSizeX()), number(launch.getBlockSizeY()),
        number(launch.getBlockSizeZ())}};
   for (Value operand : launch.getKernelOperands()) {
-    Value storage = getStorage(operand);
+    Value storage = isa<ShapedType>(operand.getType()) ? getStorage(operand) : operand;
     if (storage.getDefiningOp<memref::AllocOp>() && !names.contains(storage))
       addValue("workspace" + std::to_string(result.count(Role::Workspace)),
                Role::Workspace, storage, storage);
@@ -198,9 +227,7 @@ void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
 
 FailureOr<runtime::Function> FunctionReader::run() {
   for (BlockArgument argument : function.getArguments())
-    addValue(getArgumentName(argument.getArgNumber()),
-             isa<ShapedType>(argument.getType()) ? Role::Input : Role::Scalar,
-             argument, argument);
+    addArgument(argument);
   for (auto [index, value] :
        llvm::enumerate(function.front().getTerminator()->getOperands())) {
     Value storage = getStorage(value);

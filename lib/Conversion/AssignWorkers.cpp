@@ -10,11 +10,6 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-static bool writesTo(OpOperand &use) {
-  auto effects = dyn_cast<MemoryEffectOpInterface>(use.getOwner());
-  return !effects || effects.getEffectOnValue<MemoryEffects::Write>(use.get());
-}
-
 static LogicalResult lowerToLoops(RewriterBase &rewriter,
                                   gpu::GPUFuncOp kernel) {
   kernel.walk([&](Operation *op) {
@@ -48,7 +43,7 @@ static void placeTemporary(RewriterBase &rewriter, Operation *alloc) {
          {ScopeAttrInterface(LaneScopeAttr::get(context)),
           ScopeAttrInterface(SubgroupScopeAttr::get(context))})
       if (ParallelOpInterface workers = getEnclosingOp(use->getOwner(), wider);
-          workers && !workers->isAncestor(alloc) && writesTo(*use) &&
+          workers && !workers->isAncestor(alloc) && mayWrite(use) &&
           !isa<SubgroupScopeAttr>(scope))
         scope = wider;
   if (isa<memref::AllocaOp>(alloc) && isa<SequentialScopeAttr>(scope))

@@ -98,6 +98,12 @@ FailureOr<FlatView> FlatView::of(IndexBuilder &builder, Value memref) {
   if (isDense && !op && type.hasStaticShape() &&
       isa<gpu::GPUFuncOp>(memref.getParentBlock()->getParentOp()))
     return getWholeBuffer(builder, memref, {});
+  // The pointer that a kernel gets for a strided memref has the offset in it.
+  if (auto view = dyn_cast_if_present<memref::ReinterpretCastOp>(op);
+      view && isa<BlockArgument>(view.getSource()) &&
+      isa<StridedLayoutAttr>(cast<MemRefType>(view.getSource().getType()).getLayout()))
+    return FlatView{view.getSource(), {}, getForms(view.getMixedSizes()),
+                    getForms(view.getMixedStrides())};
   // A loop may carry a buffer unchanged.
   auto loop = dyn_cast<LoopLikeOpInterface>(
       op ? op : memref.getParentBlock()->getParentOp());

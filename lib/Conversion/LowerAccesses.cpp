@@ -29,6 +29,7 @@ public:
 private:
   FailureOr<Access> describe(Operation *op);
   Value buildCondition(Operation *op, const Run &run);
+  Value loadPacked(Value buffer, const Run &run, Value condition);
   LogicalResult lowerRead(Operation *op);
   LogicalResult lowerWrite(Operation *op);
   LogicalResult lowerAsyncCopy(Operation *write, pcf_gpu::CopyAsyncOp copy);
@@ -97,6 +98,47 @@ Value AccessLowering::buildCondition(Operation *op, const Run &run) {
              : bit;
 }
 
+/// Loads the bytes that a run of 4-bit elements lies in.
+Value AccessLowering::loadPacked(Value buffer, const Run &run, Value condition) {
+  Location loc = builder.loc;
+  auto getType = [&](int64_t count, unsigned bits) {
+    return VectorType::get(count, rewriter.getIntegerType(bits));
+  };
+  auto load = [&](const LinearForm &offset, int64_t bytes) {
+    // Halved term by term where that is exact, so that the lanes' part of the
+    // address stays apart from the rest.
+    LinearForm half{offset.constant >> 1}, odd{offset.constant & 1};
+    for (auto [value, factor] : offset.terms)
+      if (factor % 2 == 0)
+        half.add(LinearForm::of(value), factor / 2);
+      else if (builder.facts.get(value).isMultipleOf(2))
+        half.add(LinearForm::of(builder.build<arith::ShRSIOp>(value, builder.constant(1))), factor);
+      else
+        odd.terms[value] = factor;
+    half.add(LinearForm::of(
+        builder.build<arith::ShRSIOp>(builder.build(odd), builder.constant(1))));
+    return pcf_gpu::LoadOp::create(rewriter, loc, getType(bytes, 8), buffer,
+                                   builder.build(half), condition, 1, false, false);
+  };
+  int64_t count = std::ssize(run.elements);
+  LinearForm offset = LinearForm::of(run.offset);
+  bool isWhole = count % 2 == 0 && builder.facts.get(offset).isMultipleOf(2);
+  Value bytes = isWhole ? load(offset, count / 2) : Value();
+  SmallVector<Value> elements;
+  for (int64_t index = 0; index < count; ++index, ++offset.constant) {
+    Value byte = vector::ExtractOp::create(
+        rewriter, loc, isWhole ? bytes : load(offset, 1), isWhole ? index / 2 : 0);
+    Value shift = builder.build(
+        rewriter.getAffineDimExpr(0) % 2 * 4,
+        isWhole ? builder.constant(index) : builder.build(offset));
+    shift = rewriter.createOrFold<arith::IndexCastOp>(loc, byte.getType(), shift);
+    elements.push_back(arith::TruncIOp::create(
+        rewriter, loc, rewriter.getI4Type(),
+        rewriter.createOrFold<arith::ShRUIOp>(loc, byte, shift)));
+  }
+  return vector::FromElementsOp::create(rewriter, loc, getType(count, 4), elements);
+}
+
 LogicalResult AccessLowering::lowerRead(Operation *op) {
   FailureOr<Access> access = describe(op);
   if (failed(access))
@@ -111,7 +153,7 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
   for (const Run &run : runs.split(*access, resources.hasTransposingReads)) {
     auto type = VectorType::get(std::ssize(run.elements), elementType);
     Value condition = buildCondition(op, run);
-    Value value = pcf_gpu::LoadOp::create(
+    Value value = isPacked(type) ? loadPacked(access->view.buffer, run, condition) : pcf_gpu::LoadOp::create(
         rewriter, loc, type, access->view.buffer, run.offset, condition,
         run.alignment, run.transposed, /*streaming=*/false);
     if (condition && !padsWithZero)
@@ -146,6 +188,9 @@ LogicalResult AccessLowering::lowerWrite(Operation *op) {
   Value value = op->getOperand(0);
   if (auto copy = value.getDefiningOp<pcf_gpu::CopyAsyncOp>())
     return lowerAsyncCopy(op, copy);
+  if (isPacked(value.getType()))
+    return op->emitError("cannot store i4, since two lanes may share a byte; "
+                         "extend it to i8, or pack pairs into i8 yourself");
   FailureOr<Access> access = describe(op);
   if (failed(access))
     return failure();
@@ -282,7 +327,7 @@ static void markStreamingLoads(RewriterBase &rewriter, pcf_gpu::StreamedOp op) {
   for (size_t next = 0; next < sources.size(); ++next) {
     if (auto load = dyn_cast<pcf_gpu::LoadOp>(sources[next])) {
       loads[load.getBuffer()].push_back(load);
-      elements[load.getBuffer()] += load.getType().getNumElements();
+      elements[load.getBuffer()] += load.getType().getNumElements() * (isPacked(load.getBuffer().getType()) ? 2 : 1);
       continue;
     }
     for (Value operand : sources[next]->getOperands())

@@ -6,6 +6,8 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -31,6 +33,8 @@ private:
   Value pass(Value value);
   Value passSize(BlockArgument argument, int64_t dim);
   Value passBuffer(Value buffer, ArrayRef<OpFoldResult> sizes);
+  Value passStride(Value stride, MemRefType type, int64_t dim);
+  Value passView(Value view, ArrayRef<OpFoldResult> sizes);
   Value define(Value value);
   Value get(Value value);
 
@@ -45,6 +49,8 @@ private:
   DenseMap<Attribute, Value> sizes;
   /// By tensor argument, since bufferization asks for its buffer at each use.
   DenseMap<Value, Value> buffers;
+  /// Of the buffers that the host owns, by the kernel's argument.
+  SmallVector<std::pair<unsigned, int64_t>> alignments;
 };
 } // namespace
 
@@ -61,7 +67,7 @@ Value Outliner::passSize(BlockArgument argument, int64_t dim) {
   Value &known = sizes[size];
   if (!known) {
     // The maximum tells range analysis that a size is not negative.
-    Value passed = pass(tensor::DimOp::create(host, loc, argument, dim));
+    Value passed = pass(linalg::createOrFoldDimOp(host, loc, argument, dim));
     known = arith::MaxSIOp::create(
         device, loc, passed, arith::ConstantIndexOp::create(device, loc, 0));
   }
@@ -85,12 +91,44 @@ Value Outliner::passBuffer(Value buffer, ArrayRef<OpFoldResult> shape) {
       device, loc, start, device.getIndexAttr(0), shape, strides);
 }
 
-/// The tensor argument that `value` is, or is the buffer of.
-static BlockArgument getTensorArgument(Value value) {
-  if (auto toBuffer = value.getDefiningOp<bufferization::ToBufferOp>())
-    value = toBuffer.getTensor();
-  return isa<TensorType>(value.getType()) ? dyn_cast<BlockArgument>(value)
-                                          : nullptr;
+Value Outliner::passStride(Value stride, MemRefType type, int64_t dim) {
+  Location loc = op.getLoc();
+  stride = pass(stride);
+  if (getLeadingDimension(type) != dim)
+    return stride;
+  // The host has checked this already, if it has read the manifest.
+  Value limit = arith::ConstantIndexOp::create(device, loc, getMaxLeadingStride(type));
+  cf::AssertOp::create(
+      device, loc,
+      arith::CmpIOp::create(device, loc, arith::CmpIPredicate::ule, stride, limit),
+      "the stride is past its limit");
+  Value zero = arith::ConstantIndexOp::create(device, loc, 0);
+  return arith::MinSIOp::create(
+      device, loc, arith::MaxSIOp::create(device, loc, stride, zero), limit);
+}
+
+/// A strided memref is passed as a view of its first element.
+Value Outliner::passView(Value view, ArrayRef<OpFoldResult> shape) {
+  Location loc = op.getLoc();
+  auto type = cast<MemRefType>(view.getType());
+  auto [knownStrides, knownOffset] = type.getStridesAndOffset();
+  auto getOffset = [&, known = knownOffset](memref::ExtractStridedMetadataOp parts) {
+    return ShapedType::isStatic(known) ? OpFoldResult(host.getIndexAttr(known))
+                                       : parts.getOffset();
+  };
+  auto outer = memref::ExtractStridedMetadataOp::create(host, loc, view);
+  Value first = pass(memref::ReinterpretCastOp::create(
+      host, loc, outer.getBaseBuffer(), getOffset(outer),
+      ArrayRef<OpFoldResult>(), ArrayRef<OpFoldResult>()));
+  SmallVector<OpFoldResult> strides;
+  for (auto [dim, known] : llvm::enumerate(knownStrides))
+    strides.push_back(ShapedType::isStatic(known)
+                          ? OpFoldResult(host.getIndexAttr(known))
+                          : passStride(outer.getStrides()[dim], type, dim));
+  return memref::ReinterpretCastOp::create(
+      device, loc, first,
+      getOffset(memref::ExtractStridedMetadataOp::create(device, loc, first)),
+      shape, strides);
 }
 
 /// Null after an error.
@@ -99,14 +137,15 @@ Value Outliner::define(Value value) {
   if (!definition && value.getType().isIntOrIndexOrFloat())
     return pass(value);
   if (auto dim = dyn_cast_if_present<ShapedDimOpInterface>(definition))
-    if (BlockArgument argument = getTensorArgument(dim.getShapedValue()))
+    if (BlockArgument argument = getArgument(dim.getShapedValue()))
       if (std::optional<int64_t> index =
               getConstantIntValue(dim.getDimension());
           index && *index >= 0 &&
           *index < cast<ShapedType>(argument.getType()).getRank())
         return passSize(argument, *index);
 
-  BlockArgument argument = definition ? getTensorArgument(value) : nullptr;
+  BlockArgument argument =
+      isa<MemRefType>(value.getType()) ? getArgument(value) : nullptr;
   if (Value passed = buffers.lookup(argument))
     return passed;
   auto alloc = dyn_cast_if_present<memref::AllocOp>(definition);
@@ -120,8 +159,11 @@ Value Outliner::define(Value value) {
                               : get(alloc.getDynamicSizes()[dynamic.size()]));
     if (llvm::is_contained(dynamic, nullptr))
       return {};
-    Value buffer =
-        passBuffer(value, getMixedValues(type.getShape(), dynamic, device));
+    if (argument == value)
+      alignments.emplace_back(arguments.size(), getAlignment(argument));
+    SmallVector<OpFoldResult> shape = getMixedValues(type.getShape(), dynamic, device);
+    Value buffer = type.getLayout().isIdentity() ? passBuffer(value, shape)
+                                                 : passView(value, shape);
     if (buffer.getType() != type)
       buffer = memref::CastOp::create(device, op.getLoc(), type, buffer);
     if (argument)
@@ -231,6 +273,9 @@ LogicalResult Outliner::run(StringRef name, const Target &target) {
   kernel.setFunctionType(
       device.getFunctionType(ValueRange(arguments).getTypes(), {}));
 
+  for (auto [argument, bytes] : alignments)
+    kernel.setArgAttr(argument, kAlignmentAttr, host.getI64IntegerAttr(bytes));
+
   Value one = arith::ConstantIndexOp::create(host, loc, 1);
   Value block = arith::ConstantIndexOp::create(host, loc, *threads);
   gpu::LaunchFuncOp::create(host, loc, kernel, {width, height, one},
@@ -300,6 +345,11 @@ LogicalResult pcf::outlineKernels(RewriterBase &rewriter, ModuleOp module,
 
   for (func::FuncOp function : getCompiledFunctions(module)) {
     reuseWorkspaces(rewriter, function);
+    for (BlockArgument argument : function.getArguments())
+      if (isa<MemRefType>(argument.getType()) &&
+          llvm::any_of(getBufferUses(argument), mayWrite))
+        function.setArgAttr(argument.getArgNumber(), kWrittenAttr,
+                            rewriter.getUnitAttr());
     for (auto [index, op] : llvm::enumerate(
              llvm::to_vector(function.getOps<ParallelOpInterface>())))
       if (failed(Outliner(rewriter, op, hostSymbols, kernels)

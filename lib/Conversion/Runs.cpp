@@ -114,9 +114,13 @@ SmallVector<Run> RunBuilder::splitStrided(const Access &access,
       width /= 2;
   }
 
-  // Every buffer starts aligned for the widest run, but a view of bytes may
-  // not.
+  // Our buffers start aligned for the widest run. The host's, and a view of
+  // bytes, may not.
   int64_t baseAlignment = kMaxRunBytes;
+  if (auto argument = dyn_cast<BlockArgument>(access.view.buffer))
+    if (auto promised = kernel.getArgAttrOfType<IntegerAttr>(
+            argument.getArgNumber(), kAlignmentAttr))
+      baseAlignment = std::gcd(baseAlignment, promised.getInt());
   if (auto view = access.view.buffer.getDefiningOp<memref::ViewOp>())
     baseAlignment =
         std::gcd(baseAlignment, builder.facts.get(view.getByteShift()).divisor);

@@ -1,4 +1,5 @@
 pcf_library(PCFEmulator
+  Checker.cpp
   Emulator.cpp
   Fibers.cpp
   HostCode.cpp

@@ -78,7 +78,7 @@ static std::optional<Error> launch(Machine &machine,
     }
     auto value =
         std::ranges::find(call.function->values, name, &runtime::Value::name);
-    const void *data = call.arrays[value - call.function->values.begin()].at(0);
+    const void *data = call.getMemory(value - call.function->values.begin()).data();
     arguments.push_back(
         value->role == Role::Scalar
             ? data
@@ -123,17 +123,16 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
   if (!jit)
     return jit.error();
 
-  for (auto [value, array] :
-       llvm::zip_equal(call.function->values, call.arrays)) {
-    bool isWritten =
-        value.role == Role::Output || value.role == Role::Workspace;
+  for (auto [index, value] : llvm::enumerate(call.function->values)) {
     // All ones is a NaN in most formats, so what is never written shows.
-    if (isWritten && !options.onlyEnds)
-      std::ranges::fill(array.getBytes(), std::byte{0xFF});
+    if (index >= call.function->countArguments() && !options.onlyEnds)
+      std::ranges::fill(call.getMemory(index), std::byte{0xFF});
+    Buffer buffer(value.name,
+                  value.role == Role::Input ? Buffer::ReadOnly : Buffer::Global,
+                  call.getMemory(index), value.type->bytes);
+    buffer.alignment = value.alignment;
     if (value.role != Role::Scalar)
-      machine.addBuffer({value.name,
-                         isWritten ? Buffer::Global : Buffer::ReadOnly,
-                         array.getBytes(), array.getType().bytes});
+      machine.addBuffer(std::move(buffer));
   }
   for (auto [index, entry] : llvm::enumerate(call.function->launches)) {
     llvm::Expected<llvm::orc::ExecutorAddr> kernel =
@@ -145,6 +144,8 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
                    options))
       return *error;
   }
+  if (std::optional<Error> error = call.collect())
+    return *error;
   Counters counters = machine.getCounters();
   for (auto *bytes : {&counters.bytesRead, &counters.bytesWritten})
     std::erase_if(*bytes, [&](const auto &entry) {

@@ -30,11 +30,33 @@ runtime::Result<Counters> run(gpu::GPUModuleOp module,
                               const runtime::Call &call,
                               const RunOptions &options);
 
+/// How sums of narrow floats are made.
+enum class Sums : uint8_t { AsWritten, InF32 };
+
 /// The results of a function of `program`, by upstream's lowering to CPU loops.
-/// If the program holds PCF, that must be sequential and our passes registered.
+/// It updates the arguments that are memrefs. If the program holds PCF, that
+/// must be sequential and our passes registered.
 FailureOr<std::vector<runtime::Array>>
 runReference(ModuleOp program, StringRef function,
-             std::span<const runtime::Array> arguments);
+             std::span<const runtime::Array> arguments,
+             Sums sums = Sums::AsWritten);
+
+/// Compares what a call has written with what a program gives.
+class Checker {
+public:
+  /// Keeps the arguments as they are before `call` runs.
+  static runtime::Result<Checker> prepare(const runtime::Call &call);
+
+  /// Gives the sums under which the two agree. If the reference cannot run, the
+  /// error is empty and has been reported as a diagnostic.
+  runtime::Result<Sums> check(ModuleOp program, const runtime::Call &call) const;
+
+private:
+  std::optional<runtime::Error> compare(ModuleOp program,
+                                        const runtime::Call &call, Sums sums) const;
+
+  std::vector<runtime::Array> arguments;
+};
 
 } // namespace mlir::pcf::emulator
 

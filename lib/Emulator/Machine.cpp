@@ -94,7 +94,7 @@ bool Machine::check(const Site &site, const Thread &thread,
     return refuse("out of bounds: it has " + Twine(buffer->bytes.size()) +
                   " bytes");
   if (size_t alignment = std::max(request.alignment, buffer->elementBytes);
-      offset % alignment)
+      offset % alignment || alignment > buffer->alignment)
     return refuse("which is misaligned: the access claims an alignment of " +
                   Twine(alignment));
   (request.isWrite ? buffer->bytesWritten : buffer->bytesRead) +=

@@ -55,6 +55,8 @@ public:
   Kind kind;
   std::span<std::byte> bytes;
   size_t elementBytes;
+  /// What its start is promised to be aligned to.
+  size_t alignment = SIZE_MAX;
   int64_t bytesRead = 0, bytesWritten = 0;
 
 private:

@@ -4,6 +4,7 @@
 #include "Emulator/Emulator.h"
 #include "Emulator/HostCode.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -51,6 +52,13 @@ static void decompose(ModuleOp module) {
       (void)linalg::lowerPack(rewriter, pack);
     } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
       (void)linalg::lowerUnPack(rewriter, unpack);
+    } else if (auto toTensor = dyn_cast<bufferization::ToTensorOp>(op)) {
+      // Only the writes that the program spells out may reach its buffers.
+      Value copy = bufferization::AllocTensorOp::create(
+          rewriter, op->getLoc(), cast<RankedTensorType>(toTensor.getType()), ValueRange(),
+          bufferization::ToTensorOp::create(rewriter, op->getLoc(), toTensor.getType(),
+                                            toTensor.getBuffer(), /*restrict=*/true));
+      rewriter.replaceOp(op, copy);
     } else if (auto test = dyn_cast<math::IsInfOp>(op)) {
       Value finite =
           math::IsFiniteOp::create(rewriter, op->getLoc(), test.getOperand());
@@ -67,6 +75,48 @@ static void decompose(ModuleOp module) {
   });
 }
 
+/// Has sums of narrow floats be made in f32, and rounded once.
+static void widenSums(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  Type f32 = rewriter.getF32Type();
+  module.walk([&](linalg::LinalgOp op) {
+    Operation *yield = op.getBlock()->getTerminator();
+    if (!op.hasPureTensorSemantics() || op->getNumResults() != 1 ||
+        !op.getNumReductionLoops())
+      return;
+    auto add = yield->getOperand(0).getDefiningOp<arith::AddFOp>();
+    BlockArgument sum = op.getRegionOutputArgs().front();
+    if (!add || add.getType().getIntOrFloatBitWidth() >= 32 ||
+        !sum.hasOneUse() || *sum.user_begin() != add)
+      return;
+    Location loc = op.getLoc();
+    auto convert = [&](Value tensor, Type element) {
+      Value empty = tensor::EmptyOp::create(
+          rewriter, loc, tensor::getMixedSizes(rewriter, loc, tensor), element);
+      return linalg::CopyOp::create(rewriter, loc, tensor, empty).getResult(0);
+    };
+    rewriter.setInsertionPoint(op);
+    Value init = convert(op.getDpsInits().front(), f32);
+    auto wide = linalg::GenericOp::create(
+        rewriter, loc, init.getType(), op.getDpsInputs(), init,
+        op.getIndexingMapsArray(), op.getIteratorTypesArray());
+    wide.getRegion().takeBody(op->getRegion(0));
+    rewriter.replaceOp(op, convert(wide.getResult(0), add.getType()));
+
+    rewriter.setInsertionPoint(add);
+    auto extend = [&](Value value) -> Value {
+      return arith::ExtFOp::create(rewriter, loc, f32, value);
+    };
+    Value term = add->getOperand(add.getLhs() == sum);
+    auto product = term.getDefiningOp<arith::MulFOp>();
+    term = product ? arith::MulFOp::create(rewriter, loc, extend(product.getLhs()),
+                                           extend(product.getRhs()))
+                   : extend(term);
+    sum.setType(f32);
+    rewriter.replaceOpWithNewOp<arith::AddFOp>(add, sum, term);
+  });
+}
+
 static bool usesFp8(ModuleOp module) {
   auto isFp8 = [](Type type) { return getElementTypeOrSelf(type).isFloat(8); };
   return module
@@ -80,7 +130,7 @@ static bool usesFp8(ModuleOp module) {
 }
 
 /// Leaves `function`, under the name `kEntryName`, and what it calls.
-static LogicalResult lower(ModuleOp module, func::FuncOp function) {
+static LogicalResult lower(ModuleOp module, func::FuncOp function, Sums sums) {
   static std::once_flag once;
   std::call_once(once, registerAllPasses);
   for (auto other : module.getOps<func::FuncOp>())
@@ -95,6 +145,8 @@ static LogicalResult lower(ModuleOp module, func::FuncOp function) {
                        BoolAttr::get(module.getContext(), false));
   module.push_back(entry);
   decompose(module);
+  if (sums == Sums::InF32)
+    widenSums(module);
   PassManager passes(module.getContext());
   bool hasPcf = module
                     .walk([](Operation *op) {
@@ -118,13 +170,43 @@ static const runtime::ElementType *findElementType(Type type) {
   return runtime::ElementType::find(name);
 }
 
-/// A memref descriptor: two pointers, an offset, the sizes and the strides.
-static std::vector<int64_t> describe(const Array &array) {
-  auto address = reinterpret_cast<int64_t>(array.at(0));
-  std::vector<int64_t> words{address, address, 0};
-  llvm::append_range(words, array.getShape());
-  llvm::append_range(words, computeStrides(array.getShape()));
-  return words;
+namespace {
+/// An argument as the compiled reference takes it.
+struct Argument {
+  /// Two pointers, an offset, the sizes and the strides.
+  std::vector<int64_t> descriptor;
+  std::optional<runtime::Image> image;
+};
+} // namespace
+
+static runtime::Result<Argument> describe(const Array &array, Type type) {
+  Argument argument;
+  std::vector<int64_t> strides = ArrayRef(computeStrides(array.getShape())).vec();
+  int64_t offset = 0;
+  std::byte *first = array.at(0);
+  if (auto memref = dyn_cast<MemRefType>(type);
+      memref && !memref.getLayout().isIdentity()) {
+    auto [known, knownOffset] = memref.getStridesAndOffset();
+    std::vector<std::optional<int64_t>> given;
+    for (int64_t stride : known)
+      given.push_back(ShapedType::isStatic(stride) ? std::optional(stride)
+                                                   : std::nullopt);
+    strides = runtime::chooseStrides(array.getShape(), given);
+    offset = ShapedType::isStatic(knownOffset) ? knownOffset : 0;
+    runtime::Result<runtime::Image> image = runtime::Image::of(array, strides);
+    if (!image)
+      return image.error();
+    first = argument.image.emplace(std::move(*image)).getBytes().data();
+  }
+  // LLVM takes the upper bits of such a byte to be zero.
+  for (size_t index = 0; array.getType().isPacked() && index < array.getCount(); ++index)
+    *array.at(index) &= std::byte{15};
+  int64_t base = reinterpret_cast<int64_t>(first) -
+                 offset * static_cast<int64_t>(array.getType().bytes);
+  argument.descriptor = {base, base, offset};
+  llvm::append_range(argument.descriptor, array.getShape());
+  llvm::append_range(argument.descriptor, strides);
+  return argument;
 }
 
 static FailureOr<std::vector<Array>> collectResults(func::FuncOp function,
@@ -152,7 +234,7 @@ static bool survives(function_ref<void()> run) {
 }
 
 static bool accepts(Type type, const Array &array) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
+  auto tensor = isa<RankedTensorType, MemRefType>(type) ? cast<ShapedType>(type) : nullptr;
   return findElementType(type) == &array.getType() &&
          (tensor ? succeeded(verifyCompatibleShape(tensor.getShape(),
                                                    array.getShape()))
@@ -161,7 +243,7 @@ static bool accepts(Type type, const Array &array) {
 
 FailureOr<std::vector<Array>>
 mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
-                                  std::span<const Array> arguments) {
+                                  std::span<const Array> arguments, Sums sums) {
   auto function = program.lookupSymbol<func::FuncOp>(name);
   if (!function || function.isExternal())
     return emitError(program.getLoc())
@@ -179,7 +261,7 @@ mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
   std::unique_ptr<llvm::Module> code;
   // Upstream's passes crash on some valid programs, and leave the IR broken.
   if (!survives([&] {
-        if (succeeded(lower(*module, module->lookupSymbol<func::FuncOp>(name))))
+        if (succeeded(lower(*module, module->lookupSymbol<func::FuncOp>(name), sums)))
           code = translateModuleToLLVMIR(*module, *context);
       }))
     module.release();
@@ -196,25 +278,33 @@ mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
   if (!entry)
     return function.emitError(toString(entry.takeError()));
 
-  std::deque<std::vector<int64_t>> descriptors(1);
+  std::vector<int64_t> results;
+  std::deque<Argument> described;
   std::deque<const void *> pointers;
   std::vector<const void *> packed;
+  auto passPointer = [&](const void *pointer) {
+    packed.push_back(static_cast<const void *>(&pointers.emplace_back(pointer)));
+  };
   for (Type type : function.getResultTypes())
-    descriptors.front().resize(descriptors.front().size() + 3 +
-                               2 * cast<ShapedType>(type).getRank());
+    results.resize(results.size() + 3 + 2 * cast<ShapedType>(type).getRank());
   if (function.getNumResults())
-    packed.push_back(static_cast<const void *>(
-        &pointers.emplace_back(descriptors.front().data())));
+    passPointer(results.data());
   for (auto [type, array] :
        llvm::zip_equal(function.getArgumentTypes(), arguments)) {
-    const void *argument = array.at(0);
-    if (isa<TensorType>(type))
-      argument = static_cast<const void *>(&pointers.emplace_back(
-          descriptors.emplace_back(describe(array)).data()));
-    packed.push_back(argument);
+    runtime::Result<Argument> argument = describe(array, type);
+    if (!argument)
+      return function.emitError(argument.error().message);
+    described.push_back(std::move(*argument));
+    if (isa<ShapedType>(type))
+      passPointer(described.back().descriptor.data());
+    else
+      packed.push_back(array.at(0));
   }
   if (!survives([&] { entry->toPtr<void(const void **)>()(packed.data()); }))
     return function.emitError("the reference failed an assertion or accessed "
                               "memory out of bounds; check the inputs");
-  return collectResults(function, descriptors.front());
+  for (auto [argument, array] : llvm::zip_equal(described, arguments))
+    if (argument.image)
+      argument.image->copyTo(array);
+  return collectResults(function, results);
 }

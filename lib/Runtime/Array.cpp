@@ -39,6 +39,13 @@ Result<Array> Array::allocate(const ElementType &type, Shape shape) {
                {static_cast<std::byte *>(address), Unmap{bytes}});
 }
 
+Result<Array> Array::clone() const {
+  Result<Array> copy = allocate(*type, shape);
+  if (copy)
+    std::ranges::copy(getBytes(), copy->at(0));
+  return copy;
+}
+
 void Array::fillRandomly(std::mt19937_64 &random, bool fullPrecision) {
   // The standard's distributions differ between libraries, and a seed should
   // not.

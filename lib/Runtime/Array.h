@@ -23,6 +23,8 @@ class Array {
 public:
   static Result<Array> allocate(const ElementType &type, Shape shape);
 
+  Result<Array> clone() const;
+
   const ElementType &getType() const { return *type; }
   const Shape &getShape() const { return shape; }
   size_t getCount() const { return count; }

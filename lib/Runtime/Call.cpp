@@ -45,6 +45,43 @@ Result<Symbols> mlir::pcf::runtime::bindSymbols(const Function &function,
   return symbols;
 }
 
+static std::optional<Error> addImage(Call &call, size_t index) {
+  const Value &value = call.function->values[index];
+  const Array &array = call.arrays[index];
+  if (value.strides.empty() && !value.type->isPacked())
+    return std::nullopt;
+  std::vector<std::optional<int64_t>> known;
+  for (const Size &stride : value.strides)
+    known.push_back(stride.evaluate(call.symbols));
+  Shape strides = chooseStrides(array.getShape(), known);
+  for (size_t dim = 0; dim < strides.size(); ++dim)
+    if (value.strides[dim].isSymbol())
+      call.symbols[value.strides[dim].name] = strides[dim];
+  if (value.maxLeadingStride && strides[strides.size() - 2] > value.maxLeadingStride)
+    return Error{"its rows are " + std::to_string(strides[strides.size() - 2]) +
+                 " elements apart, past the limit of " +
+                 std::to_string(*value.maxLeadingStride) +
+                 "; make that stride static"};
+  Result<Image> image = Image::of(array, strides);
+  if (!image)
+    return image.error();
+  call.images.emplace(index, std::move(*image));
+  return std::nullopt;
+}
+
+std::span<std::byte> Call::getMemory(size_t value) const {
+  return images.contains(value) ? images.at(value).getBytes()
+                                : arrays[value].getBytes();
+}
+
+std::optional<Error> Call::collect() const {
+  for (const auto &[index, image] : images)
+    if (function->values[index].role == Role::Inout && !image.copyTo(arrays[index]))
+      return Error{"a kernel wrote between the elements of " +
+                   function->values[index].name};
+  return std::nullopt;
+}
+
 Result<Call> Call::bind(const Function &function,
                         std::vector<Array> arguments) {
   if (arguments.size() != function.countArguments())
@@ -65,6 +102,9 @@ Result<Call> Call::bind(const Function &function,
   if (!symbols)
     return symbols.error();
   Call call{&function, std::move(arguments), std::move(*symbols)};
+  for (size_t index = 0; index < call.arrays.size(); ++index)
+    if (std::optional<Error> error = addImage(call, index))
+      return Error{"argument " + std::to_string(index) + ": " + error->message};
 
   // A size that cannot be worked out is negative, which no array or grid takes.
   auto evaluate = [&](const Size &size) {

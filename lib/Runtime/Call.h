@@ -1,7 +1,7 @@
 #ifndef PCF_RUNTIME_CALL_H
 #define PCF_RUNTIME_CALL_H
 
-#include "Runtime/Array.h"
+#include "Runtime/Image.h"
 #include "Runtime/Manifest.h"
 
 namespace mlir::pcf::runtime {
@@ -15,10 +15,17 @@ struct Call {
   Symbols symbols;
   /// One for each of the function's launches.
   std::vector<std::array<int64_t, 3>> grids;
+  /// Of the arguments that need one, by their index.
+  std::map<size_t, Image> images;
 
   /// Fails if the arguments do not have the function's shapes.
   static Result<Call> bind(const Function &function,
                            std::vector<Array> arguments);
+
+  /// What the kernels get for a value.
+  std::span<std::byte> getMemory(size_t value) const;
+  /// Brings what the kernels wrote to images into their arrays.
+  std::optional<Error> collect() const;
 
   /// The arguments' shapes, as `parseShapes` takes them.
   std::string describeShapes() const;

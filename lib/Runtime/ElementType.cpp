@@ -21,6 +21,7 @@ constexpr ElementType kTypes[] = {
     {"i32", 4, Integer},
     {"i16", 2, Integer},
     {"i8", 1, Integer},
+    {"i4", 1, Integer},
     {"i1", 1, Integer},
 };
 
@@ -34,6 +35,8 @@ double ElementType::decode(const void *element) const {
   std::memcpy(&bits, element, bytes);
   if (name == "i1")
     return static_cast<double>(bits & 1);
+  if (isPacked())
+    return static_cast<double>(static_cast<int>((bits & 15) ^ 8) - 8);
   if (!isFloat())
     return static_cast<double>(static_cast<int64_t>((bits ^ sign) - sign));
 
@@ -53,7 +56,7 @@ double ElementType::decode(const void *element) const {
 void ElementType::encode(double value, void *element) const {
   uint64_t bits = 0;
   if (!isFloat()) {
-    bits = static_cast<int64_t>(value);
+    bits = static_cast<int64_t>(value) & (isPacked() ? 15 : -1);
   } else if (value != 0) {
     int exponent = std::max(std::ilogb(value), 1 - bias);
     // The leading one of a normal number carries into the exponent's field.

@@ -23,6 +23,8 @@ struct ElementType {
   int mantissaBits = 0, bias = 0;
 
   bool isFloat() const { return kind != Kind::Integer; }
+  /// Whether two elements share a byte on a device. An `Array` has one in each.
+  bool isPacked() const { return name == "i4"; }
   double decode(const void *element) const;
   /// `value` must be finite and in range; it is rounded towards zero.
   void encode(double value, void *element) const;

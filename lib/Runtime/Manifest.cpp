@@ -75,12 +75,18 @@ static void to_json(Json &json, const Size &size) {
 }
 
 static void to_json(Json &json, const Value &value) {
-  constexpr std::array kRoles{"input", "scalar", "output", "workspace"};
+  constexpr std::array kRoles{"input", "inout", "scalar", "output", "workspace"};
   json = {{"name", value.name},
           {"role", kRoles[static_cast<size_t>(value.role)]},
           {"type", value.type->name}};
   if (value.role != Role::Scalar)
     json["shape"] = value.shape;
+  if (!value.strides.empty())
+    json["strides"] = value.strides;
+  if (value.maxLeadingStride)
+    json["max_leading_stride"] = *value.maxLeadingStride;
+  if (value.alignment != kUsualAlignment)
+    json["alignment"] = value.alignment;
 }
 
 static void to_json(Json &json, const Launch &launch) {

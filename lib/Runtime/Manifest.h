@@ -33,13 +33,21 @@ struct Size {
   std::optional<int64_t> evaluate(const Symbols &symbols) const;
 };
 
-enum class Role : uint8_t { Input, Scalar, Output, Workspace };
+enum class Role : uint8_t { Input, Inout, Scalar, Output, Workspace };
+
+constexpr int64_t kUsualAlignment = 256;
 
 struct Value {
   std::string name;
   Role role;
   const ElementType *type;
   std::vector<Size> shape;
+  /// In elements. Empty if the value is dense.
+  std::vector<Size> strides;
+  /// The most that the stride of the last dimension but one may be.
+  std::optional<int64_t> maxLeadingStride;
+  /// Of the first element, in bytes.
+  int64_t alignment = kUsualAlignment;
 };
 
 struct Launch {
@@ -58,7 +66,7 @@ struct Function {
 
   size_t count(Role role) const;
   size_t countArguments() const {
-    return count(Role::Input) + count(Role::Scalar);
+    return count(Role::Input) + count(Role::Inout) + count(Role::Scalar);
   }
 };
 

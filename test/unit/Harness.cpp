@@ -45,18 +45,15 @@ std::string Harness::check(ModuleOp program, CompileOptions options,
                                                 /*fullPrecision=*/false);
   auto call = arguments ? runtime::Call::bind(function, std::move(*arguments))
                         : arguments.error();
+  auto checker = call ? emulator::Checker::prepare(*call) : call.error();
   auto counters =
-      call ? emulator::run(getKernelModule(*compiled->module), *call, {})
-           : call.error();
+      checker ? emulator::run(getKernelModule(*compiled->module), *call, {})
+              : checker.error();
   if (!counters)
     return counters.error().message;
-  auto expected =
-      emulator::runReference(program, function.name, call->getArguments());
-  if (failed(expected))
-    return "the reference failed: " + takeErrors();
-  for (auto [got, want] : llvm::zip_equal(call->getOutputs(), *expected))
-    if (std::optional<std::string> mismatch = got.findMismatch(want))
-      return *mismatch;
+  if (auto sums = checker->check(program, *call); !sums)
+    return sums.error().message.empty() ? "the reference failed: " + takeErrors()
+                                        : sums.error().message;
 
   FailureOr<Report> report = Report::build(*compiled, options, "", shapes);
   if (failed(report))

@@ -18,7 +18,7 @@ static cl::list<std::string>
                cl::desc("The next argument; all are random if none is given"),
                cl::value_desc("X.npy"), cl::cat(getOptionCategory()));
 static cl::list<std::string>
-    outputPaths("output", cl::desc("Where to save the next result"),
+    outputPaths("output", cl::desc("Where to save the next result, or written memref"),
                 cl::value_desc("Y.npy"), cl::cat(getOptionCategory()));
 static cl::opt<uint64_t> seed("seed", cl::desc("The seed of random arguments"),
                               cl::cat(getOptionCategory()));
@@ -77,7 +77,7 @@ static void print(const emulator::Counters &counters) {
       << '\n';
 }
 
-static LogicalResult compare(ModuleOp reference, const runtime::Call &call,
+static LogicalResult compare(const emulator::Checker &checker, ModuleOp reference, const runtime::Call &call,
                              raw_ostream &out) {
   WalkResult parallel = reference.walk([](ParallelOpInterface op) {
     return isa<SequentialScopeAttr, TestScopeAttr>(op.getScope())
@@ -87,18 +87,12 @@ static LogicalResult compare(ModuleOp reference, const runtime::Call &call,
   if (parallel.wasInterrupted())
     return reportError("PCF with GPU scopes cannot be its own reference; name "
                        "a linalg program with --reference");
-  auto expected = emulator::runReference(reference, call.function->name,
-                                         call.getArguments());
-  if (failed(expected))
-    return failure();
-  if (expected->size() != call.getOutputs().size())
-    return reportError(
-        "check failed: the reference has another number of results");
-  for (auto [index, got, want] : llvm::enumerate(call.getOutputs(), *expected))
-    if (std::optional<std::string> mismatch = got.findMismatch(want))
-      return reportError("check failed for result " + Twine(index) + ": " +
-                         *mismatch);
-  out << "check passed: @" << call.function->name << " matches the reference\n";
+  runtime::Result<emulator::Sums> sums = checker.check(reference, call);
+  if (!sums)
+    return sums.error().message.empty() ? failure()
+                                        : reportError(sums.error().message);
+  out << "check passed: @" << call.function->name << " matches the reference"
+      << (*sums == emulator::Sums::InF32 ? ", with its narrow sums made in f32\n" : "\n");
   return success();
 }
 
@@ -121,9 +115,15 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
   if (!found)
     return reportError(found.error().message);
   const runtime::Function *function = *found;
-  if (outputPaths.size() > function->count(runtime::Role::Output))
+  // The results come first, and then the arguments that are written.
+  SmallVector<size_t> written;
+  for (runtime::Role role : {runtime::Role::Output, runtime::Role::Inout})
+    for (auto [index, value] : llvm::enumerate(function->values))
+      if (value.role == role)
+        written.push_back(index);
+  if (outputPaths.size() > written.size())
     return reportError("there are more of --output than @" + function->name +
-                       " has results");
+                       " has results and written arguments");
   runtime::Result<runtime::Call> call =
       prepareCall(*function, driver.getShapes());
   if (!call)
@@ -135,6 +135,10 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
     return failure();
   llvm::outs() << *report;
 
+  runtime::Result<emulator::Checker> checker =
+      check || reference ? emulator::Checker::prepare(*call) : emulator::Checker();
+  if (!checker)
+    return reportError(checker.error().message);
   auto counters = emulator::run(getKernelModule(*compiled->module), *call,
                                 {.countConflicts = printCounters});
   if (!counters)
@@ -145,11 +149,11 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
   raw_ostream &out =
       printCounters || !report->empty() ? llvm::errs() : llvm::outs();
   if ((check || reference) &&
-      failed(compare(reference ? *reference : module, *call, out)))
+      failed(compare(*checker, reference ? *reference : module, *call, out)))
     return failure();
   SmallVector<OutputFile> files;
-  for (auto [path, array] : llvm::zip(outputPaths, call->getOutputs()))
-    files.push_back({path, runtime::printNpy(array)});
+  for (auto [path, index] : llvm::zip(outputPaths, written))
+    files.push_back({path, runtime::printNpy(call->arrays[index])});
   return writeFiles(files);
 }
 

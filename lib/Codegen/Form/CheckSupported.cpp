@@ -1,6 +1,7 @@
 #include "Analysis/Functions.h"
 #include "Codegen/Form/Form.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -12,7 +13,7 @@ constexpr int64_t kMaxTensorBytes = int64_t{1} << 47;
 
 static bool isSupportedElement(Type type) {
   if (type.isSignlessInteger())
-    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+    return llvm::is_contained({1U, 4U, 8U, 16U, 32U, 64U},
                               type.getIntOrFloatBitWidth());
   return isa<IndexType, Float16Type, BFloat16Type, Float32Type, Float64Type,
              Float8E4M3FNType, Float8E5M2Type, Float8E4M3FNUZType,
@@ -41,7 +42,10 @@ static LogicalResult checkType(Location loc, Type type) {
     return emitError(loc)
            << "cannot compile elements of type " << element
            << "; use f64, f32, f16, bf16, an E4M3 or E5M2 fp8, index, or a "
-              "signless integer of 1, 8, 16, 32 or 64 bits";
+              "signless integer of 1, 4, 8, 16, 32 or 64 bits"
+           << (isa<Float4E2M1FNType, Float8E8M0FNUType>(element)
+                   ? ". Block-scaled fp4 is not supported; pass its codes as i4 and its scales as i8, and decode them in a linalg.generic"
+                   : "");
   if (!shaped)
     return success();
   std::optional<int64_t> bytes = getElementBytes(element);
@@ -54,9 +58,15 @@ static LogicalResult checkType(Location loc, Type type) {
   return success();
 }
 
+static bool isGlobalSpace(Attribute space) {
+  auto named = dyn_cast<gpu::AddressSpaceAttr>(space);
+  return named ? named.getValue() == gpu::AddressSpace::Global
+               : getConstantIntValue(space) == 1;
+}
+
 static LogicalResult checkOp(Operation *op) {
   static constexpr llvm::StringLiteral kDialects[] = {
-      "affine", "arith", "cf",      "func", "gpu",    "linalg", "math",
+      "affine", "arith", "bufferization", "cf",      "func", "gpu",    "linalg", "math",
       "memref", "pcf",   "pcf_gpu", "scf",  "tensor", "ub",     "vector"};
   StringRef dialect = op->getName().getDialectNamespace();
   if (!llvm::is_contained(kDialects, dialect))
@@ -77,10 +87,19 @@ LogicalResult pcf::checkSupported(func::FuncOp function) {
     Type type = argument.getType();
     if (failed(checkType(argument.getLoc(), type)))
       return failure();
-    if (!isa<TensorType>(type) && !isSupportedElement(type))
+    auto memref = dyn_cast<MemRefType>(type);
+    bool isBuffer = memref && memref.isStrided() &&
+                    (!isPacked(type) || memref.getLayout().isIdentity());
+    if (!isa<TensorType>(type) && !isBuffer &&
+        (!isSupportedElement(type) || isPacked(type)))
       return emitError(argument.getLoc())
              << "cannot pass an argument of type " << type
-             << "; pass a tensor or a scalar";
+             << "; pass a tensor, a strided memref (dense for i4), or a scalar other than i4";
+    if (Attribute space = memref ? memref.getMemorySpace() : Attribute();
+        space && !isGlobalSpace(space))
+      return emitError(argument.getLoc())
+             << "cannot pass a memref in memory space " << space
+             << "; pass one in global memory";
   }
   for (Type type : function.getResultTypes())
     if (!isa<TensorType>(type))

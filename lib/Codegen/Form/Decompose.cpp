@@ -18,6 +18,27 @@ static void insertAsSlice(RewriterBase &rewriter, tensor::InsertOp op) {
       op, single, op.getDest(), getAsOpFoldResult(op.getIndices()), ones, ones);
 }
 
+static LogicalResult reshapeInSteps(RewriterBase &rewriter, tensor::ReshapeOp op) {
+  auto from = cast<RankedTensorType>(op.getSource().getType()),
+       to = cast<RankedTensorType>(op.getType());
+  if (!from.hasStaticShape() || !to.hasStaticShape())
+    return failure();
+  auto all = [](RankedTensorType type) {
+    return SmallVector<ReassociationIndices>(
+        type.getRank() ? 1 : 0,
+        llvm::to_vector<2>(llvm::seq(type.getRank())));
+  };
+  Value flat = op.getSource();
+  if (from.getRank() > 1 || !to.getRank())
+    flat = tensor::CollapseShapeOp::create(rewriter, op.getLoc(), flat,
+                                           all(to.getRank() ? from : to));
+  if (flat.getType() != to)
+    flat = tensor::ExpandShapeOp::create(rewriter, op.getLoc(), to, flat,
+                                         all(from.getRank() ? to : from));
+  rewriter.replaceOp(op, flat);
+  return success();
+}
+
 static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
   rewriter.setInsertionPoint(op);
   return TypeSwitch<Operation *, LogicalResult>(op)
@@ -37,12 +58,14 @@ static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
       .Case<tensor::GenerateOp, tensor::FromElementsOp>([&](auto producer) {
         return linalg::rewriteInDestinationPassingStyle(rewriter, producer);
       })
+      .Case([&](tensor::ReshapeOp reshape) { return reshapeInSteps(rewriter, reshape); })
       .Case([&](tensor::PadOp pad) -> LogicalResult {
         if (pad.getConstantPaddingValue())
           return success();
         return linalg::rewriteInDestinationPassingStyle(rewriter, pad);
       })
       .Case<scf::ForallOp, scf::ForOp>([&](auto loop) {
+        if (!loop->template getParentOfType<linalg::LinalgOp>())
         normalizeLoop(rewriter, loop);
         return success();
       })
@@ -112,6 +135,46 @@ static void simplify(RewriterBase &rewriter, linalg::LinalgOp op) {
     }
 }
 
+/// Whether `condition` says that one of `sizes` is zero.
+static bool testsForEmpty(Value condition, ValueRange sizes) {
+  if (auto either = condition.getDefiningOp<arith::OrIOp>())
+    return testsForEmpty(either.getLhs(), sizes) &&
+           testsForEmpty(either.getRhs(), sizes);
+  auto compare = condition.getDefiningOp<arith::CmpIOp>();
+  return isZeroInteger(condition) ||
+         (compare && compare.getPredicate() == arith::CmpIPredicate::eq &&
+          llvm::is_contained(sizes, compare.getLhs()) &&
+          isZeroInteger(compare.getRhs()));
+}
+
+/// Tiling a pad adds a branch for tiles that are all padding. Our pad takes an
+/// empty slice, so it serves for those too.
+static bool guardsPad(scf::IfOp branch) {
+  auto getYielded = [](scf::YieldOp yield) {
+    Value value = yield.getOperand(0);
+    while (auto cast = value.getDefiningOp<tensor::CastOp>())
+      value = cast.getSource();
+    return value;
+  };
+  if (branch.getNumResults() != 1 || !isMemoryEffectFree(branch))
+    return false;
+  auto filler = getYielded(branch.thenYield()).getDefiningOp<tensor::GenerateOp>();
+  auto pad = getYielded(branch.elseYield()).getDefiningOp<tensor::PadOp>();
+  auto slice = pad ? pad.getSource().getDefiningOp<tensor::ExtractSliceOp>() : nullptr;
+  return filler && slice && pad.getConstantPaddingValue() &&
+         getAsOpFoldResult(pad.getConstantPaddingValue()) ==
+             getAsOpFoldResult(
+                 filler.getBody().front().getTerminator()->getOperand(0)) &&
+         testsForEmpty(branch.getCondition(), slice.getSizes());
+}
+
+static void inlineElse(RewriterBase &rewriter, scf::IfOp branch) {
+  scf::YieldOp yield = branch.elseYield();
+  rewriter.inlineBlockBefore(branch.elseBlock(), branch);
+  rewriter.replaceOp(branch, yield.getOperands());
+  rewriter.eraseOp(yield);
+}
+
 /// Hand-written kernels are left as they are.
 static SmallVector<Operation *> collectOutsideKernels(func::FuncOp function) {
   SmallVector<Operation *> ops;
@@ -123,6 +186,10 @@ static SmallVector<Operation *> collectOutsideKernels(func::FuncOp function) {
 }
 
 LogicalResult pcf::decompose(RewriterBase &rewriter, func::FuncOp function) {
+  function.walk([&](scf::IfOp branch) {
+    if (!branch->getParentOfType<ParallelOpInterface>() && guardsPad(branch))
+      inlineElse(rewriter, branch);
+  });
   RewritePatternSet patterns(function.getContext());
   linalg::populateElementwiseToLinalgConversionPatterns(patterns);
   walkAndApplyPatterns(function, std::move(patterns));

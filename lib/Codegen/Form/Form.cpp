@@ -11,9 +11,12 @@ using namespace mlir::pcf;
 LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function) {
   eraseDeadOps(rewriter, function);
   if (failed(checkSupported(function)) ||
+      failed(tensorize(rewriter, function)) ||
       failed(decompose(rewriter, function)) ||
+      failed(adoptTiling(rewriter, function)) ||
       failed(unifySizes(rewriter, function)))
     return failure();
+  splitJoins(rewriter, function);
   // Tiling makes a slice for each use, which would hide that ops share an
   // input.
   DominanceInfo dominance(function);

@@ -16,12 +16,21 @@ LogicalResult inlineCalls(RewriterBase &rewriter, ModuleOp module);
 /// Refuses the types and dialects that no stage can compile.
 LogicalResult checkSupported(func::FuncOp function);
 
+/// Leaves of each memref argument one `to_tensor`, and one write of all of it.
+LogicalResult tensorize(RewriterBase &rewriter, func::FuncOp function);
+
 /// Leaves only linalg ops, views, pads and joins to compute tensors.
 LogicalResult decompose(RewriterBase &rewriter, func::FuncOp function);
+
+/// Leaves of each nest of loops on tensors one `scf.forall`, or no loop.
+LogicalResult adoptTiling(RewriterBase &rewriter, func::FuncOp function);
 
 /// Gives one name to the dynamic sizes of arguments that the program needs to
 /// be equal, and erases its assertions.
 LogicalResult unifySizes(RewriterBase &rewriter, func::FuncOp function);
+
+/// Writes the pieces of a buffer's new content, or of a result, one by one.
+void splitJoins(RewriterBase &rewriter, func::FuncOp function);
 
 /// Has sums of narrow floats be made in f32, and rounded once.
 void widenSums(RewriterBase &rewriter, Block &block);
@@ -35,7 +44,7 @@ void foldTransposes(RewriterBase &rewriter, Block &block);
 void normalizeContractions(RewriterBase &rewriter, Block &block);
 
 /// Puts a plan on each op of `block` that must be the root of a kernel, adding
-/// copies where there is no such op. Does the same inside its loops.
+/// copies where there is no such op. Does the same inside its loops. Settles which kernel makes each write to a buffer.
 LogicalResult markRoots(RewriterBase &rewriter, Block &block);
 
 /// All of the above but the inlining.

@@ -3,6 +3,8 @@
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 
 using namespace mlir;
@@ -50,4 +52,113 @@ void pcf::normalizeLoop(RewriterBase &rewriter, scf::ForOp loop) {
   loop.setUpperBound(getValueOrCreateConstantIndexOp(rewriter, loc, count));
   loop.setLowerBound(arith::ConstantIndexOp::create(rewriter, loc, 0));
   loop.setStep(arith::ConstantIndexOp::create(rewriter, loc, 1));
+}
+
+bool TiledLoop::Output::isOwnPart(Value value) const {
+  while (auto cast = value.getDefiningOp<tensor::CastOp>())
+    value = cast.getSource();
+  if (!insert)
+    return value == carried;
+  auto slice = value.getDefiningOp<tensor::ExtractSliceOp>();
+  return slice && slice.getSource() == carried &&
+         IndexProver(value.getContext())
+             .isEqual(Slice::of(slice), Slice::of(insert));
+}
+
+bool TiledLoop::Output::readsOnlyOwnPart() const {
+  return llvm::all_of(carried.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return (user == insert && use.getOperandNumber() == 1) ||
+           (isa<tensor::ExtractSliceOp>(user) && isOwnPart(user->getResult(0)));
+  });
+}
+
+std::optional<TiledLoop> TiledLoop::match(Operation *op) {
+  if (!isa_and_present<scf::ForOp, scf::ForallOp>(op) ||
+      !isMemoryEffectFree(op) ||
+      !llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>))
+    return std::nullopt;
+  auto loop = cast<LoopLikeOpInterface>(op);
+  TiledLoop tiled{op, *loop.getLoopInductionVars(), *loop.getLoopUpperBounds()};
+  if (!areAllConstantIntValue(*loop.getLoopLowerBounds(), 0) ||
+      !areAllConstantIntValue(*loop.getLoopSteps(), 1) ||
+      !llvm::all_of(ValueRange(tiled.ids).getTypes(), llvm::IsaPred<IndexType>))
+    return std::nullopt;
+  for (auto [init, carried] :
+       llvm::zip_equal(loop.getInits(), loop.getRegionIterArgs())) {
+    Output &output = tiled.outputs.emplace_back(Output{init, carried});
+    if (auto forall = dyn_cast<scf::ForallOp>(op)) {
+      SmallVector<Operation *> inserts = forall.getCombiningOps(carried);
+      if (inserts.size() != 1 || !isa<tensor::ParallelInsertSliceOp>(inserts[0]))
+        return std::nullopt;
+      output.insert = cast<OffsetSizeAndStrideOpInterface>(inserts.front());
+    } else {
+      output.piece = loop.getTiedLoopYieldedValue(carried)->get();
+      if (auto insert = output.piece.getDefiningOp<tensor::InsertSliceOp>();
+          insert && insert.getDest() == carried && insert->hasOneUse())
+        output.insert = insert;
+    }
+    if (output.insert)
+      output.piece = output.insert->getOperand(0);
+  }
+  return tiled;
+}
+
+/// The expressions that `size` is the least of, where it is not zero.
+static SmallVector<AffineExpr> getLimits(IndexProver &prover,
+                                         OpFoldResult size) {
+  auto value = dyn_cast<Value>(size);
+  auto max = value ? value.getDefiningOp<affine::AffineMaxOp>() : nullptr;
+  if (max && (max.getMap().getNumResults() != 2 ||
+              !llvm::is_contained(max.getMap().getResults(), 0)))
+    return {prover.expand(size)};
+  return prover.getLowerBounds(size);
+}
+
+std::optional<Tiling> TiledLoop::findTiling(IndexProver &prover,
+                                            OpFoldResult offset,
+                                            OpFoldResult size) const {
+  AffineExpr start = prover.expand(offset), zero = start * 0;
+  for (auto [position, value] : llvm::enumerate(ids)) {
+    AffineExpr id = prover.expand(value), base = start.replace(id, zero);
+    AffineExpr step = prover.simplify(start.replace(id, zero + 1) - base);
+    if (base == start || prover.variesIn(base, op) ||
+        prover.variesIn(step, op) || !prover.isEqual(start, base + id * step))
+      continue;
+    SmallVector<AffineExpr> limits = getLimits(prover, size);
+    if (llvm::none_of(limits, [&](AffineExpr limit) {
+          return prover.isAtLeast(step, limit);
+        }))
+      continue;
+
+    // Any limit but the step must be what is left of an extent.
+    AffineExpr count = prover.expand(counts[position]);
+    Tiling tiling{position, base, step, count * step};
+    llvm::erase_if(limits,
+                   [&](AffineExpr limit) { return prover.isEqual(limit, step); });
+    if (limits.empty())
+      return tiling;
+    AffineExpr extent = prover.simplify(limits.front() + id * step);
+    bool reachesEnd = prover.isAtLeast(count * step, extent) ||
+                      prover.isEqual(count, extent.ceilDiv(step)) ||
+                      prover.isEqual(step, extent.ceilDiv(count));
+    tiling.extent = limits.size() == 1 && !prover.variesIn(extent, op) && reachesEnd
+                        ? extent
+                        : nullptr;
+    return tiling;
+  }
+  return std::nullopt;
+}
+
+bool TiledLoop::keepsApart(const Slice &slice) const {
+  IndexProver prover(op->getContext());
+  BitVector separates(ids.size());
+  for (auto [position, count] : llvm::enumerate(counts))
+    separates[position] = isOneInteger(count);
+  for (auto [offset, size, stride] :
+       llvm::zip_equal(slice.offsets, slice.sizes, slice.strides))
+    if (std::optional<Tiling> tiling = findTiling(prover, offset, size);
+        tiling && isOneInteger(stride))
+      separates.set(tiling->id);
+  return separates.all();
 }

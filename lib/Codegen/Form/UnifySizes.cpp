@@ -20,14 +20,11 @@ constexpr int64_t kConstant = -1;
 
 class SizeClasses {
 public:
-  explicit SizeClasses(func::FuncOp function) : function(function) {}
-
   std::optional<Size> identify(OpFoldResult size) const;
   Size getLeader(Size size) const;
   LogicalResult unite(OpFoldResult lhs, OpFoldResult rhs, Location loc);
 
 private:
-  func::FuncOp function;
   std::map<Size, Size> parents;
 };
 } // namespace
@@ -38,13 +35,13 @@ std::optional<Size> SizeClasses::identify(OpFoldResult size) const {
   Operation *op = cast<Value>(size).getDefiningOp();
   if (isa_and_present<arith::IndexCastOp>(op))
     return identify(op->getOperand(0));
-  auto dim = dyn_cast_if_present<tensor::DimOp>(op);
-  auto argument =
-      dim ? dyn_cast<BlockArgument>(dim.getSource()) : BlockArgument();
-  if (!argument || argument.getOwner()->getParentOp() != function ||
-      !dim.getConstantIndex())
+  auto dim = dyn_cast_if_present<ShapedDimOpInterface>(op);
+  BlockArgument argument = dim ? getArgument(dim.getShapedValue()) : nullptr;
+  std::optional<int64_t> index =
+      argument ? getConstantIntValue(dim.getDimension()) : std::nullopt;
+  if (!index)
     return std::nullopt;
-  return Size{argument.getArgNumber(), dim.getConstantIndex().value_or(0)};
+  return Size{argument.getArgNumber(), *index};
 }
 
 Size SizeClasses::getLeader(Size size) const {
@@ -95,7 +92,7 @@ static LogicalResult uniteLoopSizes(RewriterBase &rewriter,
 static void nameSizes(func::FuncOp function, const SizeClasses &classes) {
   Builder builder(function.getContext());
   for (BlockArgument argument : function.getArguments()) {
-    auto type = dyn_cast<RankedTensorType>(argument.getType());
+    auto type = dyn_cast<ShapedType>(argument.getType());
     if (!type || type.hasStaticShape())
       continue;
     auto sizes =
@@ -113,7 +110,7 @@ static void nameSizes(func::FuncOp function, const SizeClasses &classes) {
 
 LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
   resolveSizes(rewriter, function);
-  SizeClasses classes(function);
+  SizeClasses classes;
   for (Operation &op : function.front()) {
     auto assertion = dyn_cast<cf::AssertOp>(op);
     auto compare =
@@ -157,8 +154,7 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
     if (leader == kConstant)
       rewriter.replaceOpWithNewOp<arith::ConstantIndexOp>(op, number);
     else
-      rewriter.replaceOpWithNewOp<tensor::DimOp>(
-          op, function.getArgument(leader), number);
+      rewriter.replaceOp(op, linalg::createOrFoldDimOp(rewriter, op->getLoc(), function.getArgument(leader), number));
   });
   return success();
 }

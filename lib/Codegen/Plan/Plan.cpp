@@ -36,14 +36,16 @@ static LogicalResult checkGiven(const Problem &problem) {
   linalg::LinalgOp root = problem.root;
   const PlanFields &given = problem.given;
   auto isSize = [](int64_t size) { return size >= 1 && size <= kMaxTileSize; };
-  for (auto [name, list] :
-       {std::pair("tile", given.tile), std::pair("threads", given.threads)})
+  for (auto [name, list, least] :
+       {std::tuple("tile", given.tile, 0), std::tuple("threads", given.threads, 1)})
     if (list && (list.size() != root.getNumLoops() ||
-                 !llvm::all_of(list.asArrayRef(), isSize)))
+                 llvm::any_of(list.asArrayRef(), [least = least](int64_t size) {
+                   return size < least || size > kMaxTileSize;
+                 })))
       return root.emitError()
              << "the plan's " << name << " needs " << root.getNumLoops()
-             << " sizes, one for each loop, from 1 to " << kMaxTileSize
-             << ", but is [" << list.asArrayRef() << "]";
+             << " sizes, one for each loop, from " << least << " to "
+             << kMaxTileSize << ", but is [" << list.asArrayRef() << "]";
   if (given.waves && (given.waves.empty() || given.waves.size() > 2 ||
                       !llvm::all_of(given.waves.asArrayRef(), isSize)))
     return root.emitError() << "the plan's waves must be one or two positive "
@@ -88,7 +90,8 @@ static bool agrees(Attribute given, Attribute planned) {
 static std::optional<Strategy> getAskedStrategy(const PlanFields &given) {
   if (given.strategy)
     return given.strategy;
-  if (given.instruction || given.promotions)
+  if (given.instruction || given.promotions ||
+      (given.promote && !given.promote.empty()))
     return Strategy::Matrix;
   return given.threads ? std::optional(Strategy::Reduce) : std::nullopt;
 }
@@ -104,7 +107,14 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
     obstacle = findMatrixObstacle(problem, *contraction);
   bool isReduction = Reduction::match(root).has_value();
 
-  if (std::optional<Strategy> asked = getAskedStrategy(given)) {
+  std::optional<Strategy> asked = getAskedStrategy(given);
+  if (given.tile && llvm::is_contained(given.tile.asArrayRef(), 0) &&
+      (obstacle || asked.value_or(Strategy::Matrix) != Strategy::Matrix))
+    return root.emitError()
+           << "the plan's tile [" << given.tile.asArrayRef()
+           << "] leaves sizes open, which only the matrix strategy fills in; "
+              "give them all";
+  if (asked) {
     reason = "it was asked for";
     if (asked == Strategy::Matrix && obstacle)
       return root.emitError() << "cannot use the matrix strategy: " << *obstacle
@@ -175,6 +185,18 @@ static FailureOr<PlanFields> planRoot(const Problem &problem) {
            << stringifyStrategy(plan.strategy.value_or(Strategy::Parallel))
            << ": only matrix has an instruction and several stages, only "
               "reduce has threads, and matrix has no run";
+
+  SmallVector<int64_t> promoted;
+  if (plan.promotions)
+    for (auto promotion : plan.promotions.getAsRange<pcf_gpu::PromotionAttr>())
+      promoted.push_back(promotion.getInput());
+  llvm::sort(promoted);
+  if (given.promote &&
+      !std::ranges::is_permutation(given.promote.asArrayRef(), promoted))
+    return root.emitError()
+           << "the plan's promote is [" << given.promote.asArrayRef()
+           << "], but its strategy takes the inputs [" << ArrayRef(promoted)
+           << "] through LDS; list those, or leave it out";
 
   int64_t units = problem.target.getChip().computeUnits;
   if (cost.split > 1) {

@@ -5,16 +5,16 @@ using namespace mlir::pcf;
 using pcf_gpu::PlanAttr;
 
 PlanFields PlanFields::of(PlanAttr plan) {
-  return {plan.getStrategy(), plan.getTile(),       plan.getWaves(),
+  return {plan.getStrategy(), plan.getTile(), plan.getHint(),       plan.getWaves(),
           plan.getThreads(),  plan.getRun(),        plan.getInstruction(),
           plan.getStages(),   plan.getSplit(),      plan.getWorkgroups(),
-          plan.getStreamed(), plan.getPromotions(), plan.getAccumulator(),
+          plan.getPromote(), plan.getStreamed(), plan.getPromotions(), plan.getAccumulator(),
           plan.getReason()};
 }
 
 PlanAttr PlanFields::toAttr(MLIRContext *context) const {
-  return PlanAttr::get(context, strategy, tile, waves, threads, run,
-                       instruction, stages, split, workgroups, streamed,
+  return PlanAttr::get(context, strategy, tile, hint, waves, threads, run,
+                       instruction, stages, split, workgroups, promote, streamed,
                        promotions, accumulator, reason);
 }
 

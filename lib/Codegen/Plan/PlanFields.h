@@ -8,10 +8,12 @@ namespace mlir::pcf {
 /// A `#pcf_gpu.plan` that can be changed. What is empty is left open.
 struct PlanFields {
   std::optional<pcf_gpu::Strategy> strategy;
-  DenseI64ArrayAttr tile, waves, threads;
+  DenseI64ArrayAttr tile, hint, waves, threads;
   std::optional<int64_t> run;
   pcf_gpu::InstructionAttrInterface instruction;
-  std::optional<int64_t> stages, split, workgroups, streamed;
+  std::optional<int64_t> stages, split, workgroups;
+  DenseI64ArrayAttr promote;
+  std::optional<int64_t> streamed;
   ArrayAttr promotions;
   pcf_gpu::LayoutAttr accumulator;
   StringAttr reason;

@@ -3,7 +3,7 @@
 
 #include "Analysis/Functions.h"
 #include "Codegen/Plan/MatrixShape.h"
-#include "Dialect/PCF/Transforms/FuseReshapes.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
@@ -96,6 +96,8 @@ private:
   MatrixShape complete(const Tile &tile) const;
   MatrixShape completeWithDepth(Tile tile) const;
   MatrixShape chooseTile() const;
+  int64_t getGiven(DenseI64ArrayAttr sizes, unsigned loop) const;
+  MatrixShape completeWithHints(Tile tile) const;
 
   const Problem &problem;
   const Contraction &contraction;
@@ -104,6 +106,8 @@ private:
   SmallVector<InstructionAttrInterface> instructions;
   /// Of an element in shared memory.
   int64_t bytes;
+  /// The grid of the caller's inner tiles, while that is being tried.
+  mutable std::optional<std::array<int64_t, 2>> hintedWaves;
 };
 } // namespace
 
@@ -258,6 +262,16 @@ static bool hasWholeRuns(Value tensor, int64_t run) {
   if (isComputedOnRead(tensor))
     return false;
   auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>();
+  if (BlockArgument argument = getArgument(tensor))
+    if (auto type = dyn_cast<MemRefType>(argument.getType())) {
+      // That such a copy takes a misaligned address is not confirmed.
+      SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+      if (getAlignment(argument) % (run * getElementBytes(type)) ||
+          strides.pop_back_val() != 1 || llvm::any_of(strides, [&](int64_t stride) {
+            return stride < 0 || stride > kMaxStride || stride % run;
+          }))
+        return false;
+    }
   if (!slice) {
     ArrayRef<int64_t> inner =
         cast<ShapedType>(tensor.getType()).getShape().drop_front();
@@ -330,6 +344,8 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
         best = {m, n};
   if (DenseI64ArrayAttr given = problem.given.waves)
     best = {given[0], given[1]};
+  else if (hintedWaves)
+    best = *hintedWaves;
 
   // Two fragments give a lane 8 adjacent columns. Eight waves multiply four
   // blocks, taking turns with the loads.
@@ -362,8 +378,26 @@ MatrixShape MatrixPlanner::complete(const Tile &tile) const {
   return shape;
 }
 
-/// Takes the K step from the options, or the longest that fits.
+/// An entry of the given tile or hint, or 0.
+int64_t MatrixPlanner::getGiven(DenseI64ArrayAttr sizes, unsigned loop) const {
+  return sizes && sizes.size() == root.getNumLoops()
+             ? std::clamp<int64_t>(sizes[loop], 0, kMaxTileSize)
+             : 0;
+}
+
+/// Takes the K step from the plan, the options or the caller's own K loop, or
+/// else the longest that fits.
 MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
+  auto completeWith = [&](DenseI64ArrayAttr sizes) -> std::optional<MatrixShape> {
+    if (llvm::none_of(contraction.depth,
+                      [&](unsigned loop) { return getGiven(sizes, loop); }))
+      return std::nullopt;
+    for (unsigned loop : contraction.depth)
+      tile[loop] = std::max<int64_t>(getGiven(sizes, loop), 1);
+    return complete(tile);
+  };
+  if (std::optional<MatrixShape> given = completeWith(problem.given.tile))
+    return *given;
   if (problem.options.tile) {
     int64_t depth = problem.options.tile->back();
     setDepth(tile, static_cast<int64_t>(llvm::bit_floor<uint64_t>(depth)));
@@ -373,6 +407,9 @@ MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
     }
     return complete(tile);
   }
+  if (std::optional<MatrixShape> hinted = completeWith(problem.given.hint);
+      hinted && !findExcess(*hinted) && !problem.spills)
+    return *hinted;
   for (int64_t depth = kStepBytes / bytes;; depth /= 2) {
     setDepth(tile, depth);
     MatrixShape shape = complete(tile);
@@ -386,6 +423,26 @@ MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
   }
 }
 
+/// Gives each wave one of the caller's inner tiles, if those suit waves.
+MatrixShape MatrixPlanner::completeWithHints(Tile tile) const {
+  Tile inner = tile;
+  for (unsigned loop : getResultLoops(root))
+    if (int64_t size = getGiven(problem.given.hint, loop))
+      inner[loop] = std::min(size, tile[loop]);
+  int64_t side = instructions.front().describe().side;
+  int64_t rows = getArea(inner, contraction.rows),
+          columns = getArea(inner, contraction.columns);
+  if (inner != tile && rows % side == 0 && columns % side == 0) {
+    hintedWaves = {ceilDiv(getArea(tile, contraction.rows), rows),
+                   ceilDiv(getArea(tile, contraction.columns), columns)};
+    MatrixShape shape = completeWithDepth(tile);
+    hintedWaves.reset();
+    if (!findExcess(shape) && estimateRegisters(shape) <= resources.waveRegisters)
+      return shape;
+  }
+  return completeWithDepth(tile);
+}
+
 /// The largest tile that is nearly as fast as the fastest.
 MatrixShape MatrixPlanner::chooseTile() const {
   constexpr double kNearly = 1.1;
@@ -397,6 +454,9 @@ MatrixShape MatrixPlanner::chooseTile() const {
     Tile tile(root.getNumLoops(), 1);
     problem.spread(rows, contraction.rows, tile);
     problem.spread(columns, contraction.columns, tile);
+    for (unsigned loop : getResultLoops(root))
+      if (int64_t given = getGiven(problem.given.tile, loop))
+        tile[loop] = given;
     MatrixShape shape = completeWithDepth(tile);
     bool isLast = rows == std::rbegin(kSides)->front() && columns == rows;
     if (!findExcess(shape) || (isLast && shapes.empty()))
@@ -428,22 +488,29 @@ FailureOr<Candidate> MatrixPlanner::run() {
 
   MatrixShape shape;
   Tile tile(root.getNumLoops(), 1);
-  if (DenseI64ArrayAttr given = problem.given.tile) {
-    tile.assign(given.asArrayRef());
-    if (getArea(tile, contraction.batch) != 1)
-      return root.emitError(
-          "the plan's tile must be 1 along each batch dimension");
-    shape = complete(tile);
+  auto isGiven = [&](unsigned loop) { return getGiven(problem.given.tile, loop); };
+  auto sides = llvm::to_vector_of<unsigned>(
+      llvm::concat<const unsigned>(contraction.rows, contraction.columns));
+  for (unsigned loop : contraction.batch)
+    if (isGiven(loop) > 1)
+      return root.emitError() << "the plan's tile must be 1 along each batch "
+                                 "dimension, but is "
+                              << isGiven(loop) << " along loop " << loop;
+  if (llvm::all_of(sides, isGiven)) {
+    for (unsigned loop : sides)
+      tile[loop] = isGiven(loop);
+    shape = completeWithDepth(tile);
+  } else if (llvm::any_of(sides, isGiven)) {
+    shape = chooseTile();
   } else if (problem.isTiled) {
     // The caller's tile stands. If it is too large, it is walked in parts.
     bool isBounded = true;
-    for (unsigned loop :
-         llvm::concat<const unsigned>(contraction.rows, contraction.columns)) {
+    for (unsigned loop : sides) {
       isBounded &= ShapedType::isStatic(problem.sizes[loop]) &&
                    problem.sizes[loop] <= kMaxTileSize;
       tile[loop] = std::min(problem.getExtent(loop), kMaxTileSize);
     }
-    shape = completeWithDepth(tile);
+    shape = completeWithHints(tile);
     if (!isBounded || findExcess(shape) || problem.spills ||
         estimateRegisters(shape) > resources.waveRegisters)
       shape = chooseTile();
@@ -451,7 +518,14 @@ FailureOr<Candidate> MatrixPlanner::run() {
     setAskedSides(problem, contraction, tile);
     shape = completeWithDepth(tile);
   } else {
-    shape = chooseTile();
+    // With no loop left around the root, the hints are for the workgroup.
+    for (unsigned loop : sides)
+      tile[loop] = getGiven(problem.given.hint, loop);
+    bool isHinted = !llvm::is_contained(tile, 0) && !problem.spills;
+    if (isHinted)
+      shape = completeWithDepth(tile);
+    if (!isHinted || findExcess(shape))
+      shape = chooseTile();
   }
 
   if (std::optional<std::string> excess = findExcess(shape))

@@ -3,7 +3,7 @@
 
 #include "Analysis/Functions.h"
 #include "Codegen/Plan/Plan.h"
-#include "Dialect/PCF/Transforms/FuseReshapes.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

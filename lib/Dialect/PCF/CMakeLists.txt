@@ -21,6 +21,7 @@ pcf_library(PCFTransforms
   Transforms/FuseConsumers.cpp
   Transforms/FuseInitProducers.cpp
   Transforms/FuseReshapes.cpp
+  Transforms/FuseViews.cpp
   Transforms/IndexProver.cpp
   Transforms/LowerRefs.cpp
   Transforms/LowerStructure.cpp

@@ -63,6 +63,7 @@ private:
   Value getBase(Value buffer);
   Value getZeros();
   Value buildPointer(Value buffer, Value offset);
+  bool isRowOffset(Value value);
   std::optional<BufferAddress> buildBufferAddress(Operation *op, Value buffer,
                                                   Value offset,
                                                   Value condition);
@@ -172,6 +173,20 @@ Value MemoryConverter::buildPointer(Value buffer, Value offset) {
   return advance(advance(getBase(buffer), bytes), {constant});
 }
 
+/// Whether `value` is a bounded stride, or that times a number which depends on
+/// the thread alone. It then stands where a constant would for a static stride.
+bool MemoryConverter::isRowOffset(Value value) {
+  if (auto product = value.getDefiningOp<arith::MulIOp>())
+    return (!facts.get(product.getLhs()).table.empty() &&
+            isRowOffset(product.getRhs())) ||
+           (!facts.get(product.getRhs()).table.empty() &&
+            isRowOffset(product.getLhs()));
+  auto limited = value.getDefiningOp<arith::MinSIOp>();
+  auto positive = limited ? limited.getLhs().getDefiningOp<arith::MaxSIOp>() : nullptr;
+  return positive && isa<BlockArgument>(positive.getLhs()) &&
+         facts.get(value).max < kResourceBytes / 128;
+}
+
 std::optional<BufferAddress>
 MemoryConverter::buildBufferAddress(Operation *op, Value buffer, Value offset,
                                     Value condition) {
@@ -183,7 +198,7 @@ MemoryConverter::buildBufferAddress(Operation *op, Value buffer, Value offset,
   auto loop = op->getParentOfType<scf::ForOp>();
   for (auto [value, factor] : bytes.terms) {
     const Facts &term = facts.get(value);
-    if (!term.isUniform || !term.table.empty())
+    if (!term.isUniform || !term.table.empty() || isRowOffset(value))
       lane.terms[value] = factor;
     else
       (loop && !loop.isDefinedOutsideOfLoop(value) ? step : fixed)
@@ -382,6 +397,12 @@ static FailureOr<std::string> getBytes(memref::GlobalOp global) {
            << "a constant of type " << global.getType() << " needs "
            << size * count << " bytes of dense data, but has " << bytes.size()
            << "; print the program without eliding its constants";
+  if (isPacked(global.getType())) {
+    bytes.push_back(0);
+    for (int64_t pair = 0; 2 * pair < count; ++pair)
+      bytes[pair] = static_cast<char>((bytes[2 * pair] & 15) | bytes[2 * pair + 1] << 4);
+    bytes.resize((count + 1) / 2);
+  }
   return bytes;
 }
 

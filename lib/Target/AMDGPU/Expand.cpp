@@ -5,6 +5,9 @@
 
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
@@ -85,6 +88,15 @@ static LogicalResult expandCarry(arith::AddUIExtendedOp op,
   return success();
 }
 
+static LogicalResult expandAssertion(cf::AssertOp op, PatternRewriter &rewriter) {
+  auto branch = scf::IfOp::create(rewriter, op.getLoc(), op.getArg(),
+                                  /*withElseRegion=*/true);
+  rewriter.setInsertionPointToStart(branch.elseBlock());
+  LLVM::Trap::create(rewriter, op.getLoc());
+  rewriter.eraseOp(op);
+  return success();
+}
+
 FrozenRewritePatternSet amd::getExpansions(MLIRContext *context) {
   RewritePatternSet patterns(context);
   vector::populateVectorBroadcastLoweringPatterns(patterns);
@@ -111,7 +123,7 @@ FrozenRewritePatternSet amd::getExpansions(MLIRContext *context) {
       .add(expandWideProduct<arith::MulSIExtendedOp, arith::ExtSIOp>)
       .add(expandWideProduct<arith::MulUIExtendedOp, arith::ExtUIOp>)
       .add(expandMagnitude)
-      .add(expandCarry);
+      .add(expandCarry).add(expandAssertion);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   populateGpuBreakDownSubgroupReducePatterns(patterns);
   populateGpuLowerSubgroupReduceToShufflePatterns(patterns, kLanes);

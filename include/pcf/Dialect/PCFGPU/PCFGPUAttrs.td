@@ -78,7 +78,10 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
     and fills in the rest.
 
     - `tile` has a size for each loop of the root: a workgroup's share of a
-      parallel loop, and one step of a reduction.
+      parallel loop, and one step of a reduction. For `matrix`, 0 leaves a size
+      to the planner.
+    - `hint` has the sizes of loops that the caller tiled inside a workgroup, or 0.
+      They become the K step and a wave's share where they fit.
     - `waves` is the grid of waves: rows by columns for `matrix`, and one number
       otherwise.
     - `threads`, for `reduce`, has the number of threads along each loop: powers
@@ -92,6 +95,8 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       second kernel joins their parts, in a fixed order.
     - `workgroups` makes the kernel persistent: that many stride over the tiles.
       With 0 each tile has its own.
+    - `promote` lists the inputs that go through shared memory. `matrix` takes
+      all of its factors that way, and the other strategies none.
     - `streamed` is an input that is read only once, and need not stay in caches.
     - `promotions` and `accumulator` hold the layouts, which follow from the
       other fields. A plan that has them is whole: nothing is added to it.
@@ -104,6 +109,7 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
   let parameters = (ins
       OptionalParameter<"std::optional<Strategy>">:$strategy,
       OptionalParameter<"::mlir::DenseI64ArrayAttr">:$tile,
+      OptionalParameter<"::mlir::DenseI64ArrayAttr">:$hint,
       OptionalParameter<"::mlir::DenseI64ArrayAttr">:$waves,
       OptionalParameter<"::mlir::DenseI64ArrayAttr">:$threads,
       OptionalParameter<"std::optional<int64_t>">:$run,
@@ -111,6 +117,7 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       OptionalParameter<"std::optional<int64_t>">:$stages,
       OptionalParameter<"std::optional<int64_t>">:$split,
       OptionalParameter<"std::optional<int64_t>">:$workgroups,
+      OptionalParameter<"::mlir::DenseI64ArrayAttr">:$promote,
       OptionalParameter<"std::optional<int64_t>">:$streamed,
       OptionalParameter<"::mlir::ArrayAttr">:$promotions,
       OptionalParameter<"LayoutAttr">:$accumulator,

@@ -125,7 +125,8 @@ def PCFGPU_ScheduleBoundaryOp
 def PCFGPU_LoadOp : PCFGPU_Op<"load"> {
   let summary = "Loads adjacent elements at an offset from the start of a buffer";
   let description = [{
-    The offset counts elements, whatever the buffer's shape. Where the condition
+    The offset counts elements, whatever the buffer's shape; a buffer of `i4` is
+    loaded as `i8`, and counted in bytes. Where the condition
     is false nothing is accessed and the result is zero. `alignment` is in
     bytes. A `transposed` load reads four 16-bit elements of shared memory:
     within 16 lanes, element `n` of lane `t` is element `t mod 4` of what lane

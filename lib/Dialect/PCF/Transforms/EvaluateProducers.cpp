@@ -67,7 +67,9 @@ bool pcf::isComputedOnRead(Value tensor) {
   if (auto pad = dyn_cast_if_present<tensor::PadOp>(op))
     return pad.getConstantPaddingValue() != nullptr;
   if (auto insert = dyn_cast_if_present<tensor::InsertSliceOp>(op))
-    return insert.hasUnitStride();
+    return llvm::all_of(insert.getMixedStrides(), [](OpFoldResult stride) {
+      return getConstantIntValue(stride) > 0;
+    });
   return getSplat(tensor) || isElementwise(op) ||
          isa_and_present<tensor::ConcatOp>(op);
 }
@@ -78,9 +80,14 @@ Value VectorEvaluator::overlay(Value part, const Slice &place,
   Window inner{window.shape, {}, window.bounds};
   SmallVector<Window::Bound> inside;
   auto shape = cast<ShapedType>(part.getType()).getShape();
-  for (auto [coordinate, offset, size] :
-       llvm::zip_equal(window.coordinates, place.offsets, place.sizes)) {
+  for (auto [dim, coordinate, offset, size] :
+       llvm::enumerate(window.coordinates, place.offsets, place.sizes)) {
     AffineExpr index = coordinate - getExpr(offset);
+    if (!place.strides.empty() && !isOneInteger(place.strides[dim])) {
+      AffineExpr stride = getExpr(place.strides[dim]);
+      inside.push_back({index % stride, builder.getAffineConstantExpr(1)});
+      index = index.floorDiv(stride);
+    }
     if (size)
       inside.push_back({index, getExpr(size)});
     // The part may lack unit dimensions of its place.

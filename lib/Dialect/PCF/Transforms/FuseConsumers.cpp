@@ -1,6 +1,6 @@
-// Fusion of a consumer that computes. Reshapes are in FuseReshapes.cpp.
+// Fusion of a consumer that computes. FuseViews.h has the others.
 
-#include "Dialect/PCF/Transforms/FuseReshapes.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
@@ -358,9 +358,15 @@ FailureOr<ParallelOpInterface> pcf::fuseConsumer(RewriterBase &rewriter,
   if (consumer->getBlock() != producer->getBlock())
     return rewriter.notifyMatchFailure(consumer,
                                        "the consumer is in another block");
-  FailureOr<ParallelOpInterface> result =
-      isReshape(consumer) ? fuseReshape(rewriter, producer, consumer)
-                          : ConsumerFusion(rewriter, producer, consumer).run();
+  FailureOr<ParallelOpInterface> result;
+  if (isReshape(consumer))
+    result = fuseReshape(rewriter, producer, consumer);
+  else if (isCrop(consumer))
+    result = fuseCrop(rewriter, producer, consumer);
+  else if (isWriteBack(consumer))
+    result = fuseWriteBack(rewriter, producer, consumer);
+  else
+    result = ConsumerFusion(rewriter, producer, consumer).run();
   if (failed(result))
     return failure();
   return eraseDeadResults(rewriter, *result);

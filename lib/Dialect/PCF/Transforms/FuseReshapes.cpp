@@ -1,6 +1,6 @@
 // Each write is cut into the pieces that are still slices after the reshape.
 
-#include "Dialect/PCF/Transforms/FuseReshapes.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
 
 #include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/Utils.h"
@@ -247,40 +247,18 @@ void Reshaper::rewrite(WriteSliceOp write, Value ref) {
 FailureOr<ParallelOpInterface> pcf::fuseReshape(RewriterBase &rewriter,
                                                 ParallelOpInterface producer,
                                                 Operation *reshape) {
-  auto source = dyn_cast<OpResult>(reshape->getOperand(0));
-  if (!source || source.getOwner() != producer)
-    return rewriter.notifyMatchFailure(reshape,
-                                       "it reshapes no result of the op");
-  if (!initIsIrrelevant(producer, source.getResultNumber()))
-    return rewriter.notifyMatchFailure(reshape,
-                                       "the writes may not cover the result");
+  FailureOr<SmallVector<WriteSliceOp>> writes =
+      prepareToMirror(rewriter, producer, reshape);
+  if (failed(writes))
+    return failure();
   Type type = reshape->getResult(0).getType();
-  SmallVector<WriteSliceOp> writes;
-  for (Operation *user :
-       producer.getRefs()[source.getResultNumber()].getUsers()) {
-    auto write = dyn_cast<WriteSliceOp>(user);
-    if (!isa<ReadSliceOp, WriteSliceOp>(user) ||
-        (write && isa<MemRefType>(write.getValue().getType())))
-      return rewriter.notifyMatchFailure(
-          reshape, "the result may be written through a memref or an alias");
-    if (write)
-      writes.push_back(write);
-  }
-  FailureOr<SmallVector<Operation *>> hoisted =
-      findOpsToHoist(reshape->getOperands().drop_front(), producer);
-  if (failed(hoisted))
-    return rewriter.notifyMatchFailure(
-        reshape, "its sizes are not ready before the op runs");
-
   OpBuilder::InsertionGuard guard(rewriter);
-  for (Operation *op : *hoisted)
-    rewriter.moveOpBefore(op, producer);
   rewriter.setInsertionPoint(producer);
   Reshaper reshaper(rewriter, reshape);
   ParallelOpInterface result = appendResults(
       rewriter, producer,
       getUntiedResult(rewriter, reshape->getLoc(), type, reshaper.toSizes));
-  for (WriteSliceOp write : writes) {
+  for (WriteSliceOp write : *writes) {
     if (cast<ShapedType>(type).getRank() == 0) {
       // A write of rank zero has no size to mask with.
       rewriter.setInsertionPointAfter(write);

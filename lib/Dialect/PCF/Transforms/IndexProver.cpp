@@ -2,6 +2,8 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -69,6 +71,8 @@ AffineExpr IndexProver::getSize(Value shaped, int64_t dim) {
   if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op);
       slice && slice.getDroppedDims().none())
     return expand(slice.getMixedSizes()[dim]);
+  if (isa_and_present<tensor::CastOp, bufferization::ToTensorOp>(op))
+    return getSize(op->getOperand(0), dim);
   if (auto destination = dyn_cast_if_present<DestinationStyleOpInterface>(op))
     return getSize(destination.getTiedOpOperand(cast<OpResult>(shaped))->get(),
                    dim);
@@ -105,7 +109,55 @@ SmallVector<AffineExpr> IndexProver::getLowerBounds(OpFoldResult index) {
 }
 
 AffineExpr IndexProver::simplify(AffineExpr expr) const {
-  return simplifyAffineExpr(expr, 0, symbols.size());
+  unsigned dims = 0;
+  expr.walk([&](AffineExpr part) {
+    if (auto dim = dyn_cast<AffineDimExpr>(part))
+      dims = std::max(dims, dim.getPosition() + 1);
+  });
+  return simplifyAffineExpr(expr, dims, symbols.size());
+}
+
+bool IndexProver::variesIn(AffineExpr expr, Operation *op) const {
+  return simplify(expr)
+      .walk([&](AffineExpr part) {
+        auto symbol = dyn_cast<AffineSymbolExpr>(part);
+        if (!symbol)
+          return WalkResult::advance();
+        Value value = symbols.begin()[symbol.getPosition()].first.first;
+        return op->isAncestor(value.getParentRegion()->getParentOp())
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+OpFoldResult IndexProver::build(OpBuilder &builder, Location loc,
+                                AffineExpr expr) const {
+  expr = simplify(expr);
+  SmallVector<OpFoldResult> operands;
+  for (auto [position, entry] : llvm::enumerate(symbols)) {
+    auto [value, dim] = entry.first;
+    if (!expr.isFunctionOfSymbol(position))
+      operands.push_back(builder.getIndexAttr(0));
+    else
+      operands.push_back(dim < 0 ? value : linalg::createOrFoldDimOp(builder, loc, value, dim));
+  }
+  return affine::makeComposedFoldedAffineApply(
+      builder, loc, AffineMap::get(0, operands.size(), expr), operands);
+}
+
+bool IndexProver::areApart(const Slice &lhs, const Slice &rhs) {
+  auto endsBefore = [&](const Slice &first, const Slice &second, size_t dim) {
+    AffineExpr start = expand(first.offsets[dim]);
+    AffineExpr size = expand(first.sizes[dim]);
+    int64_t stride = getConstantIntValue(first.strides[dim]).value_or(0);
+    return stride > 0 && getConstantIntValue(second.strides[dim]) > 0 &&
+           isAtLeast(expand(second.offsets[dim]),
+                     start + (size - 1) * stride + 1);
+  };
+  return llvm::any_of(llvm::seq(lhs.offsets.size()), [&](size_t dim) {
+    return endsBefore(lhs, rhs, dim) || endsBefore(rhs, lhs, dim);
+  });
 }
 
 std::optional<int64_t> IndexProver::getConstant(AffineExpr expr) const {

@@ -3,9 +3,11 @@
 
 #include "pcf/Dialect/PCF/IR/PCF.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace mlir::pcf {
 
-/// Compares index values by the arithmetic that defines them. Builds no IR.
+/// Compares index values by the arithmetic that defines them.
 class IndexProver {
 public:
   explicit IndexProver(MLIRContext *context) : context(context) {}
@@ -21,7 +23,14 @@ public:
   bool isEqual(AffineExpr lhs, AffineExpr rhs) const;
   bool isEqual(const Slice &lhs, const Slice &rhs);
   bool isAtLeast(AffineExpr lhs, AffineExpr rhs) const;
+  /// Whether two slices of one tensor have no element in common.
+  bool areApart(const Slice &lhs, const Slice &rhs);
   AffineExpr simplify(AffineExpr expr) const;
+
+  /// Whether `expr` has a value in it that is defined inside `op`.
+  bool variesIn(AffineExpr expr, Operation *op) const;
+  /// Builds `expr` from its values, which must be at hand.
+  OpFoldResult build(OpBuilder &builder, Location loc, AffineExpr expr) const;
 
 private:
   AffineExpr expandDefinition(Value value);
@@ -31,7 +40,7 @@ private:
   MLIRContext *context;
   DenseMap<Value, AffineExpr> expanded;
   /// Keyed by a value and -1, or by a shaped value and one of its dimensions.
-  DenseMap<std::pair<Value, int64_t>, AffineExpr> symbols;
+  llvm::MapVector<std::pair<Value, int64_t>, AffineExpr> symbols;
 };
 
 /// Whether `slice`, taken for all `ids` below `counts`, reaches every element

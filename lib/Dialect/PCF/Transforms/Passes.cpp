@@ -1,6 +1,6 @@
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
 
-#include "Dialect/PCF/Transforms/FuseReshapes.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
@@ -82,9 +82,11 @@ static SmallVector<ParallelOpInterface> findOutermost(Operation *root) {
 
 /// Whether fusing `op` moves computation, and not only changes a shape.
 static bool isWorthFusing(Operation *op) {
-  if (isReshape(op))
-    return llvm::any_of(op->getUsers(), isWorthFusing);
-  return isa<TilingInterface, WriteSliceOp>(op);
+  if (isReshape(op) || isCrop(op))
+    return llvm::any_of(op->getUsers(), [&](Operation *user) {
+      return user->getBlock() == op->getBlock() && isWorthFusing(user);
+    });
+  return isa<TilingInterface, WriteSliceOp>(op) || isWriteBack(op);
 }
 
 /// The users of `op` in its block, in order.

@@ -19,6 +19,9 @@ ResultSpec getUntiedResult(OpBuilder &builder, Location loc, Type type,
 /// A `tensor.empty` of the type and sizes of `tensor`.
 Value buildEmptyLike(OpBuilder &builder, Location loc, Value tensor);
 
+/// `tensor` as a `type` that knows more or fewer of its sizes.
+Value castTensor(OpBuilder &builder, Location loc, Value tensor, Type type);
+
 /// Replaces each `tensor.dim` of an op's result inside `root` with arithmetic
 /// on that op's operands.
 void resolveSizes(RewriterBase &rewriter, Operation *root);
