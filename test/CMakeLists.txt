@@ -9,6 +9,7 @@ pcf_tool(pcf-unit-tests
   unit/ProgramWriter.cpp
   unit/RandomProgram.cpp
   unit/RandomProgramsTest.cpp
+  unit/RandomTiling.cpp
   LINK PCFCompiler PCFEmulator GTest::gtest_main)
 set_target_properties(pcf-unit-tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unit)

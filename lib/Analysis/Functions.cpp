@@ -88,4 +88,6 @@ int64_t pcf::getElementBytes(Type type) {
   return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
 }
 
-bool pcf::isPacked(Type type) { return getElementTypeOrSelf(type).isInteger(4); }
+bool pcf::isPacked(Type type) {
+  return getElementTypeOrSelf(type).isInteger(4);
+}

@@ -68,7 +68,8 @@ Position ReadFinder::intoSource(OffsetSizeAndStrideOpInterface slice,
        llvm::enumerate(slice.getMixedOffsets(), slice.getMixedStrides())) {
     indices.push_back(prover.expand(offset));
     if (!dropped[dim])
-      indices.back() = indices.back() + inner.consume_front() * prover.expand(stride);
+      indices.back() =
+          indices.back() + inner.consume_front() * prover.expand(stride);
   }
   return indices;
 }
@@ -106,11 +107,14 @@ bool pcf::isOldContent(Value tensor, Value view) {
 }
 
 bool pcf::areViewsApart(Value first, Value second) {
-  memref::SubViewOp a = getOutermostSubview(first), b = getOutermostSubview(second);
-  return a && b && IndexProver(a.getContext()).areApart(Slice::of(a), Slice::of(b));
+  memref::SubViewOp a = getOutermostSubview(first),
+                    b = getOutermostSubview(second);
+  return a && b &&
+         IndexProver(a.getContext()).areApart(Slice::of(a), Slice::of(b));
 }
 
-bool ReadFinder::areInputsSafe(Operation *op, int64_t kernel, ValueRange except) {
+bool ReadFinder::areInputsSafe(Operation *op, int64_t kernel,
+                               ValueRange except) {
   // A loop reads through the ops of its body, which may read only parts.
   if (auto forall = dyn_cast<scf::ForallOp>(op))
     return llvm::all_of(forall.getOutputs(),
@@ -155,19 +159,20 @@ bool ReadFinder::isSafeLoop(OpResult result, const Position &position,
   BlockArgument shared = forall.getRegionOutArgs()[result.getResultNumber()];
   return llvm::all_of(forall.getOutputs(),
                       [&](Value init) { return isSafe(init, {}, kernel); }) &&
-         llvm::all_of(forall.getTerminator().getYieldingOps(), [&](Operation &op) {
-           auto insert = cast<tensor::ParallelInsertSliceOp>(op);
-           if (insert.getDest() != shared || !insert.hasUnitStride())
-             return areInputsSafe(insert, kernel);
-           SmallVector<AffineExpr> inPiece;
-           llvm::SmallBitVector dropped = insert.getDroppedDims();
-           for (auto [dim, index, offset] :
-                llvm::enumerate(*position, insert.getMixedOffsets()))
-             if (!dropped[dim])
-               inPiece.push_back(index - prover.expand(offset));
-           return isSafe(insert.getSource(), inPiece, kernel) &&
-                  areInputsSafe(insert, kernel, insert.getSource());
-         });
+         llvm::all_of(
+             forall.getTerminator().getYieldingOps(), [&](Operation &op) {
+               auto insert = cast<tensor::ParallelInsertSliceOp>(op);
+               if (insert.getDest() != shared || !insert.hasUnitStride())
+                 return areInputsSafe(insert, kernel);
+               SmallVector<AffineExpr> inPiece;
+               llvm::SmallBitVector dropped = insert.getDroppedDims();
+               for (auto [dim, index, offset] :
+                    llvm::enumerate(*position, insert.getMixedOffsets()))
+                 if (!dropped[dim])
+                   inPiece.push_back(index - prover.expand(offset));
+               return isSafe(insert.getSource(), inPiece, kernel) &&
+                      areInputsSafe(insert, kernel, insert.getSource());
+             });
 }
 
 /// The same element of a tensor of another static shape.
@@ -177,8 +182,9 @@ static Position reshape(const Position &position, Type from, Type to) {
   if (!ShapedType::isStaticShape(before) || !ShapedType::isStaticShape(after) ||
       llvm::is_contained(after, 0))
     return std::nullopt;
-  return delinearize(linearize(from.getContext(), *position, computeStrides(before)),
-                     computeStrides(after));
+  return delinearize(
+      linearize(from.getContext(), *position, computeStrides(before)),
+      computeStrides(after));
 }
 
 bool ReadFinder::isSafe(Value value, const Position &position, int64_t kernel) {
@@ -195,7 +201,8 @@ bool ReadFinder::isSafe(Value value, const Position &position, int64_t kernel) {
   if (!seen.insert({value, key, kernel}).second)
     return true;
   if (auto toTensor = dyn_cast<bufferization::ToTensorOp>(op))
-    return toTensor.getBuffer() != getRootBuffer(view) || isOwnElement(position);
+    return toTensor.getBuffer() != getRootBuffer(view) ||
+           isOwnElement(position);
 
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
     auto old = slice.getSource().getDefiningOp<bufferization::ToTensorOp>();
@@ -205,9 +212,10 @@ bool ReadFinder::isSafe(Value value, const Position &position, int64_t kernel) {
     if (position)
       followed.insert(op);
     return areInputsSafe(op, kernel, slice.getSource()) &&
-           (isApart || isSafe(slice.getSource(),
-                              intoSource(slice, slice.getDroppedDims(), position),
-                              kernel));
+           (isApart ||
+            isSafe(slice.getSource(),
+                   intoSource(slice, slice.getDroppedDims(), position),
+                   kernel));
   }
   if (!position)
     return areInputsSafe(op, kernel);
@@ -220,13 +228,15 @@ bool ReadFinder::isSafe(Value value, const Position &position, int64_t kernel) {
     return isSafe(op->getOperand(0), position, kernel);
   if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
     return areInputsSafe(op, kernel, op->getOperand(0)) &&
-           isSafe(op->getOperand(0),
-                  reshape(position, value.getType(), op->getOperand(0).getType()),
-                  kernel);
+           isSafe(
+               op->getOperand(0),
+               reshape(position, value.getType(), op->getOperand(0).getType()),
+               kernel);
   return areInputsSafe(op, kernel);
 }
 
-bool pcf::canWriteInPlace(const KernelTracker &tracker, Value tensor, Value view) {
+bool pcf::canWriteInPlace(const KernelTracker &tracker, Value tensor,
+                          Value view) {
   int64_t writer = tracker.getLastKernel(tensor);
   if (!tracker.isHeld(tensor) || tracker.getLastKernel(view) >= writer)
     return false;
@@ -243,8 +253,8 @@ bool pcf::canWriteInPlace(const KernelTracker &tracker, Value tensor, Value view
     for (Operation *op :
          llvm::concat<Operation *const>(ArrayRef(kernel.op), kernel.epilogue))
       if ((index > writer || !upstream.contains(op)) &&
-          !finder.areInputsSafe(op, index,
-                                llvm::filter_to_vector(op->getOperands(), isOwn)))
+          !finder.areInputsSafe(
+              op, index, llvm::filter_to_vector(op->getOperands(), isOwn)))
         return false;
   }
   return true;

@@ -43,7 +43,8 @@ KernelTracker::Source KernelTracker::trace(Operation *op) const {
   auto isReady = [&](Value value) {
     return sources.lookup(value).kernel < apart.kernel;
   };
-  if ((isReshape(op) || isCrop(op)) && sources.lookup(op->getOperand(0)).frame &&
+  if ((isReshape(op) || isCrop(op)) &&
+      sources.lookup(op->getOperand(0)).frame &&
       llvm::all_of(op->getOperands().drop_front(), isReady))
     return {apart.kernel, op->getResult(0), getIdentityMap(op->getResult(0))};
   if (apart.kernel < 0 || !isElementwise(op))

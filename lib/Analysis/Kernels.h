@@ -36,9 +36,13 @@ public:
   }
 
   /// The last kernel that `value` depends on, or -1.
-  int64_t getLastKernel(Value value) const { return sources.lookup(value).kernel; }
+  int64_t getLastKernel(Value value) const {
+    return sources.lookup(value).kernel;
+  }
   /// Whether that kernel's lanes hold `value`.
-  bool isHeld(Value value) const { return sources.lookup(value).frame != nullptr; }
+  bool isHeld(Value value) const {
+    return sources.lookup(value).frame != nullptr;
+  }
 
   SmallVector<Kernel> kernels;
 

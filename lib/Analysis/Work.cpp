@@ -74,7 +74,9 @@ Work WorkCounter::count(const Kernel &kernel) {
   auto addBytes = [&](Value tensor, double elements) {
     (isPartial(tensor) ? work.partialBytes : work.bytes) +=
         std::min(elements, sizes.countElements(tensor)) *
-        (isPacked(tensor.getType()) ? 0.5 : static_cast<double>(getElementBytes(tensor.getType())));
+        (isPacked(tensor.getType())
+             ? 0.5
+             : static_cast<double>(getElementBytes(tensor.getType())));
   };
   for (auto [tensor, elements] : reads)
     addBytes(tensor, elements);

@@ -10,6 +10,7 @@ pcf_library(PCFCodegen
   Form/AdoptTiling.cpp
   Form/CheckSupported.cpp
   Form/Decompose.cpp
+  Form/FoldSlices.cpp
   Form/FoldTransposes.cpp
   Form/Form.cpp
   Form/InlineCalls.cpp

@@ -11,9 +11,9 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -158,7 +158,7 @@ struct DistributeAndPromotePass final
     runPlanning([&](func::FuncOp function, Planner plan) {
       // After the earlier stages these steps change nothing, but they still
       // check plans that were written by hand.
-      if (failed(formKernels(rewriter, function)))
+      if (!isFormed && failed(formKernels(rewriter, function)))
         return failure();
       do {
         if (failed(plan(function)) || failed(tileRoots(rewriter, function)))

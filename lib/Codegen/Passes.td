@@ -13,7 +13,7 @@ class PCF_StagePass<string name> : Pass<name, "::mlir::ModuleOp"> {
 }
 
 class PCF_PlanningPass<string name> : PCF_StagePass<name> {
-  let options = [
+  list<Option> planningOptions = [
     Option<"target", "target", "std::string", "", "The target">,
     Option<"chip", "chip", "std::string", "", "The chip to plan for">,
     Option<"tile", "tile", "std::string", "",
@@ -29,6 +29,7 @@ class PCF_PlanningPass<string name> : PCF_StagePass<name> {
     ListOption<"fallbacks", "fallbacks", "std::string",
                "Kernels that spilled; each mention takes the next smaller plan">
   ];
+  let options = planningOptions;
 }
 
 def FormKernelsPass : PCF_StagePass<"pcf-form-kernels"> {
@@ -80,6 +81,10 @@ def DistributeAndPromotePass : PCF_PlanningPass<"pcf-distribute-and-promote"> {
     the K loop and its barriers inside. The epilogue is still linalg, on the
     `pcf.generic`'s result. Fails as `--pcf-plan` does.
   }];
+  let options = !listconcat(planningOptions, [
+    Option<"isFormed", "formed", "bool", "false",
+           "The input has been through --pcf-form-kernels">
+  ]);
 }
 
 def TidyPass : PCF_StagePass<"pcf-tidy"> {

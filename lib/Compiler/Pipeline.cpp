@@ -25,7 +25,8 @@ void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options,
                                  .config = options.config,
                                  .fallbacks = llvm::to_vector(fallbacks)}));
   passes.addPass(createTilePass());
-  passes.addPass(createDistributeAndPromotePass({target, chip}));
+  passes.addPass(createDistributeAndPromotePass(
+      {.target = target, .chip = chip, .isFormed = true}));
   passes.addPass(createFuseConsumersPass());
   passes.addPass(createFoldWritesPass());
   passes.addPass(createFuseProducersPass());

@@ -106,7 +106,8 @@ Size FunctionReader::readOp(Operation *op) {
 }
 
 static Size getStrideSymbol(BlockArgument argument, size_t dim) {
-  return {0, getArgumentName(argument.getArgNumber()) + "_stride" + std::to_string(dim)};
+  return {0, getArgumentName(argument.getArgNumber()) + "_stride" +
+                 std::to_string(dim)};
 }
 
 Size FunctionReader::readSize(OpFoldResult index) {
@@ -215,7 +216,8 @@ void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
       {number(launch.getBlockSizeX()), number(launch.getBlockSizeY()),
        number(launch.getBlockSizeZ())}};
   for (Value operand : launch.getKernelOperands()) {
-    Value storage = isa<ShapedType>(operand.getType()) ? getStorage(operand) : operand;
+    Value storage =
+        isa<ShapedType>(operand.getType()) ? getStorage(operand) : operand;
     if (storage.getDefiningOp<memref::AllocOp>() && !names.contains(storage))
       addValue("workspace" + std::to_string(result.count(Role::Workspace)),
                Role::Workspace, storage, storage);

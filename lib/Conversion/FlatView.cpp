@@ -101,8 +101,11 @@ FailureOr<FlatView> FlatView::of(IndexBuilder &builder, Value memref) {
   // The pointer that a kernel gets for a strided memref has the offset in it.
   if (auto view = dyn_cast_if_present<memref::ReinterpretCastOp>(op);
       view && isa<BlockArgument>(view.getSource()) &&
-      isa<StridedLayoutAttr>(cast<MemRefType>(view.getSource().getType()).getLayout()))
-    return FlatView{view.getSource(), {}, getForms(view.getMixedSizes()),
+      isa<StridedLayoutAttr>(
+          cast<MemRefType>(view.getSource().getType()).getLayout()))
+    return FlatView{view.getSource(),
+                    {},
+                    getForms(view.getMixedSizes()),
                     getForms(view.getMixedStrides())};
   // A loop may carry a buffer unchanged.
   auto loop = dyn_cast<LoopLikeOpInterface>(

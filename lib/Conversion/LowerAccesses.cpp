@@ -99,7 +99,8 @@ Value AccessLowering::buildCondition(Operation *op, const Run &run) {
 }
 
 /// Loads the bytes that a run of 4-bit elements lies in.
-Value AccessLowering::loadPacked(Value buffer, const Run &run, Value condition) {
+Value AccessLowering::loadPacked(Value buffer, const Run &run,
+                                 Value condition) {
   Location loc = builder.loc;
   auto getType = [&](int64_t count, unsigned bits) {
     return VectorType::get(count, rewriter.getIntegerType(bits));
@@ -112,13 +113,16 @@ Value AccessLowering::loadPacked(Value buffer, const Run &run, Value condition) 
       if (factor % 2 == 0)
         half.add(LinearForm::of(value), factor / 2);
       else if (builder.facts.get(value).isMultipleOf(2))
-        half.add(LinearForm::of(builder.build<arith::ShRSIOp>(value, builder.constant(1))), factor);
+        half.add(LinearForm::of(
+                     builder.build<arith::ShRSIOp>(value, builder.constant(1))),
+                 factor);
       else
         odd.terms[value] = factor;
-    half.add(LinearForm::of(
-        builder.build<arith::ShRSIOp>(builder.build(odd), builder.constant(1))));
+    half.add(LinearForm::of(builder.build<arith::ShRSIOp>(
+        builder.build(odd), builder.constant(1))));
     return pcf_gpu::LoadOp::create(rewriter, loc, getType(bytes, 8), buffer,
-                                   builder.build(half), condition, 1, false, false);
+                                   builder.build(half), condition, 1, false,
+                                   false);
   };
   int64_t count = std::ssize(run.elements);
   LinearForm offset = LinearForm::of(run.offset);
@@ -126,17 +130,20 @@ Value AccessLowering::loadPacked(Value buffer, const Run &run, Value condition) 
   Value bytes = isWhole ? load(offset, count / 2) : Value();
   SmallVector<Value> elements;
   for (int64_t index = 0; index < count; ++index, ++offset.constant) {
-    Value byte = vector::ExtractOp::create(
-        rewriter, loc, isWhole ? bytes : load(offset, 1), isWhole ? index / 2 : 0);
-    Value shift = builder.build(
-        rewriter.getAffineDimExpr(0) % 2 * 4,
-        isWhole ? builder.constant(index) : builder.build(offset));
-    shift = rewriter.createOrFold<arith::IndexCastOp>(loc, byte.getType(), shift);
+    Value byte = vector::ExtractOp::create(rewriter, loc,
+                                           isWhole ? bytes : load(offset, 1),
+                                           isWhole ? index / 2 : 0);
+    Value shift = builder.build(rewriter.getAffineDimExpr(0) % 2 * 4,
+                                isWhole ? builder.constant(index)
+                                        : builder.build(offset));
+    shift =
+        rewriter.createOrFold<arith::IndexCastOp>(loc, byte.getType(), shift);
     elements.push_back(arith::TruncIOp::create(
         rewriter, loc, rewriter.getI4Type(),
         rewriter.createOrFold<arith::ShRUIOp>(loc, byte, shift)));
   }
-  return vector::FromElementsOp::create(rewriter, loc, getType(count, 4), elements);
+  return vector::FromElementsOp::create(rewriter, loc, getType(count, 4),
+                                        elements);
 }
 
 LogicalResult AccessLowering::lowerRead(Operation *op) {
@@ -153,9 +160,12 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
   for (const Run &run : runs.split(*access, resources.hasTransposingReads)) {
     auto type = VectorType::get(std::ssize(run.elements), elementType);
     Value condition = buildCondition(op, run);
-    Value value = isPacked(type) ? loadPacked(access->view.buffer, run, condition) : pcf_gpu::LoadOp::create(
-        rewriter, loc, type, access->view.buffer, run.offset, condition,
-        run.alignment, run.transposed, /*streaming=*/false);
+    Value value =
+        isPacked(type)
+            ? loadPacked(access->view.buffer, run, condition)
+            : pcf_gpu::LoadOp::create(rewriter, loc, type, access->view.buffer,
+                                      run.offset, condition, run.alignment,
+                                      run.transposed, /*streaming=*/false);
     if (condition && !padsWithZero)
       value = arith::SelectOp::create(
           rewriter, loc, condition, value,
@@ -327,7 +337,9 @@ static void markStreamingLoads(RewriterBase &rewriter, pcf_gpu::StreamedOp op) {
   for (size_t next = 0; next < sources.size(); ++next) {
     if (auto load = dyn_cast<pcf_gpu::LoadOp>(sources[next])) {
       loads[load.getBuffer()].push_back(load);
-      elements[load.getBuffer()] += load.getType().getNumElements() * (isPacked(load.getBuffer().getType()) ? 2 : 1);
+      elements[load.getBuffer()] +=
+          load.getType().getNumElements() *
+          (isPacked(load.getBuffer().getType()) ? 2 : 1);
       continue;
     }
     for (Value operand : sources[next]->getOperands())

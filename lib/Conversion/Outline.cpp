@@ -97,11 +97,13 @@ Value Outliner::passStride(Value stride, MemRefType type, int64_t dim) {
   if (getLeadingDimension(type) != dim)
     return stride;
   // The host has checked this already, if it has read the manifest.
-  Value limit = arith::ConstantIndexOp::create(device, loc, getMaxLeadingStride(type));
-  cf::AssertOp::create(
-      device, loc,
-      arith::CmpIOp::create(device, loc, arith::CmpIPredicate::ule, stride, limit),
-      "the stride is past its limit");
+  Value limit =
+      arith::ConstantIndexOp::create(device, loc, getMaxLeadingStride(type));
+  cf::AssertOp::create(device, loc,
+                       arith::CmpIOp::create(device, loc,
+                                             arith::CmpIPredicate::ule, stride,
+                                             limit),
+                       "the stride is past its limit");
   Value zero = arith::ConstantIndexOp::create(device, loc, 0);
   return arith::MinSIOp::create(
       device, loc, arith::MaxSIOp::create(device, loc, stride, zero), limit);
@@ -112,7 +114,8 @@ Value Outliner::passView(Value view, ArrayRef<OpFoldResult> shape) {
   Location loc = op.getLoc();
   auto type = cast<MemRefType>(view.getType());
   auto [knownStrides, knownOffset] = type.getStridesAndOffset();
-  auto getOffset = [&, known = knownOffset](memref::ExtractStridedMetadataOp parts) {
+  auto getOffset = [&, known = knownOffset](
+                       memref::ExtractStridedMetadataOp parts) {
     return ShapedType::isStatic(known) ? OpFoldResult(host.getIndexAttr(known))
                                        : parts.getOffset();
   };
@@ -161,7 +164,8 @@ Value Outliner::define(Value value) {
       return {};
     if (argument == value)
       alignments.emplace_back(arguments.size(), getAlignment(argument));
-    SmallVector<OpFoldResult> shape = getMixedValues(type.getShape(), dynamic, device);
+    SmallVector<OpFoldResult> shape =
+        getMixedValues(type.getShape(), dynamic, device);
     Value buffer = type.getLayout().isIdentity() ? passBuffer(value, shape)
                                                  : passView(value, shape);
     if (buffer.getType() != type)

@@ -9,7 +9,8 @@ using namespace mlir::pcf::emulator;
 using runtime::Array;
 using runtime::Error;
 
-static runtime::Result<std::vector<Array>> cloneAll(std::span<const Array> arrays) {
+static runtime::Result<std::vector<Array>>
+cloneAll(std::span<const Array> arrays) {
   std::vector<Array> copies;
   for (const Array &array : arrays) {
     runtime::Result<Array> copy = array.clone();
@@ -29,8 +30,8 @@ runtime::Result<Checker> Checker::prepare(const runtime::Call &call) {
   return checker;
 }
 
-std::optional<Error> Checker::compare(ModuleOp program, const runtime::Call &call,
-                                      Sums sums) const {
+std::optional<Error>
+Checker::compare(ModuleOp program, const runtime::Call &call, Sums sums) const {
   auto updated = cloneAll(arguments);
   if (!updated)
     return updated.error();
@@ -39,13 +40,15 @@ std::optional<Error> Checker::compare(ModuleOp program, const runtime::Call &cal
     return Error{};
   if (expected->size() != call.getOutputs().size())
     return Error{"check failed: the reference has another number of results"};
-  for (auto [kind, got, want] :
-       {std::tuple("result ", call.getOutputs(), std::span<const Array>(*expected)),
-        std::tuple("argument ", call.getArguments(), std::span<const Array>(*updated))})
+  for (auto [kind, got, want] : {std::tuple("result ", call.getOutputs(),
+                                            std::span<const Array>(*expected)),
+                                 std::tuple("argument ", call.getArguments(),
+                                            std::span<const Array>(*updated))})
     for (size_t index = 0; index < got.size(); ++index)
-      if (std::optional<std::string> mismatch = got[index].findMismatch(want[index]))
-        return Error{"check failed for " + (kind + std::to_string(index)) + ": " +
-                     *mismatch};
+      if (std::optional<std::string> mismatch =
+              got[index].findMismatch(want[index]))
+        return Error{"check failed for " + (kind + std::to_string(index)) +
+                     ": " + *mismatch};
   return std::nullopt;
 }
 
@@ -55,10 +58,13 @@ static bool hasNarrowSums(ModuleOp program) {
         auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
         bool reduces = linalgOp ? linalgOp.getNumReductionLoops() > 0
                                 : isa<linalg::AggregatedOpInterface>(op);
-        return reduces && llvm::any_of(op->getResultTypes(), [](Type type) {
-                 auto number = dyn_cast<FloatType>(getElementTypeOrSelf(type));
-                 return number && number.getWidth() < 32;
-               })
+        return reduces && llvm::any_of(op->getResultTypes(),
+                                       [](Type type) {
+                                         auto number = dyn_cast<FloatType>(
+                                             getElementTypeOrSelf(type));
+                                         return number &&
+                                                number.getWidth() < 32;
+                                       })
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })

@@ -78,7 +78,8 @@ static std::optional<Error> launch(Machine &machine,
     }
     auto value =
         std::ranges::find(call.function->values, name, &runtime::Value::name);
-    const void *data = call.getMemory(value - call.function->values.begin()).data();
+    const void *data =
+        call.getMemory(value - call.function->values.begin()).data();
     arguments.push_back(
         value->role == Role::Scalar
             ? data

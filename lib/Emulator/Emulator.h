@@ -49,11 +49,12 @@ public:
 
   /// Gives the sums under which the two agree. If the reference cannot run, the
   /// error is empty and has been reported as a diagnostic.
-  runtime::Result<Sums> check(ModuleOp program, const runtime::Call &call) const;
+  runtime::Result<Sums> check(ModuleOp program,
+                              const runtime::Call &call) const;
 
 private:
-  std::optional<runtime::Error> compare(ModuleOp program,
-                                        const runtime::Call &call, Sums sums) const;
+  std::optional<runtime::Error>
+  compare(ModuleOp program, const runtime::Call &call, Sums sums) const;
 
   std::vector<runtime::Array> arguments;
 };

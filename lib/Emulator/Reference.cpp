@@ -55,9 +55,11 @@ static void decompose(ModuleOp module) {
     } else if (auto toTensor = dyn_cast<bufferization::ToTensorOp>(op)) {
       // Only the writes that the program spells out may reach its buffers.
       Value copy = bufferization::AllocTensorOp::create(
-          rewriter, op->getLoc(), cast<RankedTensorType>(toTensor.getType()), ValueRange(),
-          bufferization::ToTensorOp::create(rewriter, op->getLoc(), toTensor.getType(),
-                                            toTensor.getBuffer(), /*restrict=*/true));
+          rewriter, op->getLoc(), cast<RankedTensorType>(toTensor.getType()),
+          ValueRange(),
+          bufferization::ToTensorOp::create(
+              rewriter, op->getLoc(), toTensor.getType(), toTensor.getBuffer(),
+              /*restrict=*/true));
       rewriter.replaceOp(op, copy);
     } else if (auto test = dyn_cast<math::IsInfOp>(op)) {
       Value finite =
@@ -109,9 +111,10 @@ static void widenSums(ModuleOp module) {
     };
     Value term = add->getOperand(add.getLhs() == sum);
     auto product = term.getDefiningOp<arith::MulFOp>();
-    term = product ? arith::MulFOp::create(rewriter, loc, extend(product.getLhs()),
-                                           extend(product.getRhs()))
-                   : extend(term);
+    term = product
+               ? arith::MulFOp::create(rewriter, loc, extend(product.getLhs()),
+                                       extend(product.getRhs()))
+               : extend(term);
     sum.setType(f32);
     rewriter.replaceOpWithNewOp<arith::AddFOp>(add, sum, term);
   });
@@ -181,7 +184,8 @@ struct Argument {
 
 static runtime::Result<Argument> describe(const Array &array, Type type) {
   Argument argument;
-  std::vector<int64_t> strides = ArrayRef(computeStrides(array.getShape())).vec();
+  std::vector<int64_t> strides =
+      ArrayRef(computeStrides(array.getShape())).vec();
   int64_t offset = 0;
   std::byte *first = array.at(0);
   if (auto memref = dyn_cast<MemRefType>(type);
@@ -199,7 +203,8 @@ static runtime::Result<Argument> describe(const Array &array, Type type) {
     first = argument.image.emplace(std::move(*image)).getBytes().data();
   }
   // LLVM takes the upper bits of such a byte to be zero.
-  for (size_t index = 0; array.getType().isPacked() && index < array.getCount(); ++index)
+  for (size_t index = 0; array.getType().isPacked() && index < array.getCount();
+       ++index)
     *array.at(index) &= std::byte{15};
   int64_t base = reinterpret_cast<int64_t>(first) -
                  offset * static_cast<int64_t>(array.getType().bytes);
@@ -234,7 +239,8 @@ static bool survives(function_ref<void()> run) {
 }
 
 static bool accepts(Type type, const Array &array) {
-  auto tensor = isa<RankedTensorType, MemRefType>(type) ? cast<ShapedType>(type) : nullptr;
+  auto tensor = isa<RankedTensorType, MemRefType>(type) ? cast<ShapedType>(type)
+                                                        : nullptr;
   return findElementType(type) == &array.getType() &&
          (tensor ? succeeded(verifyCompatibleShape(tensor.getShape(),
                                                    array.getShape()))
@@ -261,7 +267,8 @@ mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
   std::unique_ptr<llvm::Module> code;
   // Upstream's passes crash on some valid programs, and leave the IR broken.
   if (!survives([&] {
-        if (succeeded(lower(*module, module->lookupSymbol<func::FuncOp>(name), sums)))
+        if (succeeded(
+                lower(*module, module->lookupSymbol<func::FuncOp>(name), sums)))
           code = translateModuleToLLVMIR(*module, *context);
       }))
     module.release();
@@ -283,7 +290,8 @@ mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
   std::deque<const void *> pointers;
   std::vector<const void *> packed;
   auto passPointer = [&](const void *pointer) {
-    packed.push_back(static_cast<const void *>(&pointers.emplace_back(pointer)));
+    packed.push_back(
+        static_cast<const void *>(&pointers.emplace_back(pointer)));
   };
   for (Type type : function.getResultTypes())
     results.resize(results.size() + 3 + 2 * cast<ShapedType>(type).getRank());

@@ -57,7 +57,8 @@ static std::optional<Error> addImage(Call &call, size_t index) {
   for (size_t dim = 0; dim < strides.size(); ++dim)
     if (value.strides[dim].isSymbol())
       call.symbols[value.strides[dim].name] = strides[dim];
-  if (value.maxLeadingStride && strides[strides.size() - 2] > value.maxLeadingStride)
+  if (value.maxLeadingStride &&
+      strides[strides.size() - 2] > value.maxLeadingStride)
     return Error{"its rows are " + std::to_string(strides[strides.size() - 2]) +
                  " elements apart, past the limit of " +
                  std::to_string(*value.maxLeadingStride) +
@@ -76,7 +77,8 @@ std::span<std::byte> Call::getMemory(size_t value) const {
 
 std::optional<Error> Call::collect() const {
   for (const auto &[index, image] : images)
-    if (function->values[index].role == Role::Inout && !image.copyTo(arrays[index]))
+    if (function->values[index].role == Role::Inout &&
+        !image.copyTo(arrays[index]))
       return Error{"a kernel wrote between the elements of " +
                    function->values[index].name};
   return std::nullopt;

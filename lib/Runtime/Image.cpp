@@ -45,7 +45,8 @@ Result<Image> Image::of(const Array &array, const Shape &strides) {
   for (size_t index = 0; index < count; ++index) {
     size_t offset = locate(index, array.getShape(), strides);
     if (type.isPacked())
-      *memory->at(offset / 2) |= (*array.at(index) & std::byte{15}) << offset % 2 * 4;
+      *memory->at(offset / 2) |= (*array.at(index) & std::byte{15})
+                                 << offset % 2 * 4;
     else
       std::memcpy(memory->at(offset), array.at(index), type.bytes);
   }

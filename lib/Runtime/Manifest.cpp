@@ -75,7 +75,8 @@ static void to_json(Json &json, const Size &size) {
 }
 
 static void to_json(Json &json, const Value &value) {
-  constexpr std::array kRoles{"input", "inout", "scalar", "output", "workspace"};
+  constexpr std::array kRoles{"input", "inout", "scalar", "output",
+                              "workspace"};
   json = {{"name", value.name},
           {"role", kRoles[static_cast<size_t>(value.role)]},
           {"type", value.type->name}};

@@ -52,8 +52,9 @@ std::string Harness::check(ModuleOp program, CompileOptions options,
   if (!counters)
     return counters.error().message;
   if (auto sums = checker->check(program, *call); !sums)
-    return sums.error().message.empty() ? "the reference failed: " + takeErrors()
-                                        : sums.error().message;
+    return sums.error().message.empty()
+               ? "the reference failed: " + takeErrors()
+               : sums.error().message;
 
   FailureOr<Report> report = Report::build(*compiled, options, "", shapes);
   if (failed(report))

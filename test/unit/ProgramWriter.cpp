@@ -59,18 +59,70 @@ Tensor ProgramWriter::add(std::vector<Dim> dims, const std::string &element,
   return tensor;
 }
 
+std::string ProgramWriter::addParameter(const std::string &type,
+                                        const std::string &shape) {
+  std::string name = formatv("%a{0}", values++);
+  signature += (signature.empty() ? "" : ", ") + name + ": " + type;
+  shapes += (shape.empty() ? "-" : shape) + " ";
+  return name;
+}
+
+static std::string describeShape(const Tensor &tensor) {
+  return joinMapped(
+      tensor.dims, [](const Dim &dim) { return std::to_string(dim.size); },
+      "x");
+}
+
+std::string ProgramWriter::getBufferType(const Tensor &tensor) const {
+  std::string type = "memref" + tensor.getType().substr(strlen("tensor"));
+  if (passing != Passing::StridedBuffers || tensor.dims.empty() ||
+      tensor.element == "i4")
+    return type;
+  type.back() = ',';
+  type += " strided<[";
+  for (size_t dim = 1; dim < tensor.dims.size(); ++dim)
+    type += "?, ";
+  return type + "1], offset: ?>>";
+}
+
+/// A part of a larger, static argument, whose open sizes are index arguments.
+Tensor ProgramWriter::addSliceByIndex(const Tensor &tensor) {
+  Tensor whole = tensor;
+  for (Dim &dim : whole.dims)
+    if (!dim.symbol.empty()) {
+      if (!sizes.contains(dim.symbol))
+        sizes[dim.symbol] = addParameter("index", std::to_string(dim.size));
+      dim = {dim.size + 5};
+    }
+  return add(tensor.dims, tensor.element,
+             formatv("tensor.extract_slice {0}[{1}] [{2}] [{3}] : {4} to ",
+                     addParameter(whole.getType(), describeShape(whole)),
+                     joinMapped(tensor.dims, [](const Dim &) { return "0"; }),
+                     joinMapped(tensor.dims,
+                                [&](const Dim &dim) {
+                                  return dim.symbol.empty()
+                                             ? std::to_string(dim.size)
+                                             : sizes[dim.symbol];
+                                }),
+                     joinMapped(tensor.dims, [](const Dim &) { return "1"; }),
+                     whole.getType()));
+}
+
 Tensor ProgramWriter::addArgument(std::vector<Dim> dims,
                                   const std::string &element) {
-  Tensor tensor{formatv("%a{0}", values++), element, std::move(dims)};
-  signature +=
-      (signature.empty() ? "" : ", ") + tensor.name + ": " + tensor.getType();
-  shapes +=
-      tensor.dims.empty()
-          ? "- "
-          : joinMapped(
-                tensor.dims,
-                [](const Dim &dim) { return std::to_string(dim.size); }, "x") +
-                " ";
+  Tensor tensor{"", element, std::move(dims)};
+  if (passing == Passing::SlicesByIndex && !tensor.isStatic())
+    return addSliceByIndex(tensor);
+  bool isBuffer = passing >= Passing::Buffers;
+  tensor.name =
+      addParameter(isBuffer ? getBufferType(tensor) : tensor.getType(),
+                   describeShape(tensor));
+  if (isBuffer) {
+    buffers.push_back(tensor);
+    tensor = add(tensor.dims, element,
+                 formatv("bufferization.to_tensor {0} restrict : {1} to ",
+                         tensor.name, getBufferType(tensor)));
+  }
   for (auto [position, dim] : llvm::enumerate(tensor.dims))
     if (!dim.symbol.empty() && !sizes.contains(dim.symbol))
       sizes[dim.symbol] = addScalar(
@@ -142,9 +194,27 @@ Tensor ProgramWriter::addGeneric(ArrayRef<Indexed> inputs, const Indexed &init,
           "\nlinalg.yield %y : " + result.element + "\n  } -> ");
 }
 
-std::string ProgramWriter::finish(ArrayRef<Tensor> results) const {
+std::string ProgramWriter::finish(ArrayRef<Tensor> results, bool reuses) {
+  for (; passing >= Passing::Buffers && !results.empty();
+       results.consume_front()) {
+    const Tensor &result = results.front();
+    auto same = llvm::find_if(buffers, [&](const Tensor &buffer) {
+      return buffer.dims == result.dims && buffer.element == result.element;
+    });
+    std::string type = getBufferType(result), buffer;
+    if (reuses && same != buffers.end()) {
+      buffer = same->name;
+      buffers.erase(same);
+    } else {
+      buffer = addParameter(type, describeShape(result));
+    }
+    text +=
+        formatv("  bufferization.materialize_in_destination {0} in writable "
+                "{1} : ({2}, {3}) -> ()\n",
+                result.name, buffer, result.getType(), type);
+  }
   std::string types = joinMapped(results, std::mem_fn(&Tensor::getType));
   return "func.func @main(" + signature + ") -> (" + types + ") {\n" + text +
-         "  return " + joinMapped(results, std::mem_fn(&Tensor::name)) + " : " +
-         types + "\n}\n";
+         "  return " + joinMapped(results, std::mem_fn(&Tensor::name)) +
+         (results.empty() ? "" : " : ") + types + "\n}\n";
 }

@@ -14,6 +14,8 @@ struct Dim {
   int64_t size;
   /// Names the size if the type leaves it open.
   std::string symbol;
+
+  bool operator==(const Dim &) const = default;
 };
 
 struct Tensor {
@@ -34,8 +36,18 @@ struct Indexed {
 
 std::vector<size_t> getIdentity(size_t rank);
 
+/// How a program takes its arrays, and gives its results.
+enum class Passing : uint8_t {
+  Tensors,
+  SlicesByIndex,
+  Buffers,
+  StridedBuffers
+};
+
 class ProgramWriter {
 public:
+  Passing passing = Passing::Tensors;
+
   Tensor addArgument(std::vector<Dim> dims, const std::string &element);
   /// Adds `%name = op`, where `op` ends with the result's type.
   Tensor add(std::vector<Dim> dims, const std::string &element,
@@ -48,11 +60,18 @@ public:
   Tensor addGeneric(ArrayRef<Indexed> inputs, const Indexed &init,
                     const Twine &body, StringRef attributes = {});
 
-  std::string finish(ArrayRef<Tensor> results) const;
+  /// With buffers, a result overwrites an argument of its type if `reuses`.
+  std::string finish(ArrayRef<Tensor> results, bool reuses);
   /// As `pcf-run --shapes` takes them.
   std::string getShapes() const { return shapes; }
 
 private:
+  std::string addParameter(const std::string &type, const std::string &shape);
+  std::string getBufferType(const Tensor &tensor) const;
+  Tensor addSliceByIndex(const Tensor &tensor);
+
+  /// The memref arguments that have not been written.
+  std::vector<Tensor> buffers;
   std::string text, signature, shapes;
   llvm::StringMap<std::string> sizes;
   int values = 0;

@@ -1,11 +1,11 @@
 #include "RandomProgram.h"
 
 #include "ProgramWriter.h"
+#include "RandomTiling.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
-#include <random>
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -17,20 +17,13 @@ struct Types {
   std::string lhs, rhs, sum;
 };
 
-class Generator {
+class Generator : Dice {
 public:
-  Generator(uint64_t seed, bool isForced) : random(seed), isForced(isForced) {}
+  Generator(uint64_t seed, bool isForced) : Dice(seed), isForced(isForced) {}
 
   RandomProgram run();
 
 private:
-  size_t below(size_t limit) { return random() % limit; }
-  bool oneIn(size_t count) { return below(count) == 0; }
-  template <typename T>
-  T choose(std::initializer_list<T> options) {
-    return options.begin()[below(options.size())];
-  }
-  std::vector<size_t> shuffle(std::vector<size_t> list);
   std::vector<size_t> addLoops(size_t count,
                                std::initializer_list<int64_t> sizes);
 
@@ -46,9 +39,8 @@ private:
   Tensor addContraction(const Indexed &lhs, const Indexed &rhs,
                         const Indexed &result, StringRef attributes);
   Tensor addConsumer(const Tensor &value);
-  std::string chooseTiling(size_t parallelLoops);
+  Tensor addRearranged(const Tensor &value);
 
-  std::mt19937_64 random;
   bool isForced;
   ProgramWriter writer;
   Tensor space;
@@ -99,12 +91,6 @@ static std::vector<Dim> splitDim(std::vector<Dim> dims, size_t position,
   dims[position].size /= inner;
   dims.insert(dims.begin() + static_cast<int64_t>(position) + 1, {inner});
   return dims;
-}
-
-std::vector<size_t> Generator::shuffle(std::vector<size_t> list) {
-  for (size_t index = list.size(); index > 1; --index)
-    std::swap(list[index - 1], list[below(index)]);
-  return list;
 }
 
 /// The last loop gets one of `sizes`, and those before it small ones.
@@ -267,11 +253,49 @@ Tensor Generator::addContraction(const Indexed &lhs, const Indexed &rhs,
       attributes);
 }
 
+/// A part of `value`, or something larger that it is a part of.
+Tensor Generator::addRearranged(const Tensor &value) {
+  size_t axis = below(value.dims.size());
+  std::vector<Dim> dims = value.dims;
+  SmallVector<int64_t> offsets(dims.size(), 0), strides(dims.size(), 1);
+  if (oneIn(3)) {
+    for (auto [offset, dim] : llvm::zip_equal(offsets, dims)) {
+      offset = std::min(choose<int64_t>({0, 0, 1, 8}), dim.size - 1);
+      dim.size = std::max<int64_t>(dim.size - offset - choose({0, 3}), 1);
+    }
+    return writer.add(dims, value.element,
+                      formatv("tensor.extract_slice {0}{1} {2} {3} : {4} to ",
+                              value.name, list(offsets), list(getSizes(dims)),
+                              list(strides), value.getType()));
+  }
+  if (oneIn(2)) {
+    dims[axis].size = choose({1, 8});
+    Tensor other = addOperand(dims, value.element);
+    dims[axis].size += value.dims[axis].size;
+    return writer.add(
+        dims, value.element,
+        formatv("tensor.concat dim({0}) {1}, {2} : ({3}, {4}) -> ", axis,
+                other.name, value.name, other.getType(), value.getType()));
+  }
+  offsets[axis] = choose({0, 3});
+  strides[axis] = choose({1, 1, 2});
+  dims[axis].size = offsets[axis] + dims[axis].size * strides[axis] + 1;
+  return writer.add(
+      dims, value.element,
+      formatv("tensor.insert_slice {0} into {1}{2} {3} {4} : {5} into ",
+              value.name, addOperand(dims, value.element).name, list(offsets),
+              list(getSizes(value.dims)), list(strides), value.getType()));
+}
+
 Tensor Generator::addConsumer(const Tensor &value) {
   const std::string &type = value.element;
   size_t rank = value.dims.size(), axis = below(rank);
   Indexed self{value, getIdentity(rank)};
-  switch (below(value.isStatic() ? 9 : 7)) {
+  switch (below(value.isStatic() ? 12 : 7)) {
+  case 9:
+  case 10:
+  case 11:
+    return addRearranged(value);
   case 0:
   case 1: {
     std::vector<size_t> loops =
@@ -333,24 +357,6 @@ Tensor Generator::addConsumer(const Tensor &value) {
   }
 }
 
-/// A script that tiles the op marked `tile_me` as a caller would.
-std::string Generator::chooseTiling(size_t parallelLoops) {
-  bool byCount = oneIn(3);
-  SmallVector<int64_t> sizes;
-  for (size_t loop = 0; loop < parallelLoops; ++loop)
-    sizes.push_back(
-        byCount ? choose<int64_t>({1, 2, 3})
-                : choose<int64_t>({loop ? 0 : 1, 1, 7, 16, 24, 40, 64, 96}));
-  return formatv(
-      R"(transform.named_sequence @__transform_main(%root: !transform.any_op) {{
-  %op = transform.structured.match attributes {{tile_me} in %root : (!transform.any_op) -> !transform.any_op
-  %tiled, %loop = transform.structured.tile_using_forall %op {0} {1}
-    : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
-  transform.yield
-})",
-      byCount ? "num_threads" : "tile_sizes", list(sizes));
-}
-
 RandomProgram Generator::run() {
   RandomProgram program;
   program.options.target = choose({"gfx90a", "gfx942", "gfx950", "gfx950"});
@@ -367,7 +373,12 @@ RandomProgram Generator::run() {
                               {"f16", "bf16", "f32"},
                               {"i8", "f16", "f32"},
                               {"f8E4M3FN", "f16", "f32"},
+                              {"i8", "i4", "i32"},
+                              {"f16", "i4", "f32"},
                               {"i16", "i8", "i32"}});
+  writer.passing = oneIn(2) ? Passing::Tensors
+                            : choose({Passing::SlicesByIndex, Passing::Buffers,
+                                      Passing::StridedBuffers});
   isUnsigned = {oneIn(2), oneIn(2)};
 
   bool isLarge = oneIn(10);
@@ -415,7 +426,6 @@ RandomProgram Generator::run() {
   std::string split = choose({"", "", "", "", "2", "3", "7"});
   program.options.splitK = isForced ? split : "";
   program.options.persistent = choose({"", "", "", "", "1", "3", "chip"});
-  std::string script = oneIn(4) ? chooseTiling(parallelLoops) : "";
   Tensor value = addContraction(
       lhs, rhs, result, plan + (plan.empty() ? "tile_me" : ", tile_me"));
   if (oneIn(6)) {
@@ -438,9 +448,21 @@ RandomProgram Generator::run() {
     value = addElementwise(Indexed{value, getIdentity(value.dims.size())},
                            narrow, "%y = arith.truncf %x0 : f32 to " + narrow);
   }
+  std::string script;
+  if (oneIn(2)) {
+    script = chooseTiling(*this, parallelLoops, depth.size(), value.dims.size(),
+                          writer.passing >= Passing::Buffers);
+    if (StringRef(script).contains("fuse_me")) {
+      std::vector<size_t> all = getIdentity(value.dims.size());
+      value = writer.addGeneric(
+          Indexed{value, all},
+          {writer.addEmpty(value.dims, value.element), all},
+          convert("%y", "%x0", value.element, value.element, false), "fuse_me");
+    }
+  }
   results.push_back(value);
   program.text = "module attributes {transform.with_named_sequence} {\n" +
-                 writer.finish(results) + script + "\n}\n";
+                 writer.finish(results, !oneIn(3)) + script + "\n}\n";
   program.shapes = writer.getShapes();
   // The back end takes most of the time, and checks less than running does.
   program.options.emit = oneIn(8) ? Emit::Binary : Emit::Rocdl;

@@ -37,6 +37,10 @@ TEST_P(RandomPrograms, MatchTheReference) {
          mentions("its tile has no bound") || mentions("is not for parallel") ||
          mentions("the plan's tile needs")))
       continue;
+    // A caller may fuse more into one tile than a workgroup can hold.
+    if (StringRef(program.text).contains("fuse_me") &&
+        (mentions("needs a bound on its size") || mentions("bytes of LDS but")))
+      GTEST_SKIP() << fault;
     std::string text = program.text;
     if (module && !fault.empty())
       llvm::raw_string_ostream(text.erase()) << *module;

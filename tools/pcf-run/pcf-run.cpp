@@ -18,7 +18,8 @@ static cl::list<std::string>
                cl::desc("The next argument; all are random if none is given"),
                cl::value_desc("X.npy"), cl::cat(getOptionCategory()));
 static cl::list<std::string>
-    outputPaths("output", cl::desc("Where to save the next result, or written memref"),
+    outputPaths("output",
+                cl::desc("Where to save the next result, or written memref"),
                 cl::value_desc("Y.npy"), cl::cat(getOptionCategory()));
 static cl::opt<uint64_t> seed("seed", cl::desc("The seed of random arguments"),
                               cl::cat(getOptionCategory()));
@@ -77,7 +78,8 @@ static void print(const emulator::Counters &counters) {
       << '\n';
 }
 
-static LogicalResult compare(const emulator::Checker &checker, ModuleOp reference, const runtime::Call &call,
+static LogicalResult compare(const emulator::Checker &checker,
+                             ModuleOp reference, const runtime::Call &call,
                              raw_ostream &out) {
   WalkResult parallel = reference.walk([](ParallelOpInterface op) {
     return isa<SequentialScopeAttr, TestScopeAttr>(op.getScope())
@@ -92,7 +94,9 @@ static LogicalResult compare(const emulator::Checker &checker, ModuleOp referenc
     return sums.error().message.empty() ? failure()
                                         : reportError(sums.error().message);
   out << "check passed: @" << call.function->name << " matches the reference"
-      << (*sums == emulator::Sums::InF32 ? ", with its narrow sums made in f32\n" : "\n");
+      << (*sums == emulator::Sums::InF32
+              ? ", with its narrow sums made in f32\n"
+              : "\n");
   return success();
 }
 
@@ -136,7 +140,8 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
   llvm::outs() << *report;
 
   runtime::Result<emulator::Checker> checker =
-      check || reference ? emulator::Checker::prepare(*call) : emulator::Checker();
+      check || reference ? emulator::Checker::prepare(*call)
+                         : emulator::Checker();
   if (!checker)
     return reportError(checker.error().message);
   auto counters = emulator::run(getKernelModule(*compiled->module), *call,

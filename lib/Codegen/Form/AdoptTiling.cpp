@@ -6,10 +6,9 @@
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 using namespace mlir;
@@ -22,8 +21,8 @@ static bool isTensorLoop(Operation &op) {
 }
 
 static SmallVector<Operation *> findLoops(Block &block) {
-  return llvm::to_vector(llvm::make_pointer_range(
-      llvm::make_filter_range(block, isTensorLoop)));
+  return llvm::to_vector(
+      llvm::make_pointer_range(llvm::make_filter_range(block, isTensorLoop)));
 }
 
 static Block &getBody(Operation *loop) { return loop->getRegion(0).front(); }
@@ -38,23 +37,22 @@ static std::optional<TiledLoop> prepare(RewriterBase &rewriter, Operation *op) {
     if (isZeroInteger(lower) && isOneInteger(upper) && id.getType().isIndex())
       rewriter.replaceAllUsesWith(
           id, arith::ConstantIndexOp::create(rewriter, op->getLoc(), 0));
-  resolveSizes(rewriter, op);
+  foldSlices(rewriter, op);
   moveLoopInvariantCode(
       loop.getLoopRegions(),
       [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
       [](Operation *nested, Region *) {
-        return isPure(nested) && !isa<scf::InParallelOp>(nested);
+        return isPure(nested) && !isa<scf::InParallelOp>(nested) &&
+               !isTensorLoop(*nested);
       },
       [&](Operation *nested, Region *) { loop.moveOutOfLoop(nested); });
-  DominanceInfo dominance(op);
-  eliminateCommonSubExpressions(rewriter, dominance, op);
-  eraseDeadOps(rewriter, op);
   return TiledLoop::match(op);
 }
 
 static LogicalResult untileOrRefuse(RewriterBase &rewriter, Operation *op) {
   std::optional<TiledLoop> loop = prepare(rewriter, op);
-  if (succeeded(cast<LoopLikeOpInterface>(op).promoteIfSingleIteration(rewriter)))
+  if (succeeded(
+          cast<LoopLikeOpInterface>(op).promoteIfSingleIteration(rewriter)))
     return success();
   if (loop && succeeded(untile(rewriter, *loop)))
     return success();
@@ -66,6 +64,8 @@ static LogicalResult untileOrRefuse(RewriterBase &rewriter, Operation *op) {
 }
 
 static LogicalResult untileInside(RewriterBase &rewriter, Operation *op) {
+  // Sizes that are folded out here make the inner bounds constant.
+  (void)prepare(rewriter, op);
   for (Operation *inner : findLoops(getBody(op)))
     if (failed(untileInside(rewriter, inner)) ||
         failed(untileOrRefuse(rewriter, inner)))
@@ -96,13 +96,14 @@ static Slice compose(OpBuilder &builder, const Output &outer, Slice inner) {
 }
 
 /// The output of `inner` that is the piece of `output`.
-static const Output &getInnerOutput(const TiledLoop &inner, const Output &output) {
+static const Output &getInnerOutput(const TiledLoop &inner,
+                                    const Output &output) {
   return inner.outputs[cast<OpResult>(output.piece).getResultNumber()];
 }
 
 /// Replaces `outer`, and `inner` if it is given, with one `scf.forall`.
 static void joinLoops(RewriterBase &rewriter, const TiledLoop &outer,
-                               const TiledLoop *inner) {
+                      const TiledLoop *inner) {
   Location loc = outer.op->getLoc();
   SmallVector<OpFoldResult> counts = outer.counts;
   if (inner)
@@ -154,7 +155,8 @@ static Operation *findWorkgroupLoop(const TiledLoop &outer) {
   Operation *inner = outer.outputs.front().piece.getDefiningOp();
   if (!inner || !isTensorLoop(*inner) || inner->getParentOp() != outer.op ||
       llvm::any_of(outer.outputs, [&](const Output &output) {
-        return output.piece.getDefiningOp() != inner || !output.piece.hasOneUse();
+        return output.piece.getDefiningOp() != inner ||
+               !output.piece.hasOneUse();
       }))
     return nullptr;
   if (auto forall = dyn_cast<scf::ForallOp>(inner))
@@ -204,8 +206,10 @@ static LogicalResult adopt(RewriterBase &rewriter, Operation *op) {
     outer = prepare(rewriter, op);
     std::optional<TiledLoop> inner =
         TiledLoop::match(outer ? findWorkgroupLoop(*outer) : nullptr);
-    if (inner && isa<scf::ForallOp>(inner->op) && canJoin(*outer, *inner))
-    {  joinLoops(rewriter, *outer, &*inner); return success(); }
+    if (inner && isa<scf::ForallOp>(inner->op) && canJoin(*outer, *inner)) {
+      joinLoops(rewriter, *outer, &*inner);
+      return success();
+    }
   }
   if (failed(untileInside(rewriter, op)))
     return failure();
@@ -215,17 +219,27 @@ static LogicalResult adopt(RewriterBase &rewriter, Operation *op) {
   if (outer && llvm::all_of(outer->outputs, [&](const Output &output) {
         return output.insert && outer->keepsApart(Slice::of(output.insert)) &&
                output.readsOnlyOwnPart();
-      }))
-  {  joinLoops(rewriter, *outer, nullptr); return success(); }
+      })) {
+    joinLoops(rewriter, *outer, nullptr);
+    return success();
+  }
   return untileOrRefuse(rewriter, op);
 }
 
 LogicalResult pcf::adoptTiling(RewriterBase &rewriter, func::FuncOp function) {
   // A loop that already has the one form is left just as it is.
-  for (Operation *loop : findLoops(function.front()))
-    if ((isa<scf::ForOp>(loop) || !findLoops(getBody(loop)).empty()) &&
-        failed(adopt(rewriter, loop)))
+  auto findNests = [&] {
+    return llvm::filter_to_vector(
+        findLoops(function.front()), [](Operation *loop) {
+          return isa<scf::ForOp>(loop) || !findLoops(getBody(loop)).empty();
+        });
+  };
+  if (findNests().empty())
+    return success();
+  foldSlices(rewriter, function);
+  for (Operation *loop : findNests())
+    if (failed(adopt(rewriter, loop)))
       return failure();
-  eraseDeadOps(rewriter, function);
+  foldSlices(rewriter, function);
   return success();
 }

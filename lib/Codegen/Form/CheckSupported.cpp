@@ -44,7 +44,9 @@ static LogicalResult checkType(Location loc, Type type) {
            << "; use f64, f32, f16, bf16, an E4M3 or E5M2 fp8, index, or a "
               "signless integer of 1, 4, 8, 16, 32 or 64 bits"
            << (isa<Float4E2M1FNType, Float8E8M0FNUType>(element)
-                   ? ". Block-scaled fp4 is not supported; pass its codes as i4 and its scales as i8, and decode them in a linalg.generic"
+                   ? ". Block-scaled fp4 is not supported; pass its codes as "
+                     "i4 and its scales as i8, and decode them in a "
+                     "linalg.generic"
                    : "");
   if (!shaped)
     return success();
@@ -66,8 +68,9 @@ static bool isGlobalSpace(Attribute space) {
 
 static LogicalResult checkOp(Operation *op) {
   static constexpr llvm::StringLiteral kDialects[] = {
-      "affine", "arith", "bufferization", "cf",      "func", "gpu",    "linalg", "math",
-      "memref", "pcf",   "pcf_gpu", "scf",  "tensor", "ub",     "vector"};
+      "affine",  "arith",  "bufferization", "cf",     "func",
+      "gpu",     "linalg", "math",          "memref", "pcf",
+      "pcf_gpu", "scf",    "tensor",        "ub",     "vector"};
   StringRef dialect = op->getName().getDialectNamespace();
   if (!llvm::is_contained(kDialects, dialect))
     return op->emitError()
@@ -94,7 +97,8 @@ LogicalResult pcf::checkSupported(func::FuncOp function) {
         (!isSupportedElement(type) || isPacked(type)))
       return emitError(argument.getLoc())
              << "cannot pass an argument of type " << type
-             << "; pass a tensor, a strided memref (dense for i4), or a scalar other than i4";
+             << "; pass a tensor, a strided memref (dense for i4), or a scalar "
+                "other than i4";
     if (Attribute space = memref ? memref.getMemorySpace() : Attribute();
         space && !isGlobalSpace(space))
       return emitError(argument.getLoc())

@@ -18,15 +18,15 @@ static void insertAsSlice(RewriterBase &rewriter, tensor::InsertOp op) {
       op, single, op.getDest(), getAsOpFoldResult(op.getIndices()), ones, ones);
 }
 
-static LogicalResult reshapeInSteps(RewriterBase &rewriter, tensor::ReshapeOp op) {
+static LogicalResult reshapeInSteps(RewriterBase &rewriter,
+                                    tensor::ReshapeOp op) {
   auto from = cast<RankedTensorType>(op.getSource().getType()),
        to = cast<RankedTensorType>(op.getType());
   if (!from.hasStaticShape() || !to.hasStaticShape())
     return failure();
   auto all = [](RankedTensorType type) {
     return SmallVector<ReassociationIndices>(
-        type.getRank() ? 1 : 0,
-        llvm::to_vector<2>(llvm::seq(type.getRank())));
+        type.getRank() ? 1 : 0, llvm::to_vector<2>(llvm::seq(type.getRank())));
   };
   Value flat = op.getSource();
   if (from.getRank() > 1 || !to.getRank())
@@ -58,7 +58,9 @@ static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
       .Case<tensor::GenerateOp, tensor::FromElementsOp>([&](auto producer) {
         return linalg::rewriteInDestinationPassingStyle(rewriter, producer);
       })
-      .Case([&](tensor::ReshapeOp reshape) { return reshapeInSteps(rewriter, reshape); })
+      .Case([&](tensor::ReshapeOp reshape) {
+        return reshapeInSteps(rewriter, reshape);
+      })
       .Case([&](tensor::PadOp pad) -> LogicalResult {
         if (pad.getConstantPaddingValue())
           return success();
@@ -66,7 +68,7 @@ static LogicalResult decomposeOp(RewriterBase &rewriter, Operation *op) {
       })
       .Case<scf::ForallOp, scf::ForOp>([&](auto loop) {
         if (!loop->template getParentOfType<linalg::LinalgOp>())
-        normalizeLoop(rewriter, loop);
+          normalizeLoop(rewriter, loop);
         return success();
       })
       .Default(success());
@@ -158,9 +160,11 @@ static bool guardsPad(scf::IfOp branch) {
   };
   if (branch.getNumResults() != 1 || !isMemoryEffectFree(branch))
     return false;
-  auto filler = getYielded(branch.thenYield()).getDefiningOp<tensor::GenerateOp>();
+  auto filler =
+      getYielded(branch.thenYield()).getDefiningOp<tensor::GenerateOp>();
   auto pad = getYielded(branch.elseYield()).getDefiningOp<tensor::PadOp>();
-  auto slice = pad ? pad.getSource().getDefiningOp<tensor::ExtractSliceOp>() : nullptr;
+  auto slice =
+      pad ? pad.getSource().getDefiningOp<tensor::ExtractSliceOp>() : nullptr;
   return filler && slice && pad.getConstantPaddingValue() &&
          getAsOpFoldResult(pad.getConstantPaddingValue()) ==
              getAsOpFoldResult(

@@ -22,6 +22,9 @@ LogicalResult tensorize(RewriterBase &rewriter, func::FuncOp function);
 /// Leaves only linalg ops, views, pads and joins to compute tensors.
 LogicalResult decompose(RewriterBase &rewriter, func::FuncOp function);
 
+/// Removes the slices inside `root` that take or put back all of a tensor.
+void foldSlices(RewriterBase &rewriter, Operation *root);
+
 /// Leaves of each nest of loops on tensors one `scf.forall`, or no loop.
 LogicalResult adoptTiling(RewriterBase &rewriter, func::FuncOp function);
 
@@ -44,7 +47,8 @@ void foldTransposes(RewriterBase &rewriter, Block &block);
 void normalizeContractions(RewriterBase &rewriter, Block &block);
 
 /// Puts a plan on each op of `block` that must be the root of a kernel, adding
-/// copies where there is no such op. Does the same inside its loops. Settles which kernel makes each write to a buffer.
+/// copies where there is no such op. Does the same inside its loops. Settles
+/// which kernel makes each write to a buffer.
 LogicalResult markRoots(RewriterBase &rewriter, Block &block);
 
 /// All of the above but the inlining.

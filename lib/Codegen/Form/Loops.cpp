@@ -4,8 +4,8 @@
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -16,9 +16,9 @@ static SmallVector<OpFoldResult> rescaleIds(RewriterBase &rewriter,
                                             LoopLikeOpInterface loop) {
   VectorEvaluator math(rewriter, loop.getLoc());
   SmallVector<OpFoldResult> counts;
-  for (auto [lower, upper, step, id] : llvm::zip_equal(
-           *loop.getLoopLowerBounds(), *loop.getLoopUpperBounds(),
-           *loop.getLoopSteps(), *loop.getLoopInductionVars())) {
+  for (auto [lower, upper, step, id] :
+       llvm::zip_equal(*loop.getLoopLowerBounds(), *loop.getLoopUpperBounds(),
+                       *loop.getLoopSteps(), *loop.getLoopInductionVars())) {
     AffineExpr first = math.getExpr(lower), stride = math.getExpr(step);
     rewriter.setInsertionPoint(loop);
     counts.push_back(math.build((math.getExpr(upper) - first).ceilDiv(stride)));
@@ -89,7 +89,8 @@ std::optional<TiledLoop> TiledLoop::match(Operation *op) {
     Output &output = tiled.outputs.emplace_back(Output{init, carried});
     if (auto forall = dyn_cast<scf::ForallOp>(op)) {
       SmallVector<Operation *> inserts = forall.getCombiningOps(carried);
-      if (inserts.size() != 1 || !isa<tensor::ParallelInsertSliceOp>(inserts[0]))
+      if (inserts.size() != 1 ||
+          !isa<tensor::ParallelInsertSliceOp>(inserts[0]))
         return std::nullopt;
       output.insert = cast<OffsetSizeAndStrideOpInterface>(inserts.front());
     } else {
@@ -134,17 +135,18 @@ std::optional<Tiling> TiledLoop::findTiling(IndexProver &prover,
     // Any limit but the step must be what is left of an extent.
     AffineExpr count = prover.expand(counts[position]);
     Tiling tiling{position, base, step, count * step};
-    llvm::erase_if(limits,
-                   [&](AffineExpr limit) { return prover.isEqual(limit, step); });
+    llvm::erase_if(
+        limits, [&](AffineExpr limit) { return prover.isEqual(limit, step); });
     if (limits.empty())
       return tiling;
     AffineExpr extent = prover.simplify(limits.front() + id * step);
     bool reachesEnd = prover.isAtLeast(count * step, extent) ||
                       prover.isEqual(count, extent.ceilDiv(step)) ||
                       prover.isEqual(step, extent.ceilDiv(count));
-    tiling.extent = limits.size() == 1 && !prover.variesIn(extent, op) && reachesEnd
-                        ? extent
-                        : nullptr;
+    tiling.extent =
+        limits.size() == 1 && !prover.variesIn(extent, op) && reachesEnd
+            ? extent
+            : nullptr;
     return tiling;
   }
   return std::nullopt;

@@ -12,8 +12,8 @@
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -51,11 +51,17 @@ private:
 };
 } // namespace
 
+static Value findLater(Value first, Value second) {
+  Operation *a = first.getDefiningOp(), *b = second.getDefiningOp();
+  return b && (!a || a->isBeforeInBlock(b)) ? second : first;
+}
+
 linalg::LinalgOp RootMarker::buildCopy(Operation *before, Value tensor) {
   rewriter.setInsertionPoint(before);
   // A write to a buffer stands at the end, but its kernel should run early.
   if (isa<MaterializeInDestinationOp>(before))
-    rewriter.setInsertionPointAfterValue(tensor);
+    rewriter.setInsertionPointAfterValue(
+        findLater(tensor, getRootBuffer(before->getOperand(1))));
   return linalg::CopyOp::create(
       rewriter, tensor.getLoc(), tensor,
       buildEmptyLike(rewriter, tensor.getLoc(), tensor));
@@ -109,7 +115,8 @@ static bool isWrittenBack(Value result, Value init) {
   return write && !isWriteBack(write) && isOldContent(init, write.getDest()) &&
          llvm::none_of(getBufferUses(getRootBuffer(write.getDest())),
                        [&](OpOperand *use) {
-                         return isa<MaterializeInDestinationOp>(use->getOwner()) &&
+                         return isa<MaterializeInDestinationOp>(
+                                    use->getOwner()) &&
                                 use->getOwner()->isBeforeInBlock(write);
                        });
 }
@@ -131,7 +138,8 @@ void RootMarker::prepareLoop(scf::ForallOp forall) {
                         empty);
     };
     Value result = forall.getTiedOpResult(&init);
-    bool isDropped = isUndefined(init.get()) || llvm::any_of(shared.getUsers(), covers);
+    bool isDropped =
+        isUndefined(init.get()) || llvm::any_of(shared.getUsers(), covers);
     if (!isDropped && isWrittenBack(result, init.get()))
       droppedInits[result] = init.get();
     if (isDropped || droppedInits.contains(result))
@@ -206,7 +214,8 @@ LogicalResult RootMarker::visit(Operation *op) {
     return forall ? markRoots(rewriter, *forall.getBody()) : success();
   }
   if (isa<func::FuncOp>(block.getParentOp()) &&
-      isa<bufferization::ToTensorOp, MaterializeInDestinationOp, memref::AllocOp>(op))
+      isa<bufferization::ToTensorOp, MaterializeInDestinationOp,
+          memref::AllocOp>(op))
     return success();
 
   for (Value result : op->getResults())
@@ -214,7 +223,8 @@ LogicalResult RootMarker::visit(Operation *op) {
         !isReshape(op) && !isa<arith::ConstantOp, tensor::ExtractSliceOp>(op))
       return op->emitError()
              << "cannot compile '" << op->getName()
-             << "' on tensors here; use linalg ops, reshapes, slices with constant strides, pads and concatenations";
+             << "' on tensors here; use linalg ops, reshapes, slices with "
+                "constant strides, pads and concatenations";
   if (!isMemoryEffectFree(op) && !isa<AllocOp>(op))
     return op->emitError()
            << "cannot compile '" << op->getName()
@@ -229,7 +239,8 @@ bool RootMarker::placeWrites() {
   bool hasCopies = false;
   // The earlier writes to each buffer, with their kernels.
   DenseMap<Value, SmallVector<std::pair<Value, int64_t>>> earlier;
-  for (auto write : llvm::to_vector(block.getOps<MaterializeInDestinationOp>())) {
+  for (auto write :
+       llvm::to_vector(block.getOps<MaterializeInDestinationOp>())) {
     if (isWriteBack(write))
       continue;
     Value tensor = write.getSource(), view = write.getDest();
@@ -255,7 +266,8 @@ bool RootMarker::placeWrites() {
     write.getSourceMutable().set(copy->getResult(0));
     rewriter.moveOpBefore(write, end);
   }
-  for (auto returned : llvm::to_vector(block.getOps<bufferization::ToTensorOp>()))
+  for (auto returned :
+       llvm::to_vector(block.getOps<bufferization::ToTensorOp>()))
     if (hasCopies && returned.getBuffer().getDefiningOp<memref::AllocOp>())
       rewriter.moveOpBefore(returned, block.getTerminator());
   return hasCopies;

@@ -58,7 +58,9 @@ JoinSplitter::JoinSplitter(RewriterBase &rewriter, Block &block)
     auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
     if ((linalgOp && linalgOp.getNumReductionLoops()) ||
         isa<scf::ForallOp, ParallelOpInterface>(op) ||
-        llvm::any_of(getInputs(&op), [&](Value v) { return needsKernel(v); })) {
+        (!isa<tensor::DimOp>(op) && llvm::any_of(getInputs(&op), [&](Value v) {
+          return needsKernel(v);
+        }))) {
       firstKernel = afterKernel.empty() ? &op : firstKernel;
       afterKernel.insert(&op);
     }
@@ -66,19 +68,25 @@ JoinSplitter::JoinSplitter(RewriterBase &rewriter, Block &block)
 }
 
 bool JoinSplitter::hoist(Operation *op) {
-  if (!op || op->isBeforeInBlock(firstKernel))
+  if (!op)
     return true;
-  resolveSizes(rewriter, block.getParentOp());
+  Operation *first = &*llvm::find_if(block, [](Operation &other) {
+    return isa<linalg::LinalgOp, scf::ForallOp, ParallelOpInterface>(other) ||
+           other.hasTrait<OpTrait::IsTerminator>();
+  });
+  // An allocation must precede all that may become a kernel.
+  Operation *anchor = isa<memref::AllocOp>(op) ? first : firstKernel;
+  if (op->isBeforeInBlock(anchor))
+    return true;
   FailureOr<SmallVector<Operation *>> needed =
-      findOpsToHoist(getInputs(op).getArrayRef(), firstKernel);
-  if (afterKernel.contains(op) || failed(needed) ||
-      llvm::any_of(*needed, [&](Operation *other) {
+      findOpsToHoist(getInputs(op).getArrayRef(), anchor);
+  if (failed(needed) || llvm::any_of(*needed, [&](Operation *other) {
         return other->getNumRegions() && afterKernel.contains(other);
       }))
     return false;
   needed->push_back(op);
   for (Operation *moved : *needed)
-    rewriter.moveOpBefore(moved, firstKernel);
+    rewriter.moveOpBefore(moved, anchor);
   return true;
 }
 
@@ -90,11 +98,12 @@ void JoinSplitter::writePart(Value part, Value view, const Slice &slice) {
   if (type.getRank() == whole.getRank())
     type = type.clone(decomposeMixedValues(slice.sizes).first);
   write(castTensor(rewriter, loc, part, type),
-        memref::SubViewOp::create(
-            rewriter, loc,
-            memref::SubViewOp::inferRankReducedResultType(
-                type.getShape(), whole, slice.offsets, slice.sizes, slice.strides),
-            view, slice.offsets, slice.sizes, slice.strides));
+        memref::SubViewOp::create(rewriter, loc,
+                                  memref::SubViewOp::inferRankReducedResultType(
+                                      type.getShape(), whole, slice.offsets,
+                                      slice.sizes, slice.strides),
+                                  view, slice.offsets, slice.sizes,
+                                  slice.strides));
 }
 
 void JoinSplitter::write(Value tensor, Value view) {
@@ -140,7 +149,8 @@ void JoinSplitter::write(Value tensor, Value view) {
     SmallVector<OpFoldResult> sizes = buildSizes(rewriter, loc, part);
     writePart(part, view, Slice::dense(op->getContext(), offsets, sizes));
     AffineExpr start = math.getExpr(offsets[concat.getDim()]);
-    offsets[concat.getDim()] = math.build(start + math.getExpr(sizes[concat.getDim()]));
+    offsets[concat.getDim()] =
+        math.build(start + math.getExpr(sizes[concat.getDim()]));
   }
 }
 
@@ -168,6 +178,7 @@ void pcf::splitJoins(RewriterBase &rewriter, func::FuncOp function) {
         rewriter, loc, MemRefType::get(type.getShape(), type.getElementType()),
         getUntiedResult(rewriter, loc, type, buildSizes(rewriter, loc, tensor))
             .dynamicSizes);
+    resolveSizes(rewriter, function);
     if (!splitter.hoist(alloc))
       continue;
     splitter.writes = 0;

@@ -9,10 +9,12 @@
 #include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
+#include "mlir/Dialect/Affine/ViewLikeInterfaceUtils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/Transforms/Transforms.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -43,7 +45,9 @@ private:
 };
 } // namespace
 
-static bool isMemRef(Value value) { return isa<BaseMemRefType>(value.getType()); }
+static bool isMemRef(Value value) {
+  return isa<BaseMemRefType>(value.getType());
+}
 
 static RankedTensorType getTensorType(Value memref) {
   auto type = cast<ShapedType>(memref.getType());
@@ -66,7 +70,8 @@ static SetVector<Value> findWrittenInside(Operation *op) {
   op->walk([&](Operation *nested) {
     for (Value view : getWritten(nested))
       if (Value buffer = getRootBuffer(view);
-          nested != op && !op->isAncestor(buffer.getParentBlock()->getParentOp()))
+          nested != op &&
+          !op->isAncestor(buffer.getParentBlock()->getParentOp()))
         buffers.insert(buffer);
   });
   return buffers;
@@ -74,9 +79,10 @@ static SetVector<Value> findWrittenInside(Operation *op) {
 
 Value Tensorizer::transpose(Value tensor, AffineMap map) {
   Location loc = tensor.getLoc();
-  auto order = llvm::map_to_vector(llvm::seq(map.getNumResults()), [&](unsigned i) {
-    return static_cast<int64_t>(map.getDimPosition(i));
-  });
+  auto order =
+      llvm::map_to_vector(llvm::seq(map.getNumResults()), [&](unsigned i) {
+        return static_cast<int64_t>(map.getDimPosition(i));
+      });
   Value empty = tensor::EmptyOp::create(
       rewriter, loc, applyPermutation(buildSizes(rewriter, loc, tensor), order),
       getElementTypeOrSelf(tensor));
@@ -96,15 +102,15 @@ Value Tensorizer::read(Value view) {
     IndexProver prover(op->getContext());
     // Look past the writes of other parts, to the last of this one.
     while (auto insert = source.getDefiningOp<tensor::InsertSliceOp>()) {
-      if (prover.isEqual(Slice::of(insert), slice) && insert.getSourceType() == type)
+      if (prover.isEqual(Slice::of(insert), slice) &&
+          insert.getSourceType() == type)
         return insert.getSource();
       if (!prover.areApart(Slice::of(insert), slice))
         break;
       source = insert.getDest();
     }
-    return tensor::ExtractSliceOp::create(rewriter, loc, type, source,
-                                          slice.offsets, slice.sizes,
-                                          slice.strides);
+    return tensor::ExtractSliceOp::create(
+        rewriter, loc, type, source, slice.offsets, slice.sizes, slice.strides);
   }
   if (auto expand = dyn_cast<memref::ExpandShapeOp>(op))
     return rewriter.createOrFold<tensor::ExpandShapeOp>(
@@ -129,11 +135,7 @@ void Tensorizer::write(Value view, Value tensor) {
   Value source = op->getOperand(0);
   if (auto subview = dyn_cast<memref::SubViewOp>(op)) {
     Slice slice = Slice::of(subview);
-    Value rest = read(source);
-    if (auto insert = rest.getDefiningOp<tensor::InsertSliceOp>();
-        insert && IndexProver(op->getContext()).isEqual(Slice::of(insert), slice))
-      rest = insert.getDest();
-    tensor = tensor::InsertSliceOp::create(rewriter, loc, tensor, rest,
+    tensor = tensor::InsertSliceOp::create(rewriter, loc, tensor, read(source),
                                            slice.offsets, slice.sizes,
                                            slice.strides);
   } else if (auto expand = dyn_cast<memref::ExpandShapeOp>(op)) {
@@ -154,8 +156,10 @@ void Tensorizer::write(Value view, Value tensor) {
 static bool mayOverlap(Value first, Value second) {
   if (getRootBuffer(first) != getRootBuffer(second))
     return false;
-  for (Value a = first; a != getRootBuffer(a); a = a.getDefiningOp()->getOperand(0))
-    for (Value b = second; b != getRootBuffer(b); b = b.getDefiningOp()->getOperand(0)) {
+  for (Value a = first; a != getRootBuffer(a);
+       a = a.getDefiningOp()->getOperand(0))
+    for (Value b = second; b != getRootBuffer(b);
+         b = b.getDefiningOp()->getOperand(0)) {
       auto x = a.getDefiningOp<memref::SubViewOp>(),
            y = b.getDefiningOp<memref::SubViewOp>();
       if (x && y && x.getSource() == y.getSource() &&
@@ -181,8 +185,8 @@ static LogicalResult checkOverlap(linalg::LinalgOp op) {
     AffineMap map = op.getMatchingIndexingMap(&init);
     WalkResult result = op->walk([&](Operation *nested) {
       for (OpOperand &use : nested->getOpOperands())
-        if (&use != &init && isMemRef(use.get()) && !isa<memref::DimOp>(nested) &&
-            mayOverlap(use.get(), init.get()) &&
+        if (&use != &init && isMemRef(use.get()) &&
+            !isa<memref::DimOp>(nested) && mayOverlap(use.get(), init.get()) &&
             !(nested == op && op.isDpsInput(&use) && map.isPermutation() &&
               isSameView(use.get(), init.get()) &&
               op.getMatchingIndexingMap(&use) == map))
@@ -190,10 +194,11 @@ static LogicalResult checkOverlap(linalg::LinalgOp op) {
       return WalkResult::advance();
     });
     if (result.wasInterrupted())
-      return op.emitError(
-          "this op may write elements of a buffer that it also reads elsewhere, "
-          "so its result depends on the order of its loops; copy the operand to "
-          "another buffer first");
+      return op.emitError("this op may write elements of a buffer that it also "
+                          "reads elsewhere, "
+                          "so its result depends on the order of its loops; "
+                          "copy the operand to "
+                          "another buffer first");
   }
   return success();
 }
@@ -208,10 +213,9 @@ LogicalResult Tensorizer::convertLinalg(linalg::LinalgOp op) {
   auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
     return isMemRef(operand) ? read(operand) : operand;
   });
-  Operation *converted =
-      clone(rewriter, op.getOperation(),
-            ValueRange(operands).take_back(op.getNumDpsInits()).getTypes(),
-            operands);
+  Operation *converted = clone(
+      rewriter, op.getOperation(),
+      ValueRange(operands).take_back(op.getNumDpsInits()).getTypes(), operands);
   for (auto [view, result] : llvm::zip(written, converted->getResults()))
     write(view, result);
   rewriter.replaceOp(op, converted->getResults().drop_front(written.size()));
@@ -221,11 +225,12 @@ LogicalResult Tensorizer::convertLinalg(linalg::LinalgOp op) {
 /// The loop carries what the buffers that it writes hold.
 LogicalResult Tensorizer::convertLoop(scf::ForOp loop) {
   SetVector<Value> buffers = findWrittenInside(loop);
-  auto inits = llvm::map_to_vector(buffers, [&](Value buffer) { return read(buffer); });
+  auto inits =
+      llvm::map_to_vector(buffers, [&](Value buffer) { return read(buffer); });
   loop = cast<scf::ForOp>(**loop.replaceWithAdditionalIterOperands(
       rewriter, inits, /*replaceInitOperandUsesInLoop=*/false));
-  for (auto [buffer, carried] :
-       llvm::zip_equal(buffers, loop.getRegionIterArgs().take_back(inits.size())))
+  for (auto [buffer, carried] : llvm::zip_equal(
+           buffers, loop.getRegionIterArgs().take_back(inits.size())))
     contents[buffer] = carried;
   if (failed(convert(*loop.getBody())))
     return failure();
@@ -267,7 +272,8 @@ LogicalResult Tensorizer::convert(Operation *op) {
   }
   for (Region &region : op->getRegions())
     for (Block &block : region)
-      if (llvm::none_of(block.getArguments(), isMemRef) && failed(convert(block)))
+      if (llvm::none_of(block.getArguments(), isMemRef) &&
+          failed(convert(block)))
         return failure();
 
   Location loc = op->getLoc();
@@ -311,13 +317,15 @@ LogicalResult Tensorizer::convert(Operation *op) {
       .Case([&](memref::StoreOp store) {
         write(store.getMemRef(),
               tensor::InsertOp::create(rewriter, loc, store.getValue(),
-                                       read(store.getMemRef()), store.getIndices()));
+                                       read(store.getMemRef()),
+                                       store.getIndices()));
         return replace({});
       })
       .Case([&](memref::LoadOp load) {
         // Views and sizes are taken outside any linalg body.
         if (auto user = op->getParentOfType<linalg::LinalgOp>();
-            user && !user->isAncestor(load.getMemRef().getParentBlock()->getParentOp()))
+            user &&
+            !user->isAncestor(load.getMemRef().getParentBlock()->getParentOp()))
           rewriter.setInsertionPoint(user);
         Value tensor = read(load.getMemRef());
         rewriter.setInsertionPoint(op);
@@ -326,8 +334,8 @@ LogicalResult Tensorizer::convert(Operation *op) {
                 .getResult());
       })
       .Case([&](memref::DimOp dim) {
-        return replace(tensor::DimOp::create(rewriter, loc, read(dim.getSource()),
-                                             dim.getIndex())
+        return replace(tensor::DimOp::create(
+                           rewriter, loc, read(dim.getSource()), dim.getIndex())
                            .getResult());
       })
       .Case([&](memref::DeallocOp) { return replace({}); })
@@ -335,9 +343,9 @@ LogicalResult Tensorizer::convert(Operation *op) {
         if (isView(op) || (llvm::none_of(op->getOperands(), isMemRef) &&
                            llvm::none_of(op->getResults(), isMemRef)))
           return success();
-        return op->emitError()
-               << "cannot compile '" << op->getName()
-               << "' on a memref; use linalg ops, copies, subviews and reshapes";
+        return op->emitError() << "cannot compile '" << op->getName()
+                               << "' on a memref; use linalg ops, copies, "
+                                  "subviews and reshapes";
       });
 }
 
@@ -371,16 +379,36 @@ LogicalResult Tensorizer::run() {
       MaterializeInDestinationOp::create(rewriter, buffer.getLoc(), Type(),
                                          contents[buffer], buffer,
                                          /*restrict=*/false, /*writable=*/true);
-  eraseDeadOps(rewriter, function);
+  foldSlices(rewriter, function);
   return success();
 }
 
+static void composeViews(RewriterBase &rewriter, memref::SubViewOp inner) {
+  auto outer = inner.getSource().getDefiningOp<memref::SubViewOp>();
+  Slice slice;
+  rewriter.setInsertionPoint(inner);
+  if (outer &&
+      succeeded(affine::mergeOffsetsSizesAndStrides(
+          rewriter, inner.getLoc(), outer, inner, outer.getDroppedDims(),
+          slice.offsets, slice.sizes, slice.strides))) {
+    MemRefType type = memref::SubViewOp::inferRankReducedResultType(
+        inner.getType().getShape(), outer.getSourceType(), slice.offsets,
+        slice.sizes, slice.strides);
+    Value view = memref::SubViewOp::create(rewriter, inner.getLoc(), type,
+                                           outer.getSource(), slice.offsets,
+                                           slice.sizes, slice.strides);
+    rewriter.replaceOp(inner, view);
+  }
+}
+
 LogicalResult pcf::tensorize(RewriterBase &rewriter, func::FuncOp function) {
-  // Hand-written kernels, and writes that have been placed, use memrefs as such.
+  // Hand-written kernels, and writes that have been placed, use memrefs as
+  // such.
   bool hasBuffers = llvm::any_of(function.getArguments(), isMemRef);
   WalkResult formed = function.walk([&](Operation *op) {
-    hasBuffers |= isa<memref::MemRefDialect, bufferization::BufferizationDialect>(
-        op->getDialect());
+    hasBuffers |=
+        isa<memref::MemRefDialect, bufferization::BufferizationDialect>(
+            op->getDialect());
     return isa<ParallelOpInterface>(op) || isWriteBack(op)
                ? WalkResult::interrupt()
                : WalkResult::advance();
@@ -390,10 +418,27 @@ LogicalResult pcf::tensorize(RewriterBase &rewriter, func::FuncOp function) {
   // Running in order is one way to run in parallel. The proof comes later.
   function.walk([&](Operation *op) {
     rewriter.setInsertionPoint(op);
-    if (auto forall = dyn_cast<scf::ForallOp>(op); forall && !op->getNumResults())
+    if (auto forall = dyn_cast<scf::ForallOp>(op);
+        forall && !op->getNumResults())
       (void)scf::forallToForLoop(rewriter, forall);
     else if (auto parallel = dyn_cast<scf::ParallelOp>(op))
       (void)scf::parallelForToNestedFors(rewriter, parallel);
   });
+  // Bufferization leaves loops that carry a buffer unchanged.
+  RewritePatternSet patterns(function.getContext());
+  scf::ForOp::getCanonicalizationPatterns(patterns, function.getContext());
+  SmallVector<Operation *> carrying;
+  function.walk([&](scf::ForOp loop) {
+    if (llvm::any_of(loop.getResults(), isMemRef))
+      carrying.push_back(loop);
+  });
+  if (!carrying.empty())
+    (void)applyOpPatternsGreedily(
+        carrying, std::move(patterns),
+        GreedyRewriteConfig().setStrictness(
+            GreedyRewriteStrictness::ExistingAndNewOps));
+  // Equal views must be seen to be equal.
+  function.walk([&](memref::SubViewOp view) { composeViews(rewriter, view); });
+  foldSlices(rewriter, function);
   return Tensorizer(rewriter, function).run();
 }

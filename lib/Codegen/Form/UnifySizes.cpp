@@ -129,7 +129,7 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
   for (auto forall : function.getOps<scf::ForallOp>())
     for (OpOperand &init : forall.getOutputsMutable()) {
       auto type = cast<RankedTensorType>(init.get().getType());
-      if (type.hasStaticShape() || !isa<BlockArgument>(init.get()))
+      if (type.hasStaticShape() || !getArgument(init.get()))
         continue;
       rewriter.setInsertionPoint(forall);
       SmallVector<OpFoldResult> zeros(type.getRank(), rewriter.getIndexAttr(0));
@@ -154,7 +154,9 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
     if (leader == kConstant)
       rewriter.replaceOpWithNewOp<arith::ConstantIndexOp>(op, number);
     else
-      rewriter.replaceOp(op, linalg::createOrFoldDimOp(rewriter, op->getLoc(), function.getArgument(leader), number));
+      rewriter.replaceOp(
+          op, linalg::createOrFoldDimOp(rewriter, op->getLoc(),
+                                        function.getArgument(leader), number));
   });
   return success();
 }

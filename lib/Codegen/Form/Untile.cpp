@@ -68,8 +68,8 @@ std::optional<Span> Untiler::findSpan(OpFoldResult offset, OpFoldResult size) {
   std::optional<Tiling> tiling = loop.findTiling(prover, offset, size);
   if (!tiling || !tiling->extent)
     return std::nullopt;
-  return Span{prover.expand(loop.ids[tiling->id]) * tiling->step, tiling->extent,
-              prover.getConstant(tiling->step).value_or(0)};
+  return Span{prover.expand(loop.ids[tiling->id]) * tiling->step,
+              tiling->extent, prover.getConstant(tiling->step).value_or(0)};
 }
 
 /// The span of the slice that a dimension of `tile` comes from.
@@ -135,10 +135,10 @@ Value Untiler::widenSlice(tensor::ExtractSliceOp slice, ArrayRef<Span> spans) {
     AffineExpr start = prover.expand(offset), step = prover.expand(stride);
     // Either this slice moves with the tile, or its source does.
     bool moves = prover.variesIn(start, loop.op);
-    inSource.push_back(span && !moves ? Span{span.shift * step,
-                                             start + (span.extent - 1) * step + 1,
-                                             span.hint}
-                                      : Span());
+    inSource.push_back(
+        span && !moves ? Span{span.shift * step,
+                              start + (span.extent - 1) * step + 1, span.hint}
+                       : Span());
     offset = build(span && moves ? start - span.shift * step : start);
     size = build(span ? span.extent : prover.expand(size));
     stride = build(step);
@@ -166,7 +166,8 @@ std::optional<Spans> Untiler::mapSpans(linalg::LinalgOp op, AffineMap map,
       return std::nullopt;
     shifts.push_back(span ? span.shift : zero);
     lasts.push_back(
-        (span ? span.extent : prover.getSize(dims[0].first, dims[0].second)) - 1);
+        (span ? span.extent : prover.getSize(dims[0].first, dims[0].second)) -
+        1);
   }
   Spans spans;
   for (AffineExpr expr : map.getResults()) {
@@ -206,11 +207,12 @@ LogicalResult Untiler::shiftIndices(linalg::LinalgOp whole,
         uses.push_back(&use);
   });
   for (OpOperand *use : uses) {
-    AffineExpr before = local.expand(use->get()), after = before.replace(shifted);
+    AffineExpr before = local.expand(use->get()),
+               after = before.replace(shifted);
     rewriter.setInsertionPoint(use->getOwner());
     if (after != before)
-      use->set(getValueOrCreateConstantIndexOp(rewriter, loc,
-                                               local.build(rewriter, loc, after)));
+      use->set(getValueOrCreateConstantIndexOp(
+          rewriter, loc, local.build(rewriter, loc, after)));
   }
   eraseDeadOps(rewriter, whole);
   SetVector<Value> captured;
@@ -290,13 +292,17 @@ Value Untiler::widen(Value tile, ArrayRef<Span> spans) {
 /// The piece goes to the same place each time, so it must be a reduction that
 /// starts from what is there, and that nothing else looks into.
 Value Untiler::widenReduction(const TiledLoop::Output &output) {
-  auto op = output.piece.getDefiningOp<linalg::LinalgOp>();
+  auto getSum = [](const TiledLoop::Output &of) {
+    auto cast = of.piece.getDefiningOp<tensor::CastOp>();
+    return cast && cast->hasOneUse() ? cast.getSource() : of.piece;
+  };
+  auto op = getSum(output).getDefiningOp<linalg::LinalgOp>();
   if (!op || !isa<scf::ForOp>(loop.op))
     return {};
   for (OpResult result : op->getResults())
     if (llvm::none_of(loop.outputs, [&](const TiledLoop::Output &other) {
           Value init = op.getDpsInits()[result.getResultNumber()];
-          return other.piece == result && result.hasOneUse() &&
+          return getSum(other) == result && result.hasOneUse() &&
                  other.isOwnPart(init) && init.hasOneUse() &&
                  other.carried.hasNUses(other.insert ? 2 : 1);
         }))
@@ -311,7 +317,7 @@ Value Untiler::widenReduction(const TiledLoop::Output &output) {
         loops[index] = *span;
         Operation *whole = widenOp(op, loops);
         return whole ? whole->getResult(
-                           cast<OpResult>(output.piece).getResultNumber())
+                           cast<OpResult>(getSum(output)).getResultNumber())
                      : Value();
       }
   }
@@ -355,7 +361,8 @@ Value Untiler::buildResult(const TiledLoop::Output &output) {
     spans.push_back(span);
     shape.push_back(getConstantIntValue(size).value_or(ShapedType::kDynamic));
   }
-  Value whole = isParallel ? widen(output.piece, spans) : widenReduction(output);
+  Value whole =
+      isParallel ? widen(output.piece, spans) : widenReduction(output);
   if (!whole)
     return {};
   if (isAll)

@@ -36,8 +36,8 @@ static LogicalResult checkGiven(const Problem &problem) {
   linalg::LinalgOp root = problem.root;
   const PlanFields &given = problem.given;
   auto isSize = [](int64_t size) { return size >= 1 && size <= kMaxTileSize; };
-  for (auto [name, list, least] :
-       {std::tuple("tile", given.tile, 0), std::tuple("threads", given.threads, 1)})
+  for (auto [name, list, least] : {std::tuple("tile", given.tile, 0),
+                                   std::tuple("threads", given.threads, 1)})
     if (list && (list.size() != root.getNumLoops() ||
                  llvm::any_of(list.asArrayRef(), [least = least](int64_t size) {
                    return size < least || size > kMaxTileSize;

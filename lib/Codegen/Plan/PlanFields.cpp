@@ -5,17 +5,17 @@ using namespace mlir::pcf;
 using pcf_gpu::PlanAttr;
 
 PlanFields PlanFields::of(PlanAttr plan) {
-  return {plan.getStrategy(), plan.getTile(), plan.getHint(),       plan.getWaves(),
-          plan.getThreads(),  plan.getRun(),        plan.getInstruction(),
-          plan.getStages(),   plan.getSplit(),      plan.getWorkgroups(),
-          plan.getPromote(), plan.getStreamed(), plan.getPromotions(), plan.getAccumulator(),
-          plan.getReason()};
+  return {plan.getStrategy(),    plan.getTile(),        plan.getHint(),
+          plan.getWaves(),       plan.getThreads(),     plan.getRun(),
+          plan.getInstruction(), plan.getStages(),      plan.getSplit(),
+          plan.getWorkgroups(),  plan.getPromote(),     plan.getStreamed(),
+          plan.getPromotions(),  plan.getAccumulator(), plan.getReason()};
 }
 
 PlanAttr PlanFields::toAttr(MLIRContext *context) const {
   return PlanAttr::get(context, strategy, tile, hint, waves, threads, run,
-                       instruction, stages, split, workgroups, promote, streamed,
-                       promotions, accumulator, reason);
+                       instruction, stages, split, workgroups, promote,
+                       streamed, promotions, accumulator, reason);
 }
 
 void PlanFields::fillFrom(const PlanFields &other) {

@@ -267,7 +267,8 @@ static bool hasWholeRuns(Value tensor, int64_t run) {
       // That such a copy takes a misaligned address is not confirmed.
       SmallVector<int64_t> strides = type.getStridesAndOffset().first;
       if (getAlignment(argument) % (run * getElementBytes(type)) ||
-          strides.pop_back_val() != 1 || llvm::any_of(strides, [&](int64_t stride) {
+          strides.pop_back_val() != 1 ||
+          llvm::any_of(strides, [&](int64_t stride) {
             return stride < 0 || stride > kMaxStride || stride % run;
           }))
         return false;
@@ -388,7 +389,8 @@ int64_t MatrixPlanner::getGiven(DenseI64ArrayAttr sizes, unsigned loop) const {
 /// Takes the K step from the plan, the options or the caller's own K loop, or
 /// else the longest that fits.
 MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
-  auto completeWith = [&](DenseI64ArrayAttr sizes) -> std::optional<MatrixShape> {
+  auto completeWith =
+      [&](DenseI64ArrayAttr sizes) -> std::optional<MatrixShape> {
     if (llvm::none_of(contraction.depth,
                       [&](unsigned loop) { return getGiven(sizes, loop); }))
       return std::nullopt;
@@ -437,7 +439,8 @@ MatrixShape MatrixPlanner::completeWithHints(Tile tile) const {
                    ceilDiv(getArea(tile, contraction.columns), columns)};
     MatrixShape shape = completeWithDepth(tile);
     hintedWaves.reset();
-    if (!findExcess(shape) && estimateRegisters(shape) <= resources.waveRegisters)
+    if (!findExcess(shape) &&
+        estimateRegisters(shape) <= resources.waveRegisters)
       return shape;
   }
   return completeWithDepth(tile);
@@ -488,7 +491,9 @@ FailureOr<Candidate> MatrixPlanner::run() {
 
   MatrixShape shape;
   Tile tile(root.getNumLoops(), 1);
-  auto isGiven = [&](unsigned loop) { return getGiven(problem.given.tile, loop); };
+  auto isGiven = [&](unsigned loop) {
+    return getGiven(problem.given.tile, loop);
+  };
   auto sides = llvm::to_vector_of<unsigned>(
       llvm::concat<const unsigned>(contraction.rows, contraction.columns));
   for (unsigned loop : contraction.batch)

@@ -182,7 +182,8 @@ bool MemoryConverter::isRowOffset(Value value) {
            (!facts.get(product.getRhs()).table.empty() &&
             isRowOffset(product.getLhs()));
   auto limited = value.getDefiningOp<arith::MinSIOp>();
-  auto positive = limited ? limited.getLhs().getDefiningOp<arith::MaxSIOp>() : nullptr;
+  auto positive =
+      limited ? limited.getLhs().getDefiningOp<arith::MaxSIOp>() : nullptr;
   return positive && isa<BlockArgument>(positive.getLhs()) &&
          facts.get(value).max < kResourceBytes / 128;
 }
@@ -400,7 +401,8 @@ static FailureOr<std::string> getBytes(memref::GlobalOp global) {
   if (isPacked(global.getType())) {
     bytes.push_back(0);
     for (int64_t pair = 0; 2 * pair < count; ++pair)
-      bytes[pair] = static_cast<char>((bytes[2 * pair] & 15) | bytes[2 * pair + 1] << 4);
+      bytes[pair] =
+          static_cast<char>((bytes[2 * pair] & 15) | bytes[2 * pair + 1] << 4);
     bytes.resize((count + 1) / 2);
   }
   return bytes;

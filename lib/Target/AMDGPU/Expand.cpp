@@ -6,11 +6,11 @@
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -88,7 +88,8 @@ static LogicalResult expandCarry(arith::AddUIExtendedOp op,
   return success();
 }
 
-static LogicalResult expandAssertion(cf::AssertOp op, PatternRewriter &rewriter) {
+static LogicalResult expandAssertion(cf::AssertOp op,
+                                     PatternRewriter &rewriter) {
   auto branch = scf::IfOp::create(rewriter, op.getLoc(), op.getArg(),
                                   /*withElseRegion=*/true);
   rewriter.setInsertionPointToStart(branch.elseBlock());
@@ -123,7 +124,8 @@ FrozenRewritePatternSet amd::getExpansions(MLIRContext *context) {
       .add(expandWideProduct<arith::MulSIExtendedOp, arith::ExtSIOp>)
       .add(expandWideProduct<arith::MulUIExtendedOp, arith::ExtUIOp>)
       .add(expandMagnitude)
-      .add(expandCarry).add(expandAssertion);
+      .add(expandCarry)
+      .add(expandAssertion);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   populateGpuBreakDownSubgroupReducePatterns(patterns);
   populateGpuLowerSubgroupReduceToShufflePatterns(patterns, kLanes);

@@ -3,6 +3,7 @@
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -64,6 +65,10 @@ bool pcf::isComputedOnRead(Value tensor) {
     collapsed |= tensor.getDefiningOp<tensor::CollapseShapeOp>() != nullptr;
   }
   Operation *op = tensor.getDefiningOp();
+  if (auto toTensor = dyn_cast_if_present<bufferization::ToTensorOp>(op)) {
+    auto type = dyn_cast<MemRefType>(toTensor.getBuffer().getType());
+    return collapsed && type && !type.getLayout().isIdentity();
+  }
   if (auto pad = dyn_cast_if_present<tensor::PadOp>(op))
     return pad.getConstantPaddingValue() != nullptr;
   if (auto insert = dyn_cast_if_present<tensor::InsertSliceOp>(op))

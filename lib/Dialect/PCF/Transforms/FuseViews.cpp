@@ -63,7 +63,9 @@ pcf::prepareToMirror(RewriterBase &rewriter, ParallelOpInterface producer,
 /// The least of `values`, or zero if that is more.
 static OpFoldResult buildClamped(OpBuilder &builder, Location loc,
                                  ArrayRef<OpFoldResult> values) {
-  auto all = [&](size_t count) { return builder.getMultiDimIdentityMap(count); };
+  auto all = [&](size_t count) {
+    return builder.getMultiDimIdentityMap(count);
+  };
   OpFoldResult least = affine::makeComposedFoldedAffineMin(
       builder, loc, all(values.size()), values);
   return affine::makeComposedFoldedAffineMax(builder, loc, all(2),
@@ -128,12 +130,11 @@ static void cropTensor(OpBuilder &builder, WriteSliceOp write, const Slice &box,
          math.build(math.getExpr(box.sizes[dim]) - offset - skipped)});
   }
   if (llvm::none_of(to.sizes, isZeroInteger))
-    WriteSliceOp::create(builder, loc,
-                         tensor::ExtractSliceOp::create(builder, loc,
-                                                        write.getValue(),
-                                                        from.offsets, from.sizes,
-                                                        from.strides),
-                         ref, to);
+    WriteSliceOp::create(
+        builder, loc,
+        tensor::ExtractSliceOp::create(builder, loc, write.getValue(),
+                                       from.offsets, from.sizes, from.strides),
+        ref, to);
 }
 
 FailureOr<ParallelOpInterface> pcf::fuseCrop(RewriterBase &rewriter,

@@ -1,5 +1,7 @@
 #include "Dialect/PCF/Transforms/IndexProver.h"
 
+#include "Dialect/PCF/Transforms/Utils.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -68,14 +70,14 @@ AffineExpr IndexProver::getSize(Value shaped, int64_t dim) {
   Operation *op = shaped.getDefiningOp();
   if (auto empty = dyn_cast_if_present<tensor::EmptyOp>(op))
     return expand(empty.getDynamicSize(dim));
-  if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op);
-      slice && slice.getDroppedDims().none())
-    return expand(slice.getMixedSizes()[dim]);
-  if (isa_and_present<tensor::CastOp, bufferization::ToTensorOp>(op))
-    return getSize(op->getOperand(0), dim);
-  if (auto destination = dyn_cast_if_present<DestinationStyleOpInterface>(op))
-    return getSize(destination.getTiedOpOperand(cast<OpResult>(shaped))->get(),
-                   dim);
+  if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op)) {
+    llvm::SmallBitVector kept = slice.getDroppedDims().flip();
+    return expand(slice.getMixedSizes()[llvm::to_vector(kept.set_bits())[dim]]);
+  }
+  if (auto toTensor = dyn_cast_if_present<bufferization::ToTensorOp>(op))
+    return getSize(toTensor.getBuffer(), dim);
+  if (Value source = isa<TensorType>(type) ? getShapeSource(shaped) : Value())
+    return getSize(source, dim);
   if (auto parallel = dyn_cast_if_present<ParallelOpInterface>(op)) {
     unsigned result = cast<OpResult>(shaped).getResultNumber();
     if (OpOperand *init = parallel.getInit(result))
@@ -140,7 +142,9 @@ OpFoldResult IndexProver::build(OpBuilder &builder, Location loc,
     if (!expr.isFunctionOfSymbol(position))
       operands.push_back(builder.getIndexAttr(0));
     else
-      operands.push_back(dim < 0 ? value : linalg::createOrFoldDimOp(builder, loc, value, dim));
+      operands.push_back(
+          dim < 0 ? value
+                  : linalg::createOrFoldDimOp(builder, loc, value, dim));
   }
   return affine::makeComposedFoldedAffineApply(
       builder, loc, AffineMap::get(0, operands.size(), expr), operands);

@@ -9,24 +9,21 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-static Value getShapeSource(Value tensor);
-
 /// The init of what `loop` carries, if no iteration changes its shape.
-static Value getShapeSource(scf::ForOp loop, BlockArgument carried) {
+static Value getUnchangedInit(scf::ForOp loop, BlockArgument carried) {
   Value value = loop.getTiedLoopYieldedValue(carried)->get();
   while (value && value.getDefiningOp())
     value = getShapeSource(value);
   return value == carried ? loop.getTiedLoopInit(carried)->get() : Value();
 }
 
-/// The tensor whose shape `tensor` is bound to have, or null.
-static Value getShapeSource(Value tensor) {
+Value pcf::getShapeSource(Value tensor) {
   if (auto loop = tensor.getDefiningOp<scf::ForOp>())
-    return getShapeSource(
+    return getUnchangedInit(
         loop, loop.getRegionIterArg(cast<OpResult>(tensor).getResultNumber()));
   if (auto argument = dyn_cast<BlockArgument>(tensor)) {
     if (auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp()))
-      return getShapeSource(loop, argument);
+      return getUnchangedInit(loop, argument);
     auto forall = dyn_cast<scf::ForallOp>(argument.getOwner()->getParentOp());
     return forall ? forall.getTiedOpOperand(argument)->get() : Value();
   }
@@ -96,7 +93,8 @@ Value pcf::buildEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
   return tensor::EmptyOp::create(builder, loc, shape.type, shape.dynamicSizes);
 }
 
-Value pcf::castTensor(OpBuilder &builder, Location loc, Value tensor, Type type) {
+Value pcf::castTensor(OpBuilder &builder, Location loc, Value tensor,
+                      Type type) {
   return tensor.getType() == type
              ? tensor
              : tensor::CastOp::create(builder, loc, type, tensor);

@@ -7,6 +7,9 @@
 
 namespace mlir::pcf {
 
+/// The tensor whose shape `tensor` is bound to have, or null.
+Value getShapeSource(Value tensor);
+
 /// The sizes of `tensor`, in terms of what defines it and not of the tensor
 /// itself wherever that is possible.
 SmallVector<OpFoldResult> buildSizes(OpBuilder &builder, Location loc,
