@@ -21,9 +21,10 @@ SmallVector<linalg::LinalgOp> Kernel::getRoots() const {
     return {};
   auto roots = llvm::filter_to_vector(forall.getOps<linalg::LinalgOp>(),
                                       pcf_gpu::getPlan);
-  std::stable_partition(roots.begin(), roots.end(), [](linalg::LinalgOp root) {
-    return Contraction::match(root).has_value();
-  });
+  auto rank = [](linalg::LinalgOp root) {
+    return std::pair(!Contraction::match(root), !root.getNumReductionLoops());
+  };
+  llvm::stable_sort(roots, [&](auto a, auto b) { return rank(a) < rank(b); });
   return roots;
 }
 

@@ -19,7 +19,8 @@ struct Kernel {
   /// The ops after it that fusion will move in, in their order.
   SmallVector<Operation *> epilogue;
 
-  /// The ops with a plan. Contractions come first, since they choose the waves.
+  /// The ops with a plan. Contractions and then other reductions come first,
+  /// since the first chooses the waves.
   SmallVector<linalg::LinalgOp> getRoots() const;
 };
 

@@ -24,6 +24,7 @@ public:
 private:
   Size readSize(OpFoldResult index);
   Size readOp(Operation *op);
+  Size readCondition(Value condition);
   Size readExpr(AffineExpr expr, AffineMap map, ValueRange operands);
   SmallVector<Size> readShape(Value shaped);
   void addValue(std::string name, Role role, Value value, Value buffer);
@@ -42,10 +43,12 @@ private:
 
 Size FunctionReader::refuse(Location loc) {
   if (!std::exchange(hasFailed, true))
-    emitError(loc, "a size must follow from the shapes and index arguments of "
-                   "the function, by sums, "
-                   "products, quotients, minima and maxima; pass this one as "
-                   "an index argument");
+    emitError(
+        loc,
+        "a size must follow from the shapes and index arguments of "
+        "the function, by sums, "
+        "products, quotients, minima, maxima and choices; pass this one as "
+        "an index argument");
   return {};
 }
 
@@ -62,6 +65,36 @@ Size FunctionReader::readExpr(AffineExpr expr, AffineMap map,
   return Size::apply(kOperators[static_cast<size_t>(expr.getKind())],
                      readExpr(binary.getLHS(), map, operands),
                      readExpr(binary.getRHS(), map, operands));
+}
+
+static Size subtract(const Size &lhs, const Size &rhs) {
+  return Size::apply("add", lhs, Size::apply("mul", rhs, {-1}));
+}
+
+/// 1 where `condition` holds, and 0 elsewhere. Sizes are not negative, so their
+/// signed and unsigned orders agree.
+Size FunctionReader::readCondition(Value condition) {
+  using enum arith::CmpIPredicate;
+  Operation *op = condition.getDefiningOp();
+  if (isa_and_present<arith::AndIOp, arith::OrIOp>(op) && --budget >= 0)
+    return Size::apply(isa<arith::AndIOp>(op) ? "min" : "max",
+                       readCondition(op->getOperand(0)),
+                       readCondition(op->getOperand(1)));
+  auto compare = dyn_cast_if_present<arith::CmpIOp>(op);
+  if (!compare)
+    return refuse(condition.getLoc());
+  Size lhs = readSize(compare.getLhs()), rhs = readSize(compare.getRhs());
+  auto isBelow = [](const Size &a, const Size &b) {
+    return Size::apply("min", Size::apply("max", subtract(b, a), {0}), {1});
+  };
+  arith::CmpIPredicate predicate = compare.getPredicate();
+  bool isNegated = llvm::is_contained({eq, sle, ule, sge, uge}, predicate);
+  if (isNegated)
+    predicate = arith::invertPredicate(predicate);
+  Size holds = Size::apply(
+      "max", predicate == sgt || predicate == ugt ? Size() : isBelow(lhs, rhs),
+      predicate == slt || predicate == ult ? Size() : isBelow(rhs, lhs));
+  return isNegated ? subtract({1}, holds) : holds;
 }
 
 Size FunctionReader::readOp(Operation *op) {
@@ -90,9 +123,15 @@ Size FunctionReader::readOp(Operation *op) {
       .Case<arith::MinSIOp, arith::MinUIOp>(binary("min"))
       .Case<arith::MaxSIOp, arith::MaxUIOp>(binary("max"))
       .Case([&](arith::SubIOp) {
+        return subtract(readSize(op->getOperand(0)),
+                        readSize(op->getOperand(1)));
+      })
+      .Case([&](arith::SelectOp select) {
+        Size other = readSize(select.getFalseValue());
         return Size::apply(
-            "add", readSize(op->getOperand(0)),
-            Size::apply("mul", readSize(op->getOperand(1)), {-1}));
+            "add", other,
+            Size::apply("mul", readCondition(select.getCondition()),
+                        subtract(readSize(select.getTrueValue()), other)));
       })
       .Case<arith::IndexCastOp, arith::IndexCastUIOp>(
           [&](auto) { return readSize(op->getOperand(0)); })

@@ -95,7 +95,9 @@ static void widenSums(ModuleOp module) {
     auto convert = [&](Value tensor, Type element) {
       Value empty = tensor::EmptyOp::create(
           rewriter, loc, tensor::getMixedSizes(rewriter, loc, tensor), element);
-      return linalg::CopyOp::create(rewriter, loc, tensor, empty).getResult(0);
+      // Upstream folds a named copy of a fill, and forgets that it converts.
+      auto copy = linalg::CopyOp::create(rewriter, loc, tensor, empty);
+      return (*linalg::generalizeNamedOp(rewriter, copy)).getResult(0);
     };
     rewriter.setInsertionPoint(op);
     Value init = convert(op.getDpsInits().front(), f32);

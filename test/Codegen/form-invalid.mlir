@@ -14,17 +14,6 @@ func.func @scalar_result(%x: f32) -> f32 {
 
 // -----
 
-func.func @loop(%x: tensor<4xf32>, %n: index) -> tensor<4xf32> {
-  // expected-error @below {{cannot compile 'scf.for' on tensors here}}
-  %0 = scf.for %i = %n to %n step %n iter_args(%y = %x) -> tensor<4xf32> {
-    %1 = tensor.insert_slice %x into %y[%i] [4] [1] : tensor<4xf32> into tensor<4xf32>
-    scf.yield %1 : tensor<4xf32>
-  }
-  return %0 : tensor<4xf32>
-}
-
-// -----
-
 func.func @effect(%x: f32) {
   // expected-error @below {{cannot compile 'vector.print', which has side effects}}
   vector.print %x : f32

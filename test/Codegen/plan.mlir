@@ -59,3 +59,44 @@ func.func @not_a_contraction(%a: !m) -> !m {
   %0 = linalg.exp {pcf_gpu.plan = #pcf_gpu.plan<strategy = matrix>} ins(%a : !m) outs(%a : !m) -> !m
   return %0 : !m
 }
+
+// -----
+
+!m = tensor<512x512xf32>
+// CHECK-LABEL: @each_root_has_its_own_plan
+// CHECK:       strategy = matrix, tile = [48, 80, 32]
+// CHECK:       strategy = matrix, tile = [{{[0-9]+}}, {{[0-9]+}}, 8]
+// CHECK:       strategy = reduce
+func.func @each_root_has_its_own_plan(%a: !m) -> !m {
+  %0 = linalg.matmul {pcf_gpu.plan = #pcf_gpu.plan<tile = [48, 80, 0], promote = [1, 0]>} ins(%a, %a : !m, !m) outs(%a : !m) -> !m
+  %1 = linalg.matmul {pcf_gpu.plan = #pcf_gpu.plan<tile = [0, 0, 8]>} ins(%0, %a : !m, !m) outs(%a : !m) -> !m
+  %2 = linalg.matmul {pcf_gpu.plan = #pcf_gpu.plan<strategy = reduce>} ins(%1, %a : !m, !m) outs(%a : !m) -> !m
+  return %2 : !m
+}
+
+// -----
+
+!m = tensor<64x64xf32>
+func.func @promote(%a: !m) -> !m {
+  // expected-error @below {{the plan's promote is [1], but its strategy takes the inputs [0, 1] through LDS}}
+  %0 = linalg.matmul {pcf_gpu.plan = #pcf_gpu.plan<promote = [1]>} ins(%a, %a : !m, !m) outs(%a : !m) -> !m
+  return %0 : !m
+}
+
+// -----
+
+!m = tensor<64x64xf32>
+func.func @threads(%a: !m) -> !m {
+  // expected-error @below {{with threads [1, 2, 64] to reduce: 64 threads cannot share its side of 32}}
+  %0 = linalg.matmul {pcf_gpu.plan = #pcf_gpu.plan<tile = [1, 2, 32], threads = [1, 2, 64]>} ins(%a, %a : !m, !m) outs(%a : !m) -> !m
+  return %0 : !m
+}
+
+// -----
+
+!m = tensor<64x64xf32>
+func.func @split(%a: !m) -> !m {
+  // expected-error @below {{cannot split this op}}
+  %0 = linalg.exp {pcf_gpu.plan = #pcf_gpu.plan<split = 2>} ins(%a : !m) outs(%a : !m) -> !m
+  return %0 : !m
+}

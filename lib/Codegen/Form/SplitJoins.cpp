@@ -134,10 +134,10 @@ void JoinSplitter::write(Value tensor, Value view) {
     Value padding = pad.getConstantPaddingValue();
     if (op->isAncestor(padding.getParentBlock()->getParentOp()))
       padding = rewriter.clone(*padding.getDefiningOp())->getResult(0);
-    write(linalg::FillOp::create(rewriter, loc, padding,
-                                 buildEmptyLike(rewriter, loc, tensor))
-              .getResult(0),
-          view);
+    auto fill = linalg::FillOp::create(rewriter, loc, padding,
+                                       buildEmptyLike(rewriter, loc, tensor));
+    resolveSizes(rewriter, block.getParentOp());
+    write(fill.getResult(0), view);
     return writePart(pad.getSource(), view,
                      Slice::dense(op->getContext(), pad.getMixedLowPad(),
                                   buildSizes(rewriter, loc, pad.getSource())));

@@ -3,6 +3,7 @@
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -129,7 +130,13 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
   for (auto forall : function.getOps<scf::ForallOp>())
     for (OpOperand &init : forall.getOutputsMutable()) {
       auto type = cast<RankedTensorType>(init.get().getType());
-      if (type.hasStaticShape() || !getArgument(init.get()))
+      // One that is only written to a buffer need not be covered.
+      if (type.hasStaticShape() || !getArgument(init.get()) ||
+          llvm::all_of(
+              forall.getTiedOpResult(&init).getUsers(), [&](Operation *user) {
+                return isa<bufferization::MaterializeInDestinationOp>(user) &&
+                       user->getOperand(1) == getArgument(init.get());
+              }))
         continue;
       rewriter.setInsertionPoint(forall);
       SmallVector<OpFoldResult> zeros(type.getRank(), rewriter.getIndexAttr(0));

@@ -1,0 +1,119 @@
+// RUN: split-file %s %t
+// RUN: check-programs %t/*.mlir
+// RUN: check-launches %t.out %t/*.mlir
+
+//--- steps_in_place.mlir
+// A fill, a product and an epilogue on one buffer, whose rows lie apart.
+// LAUNCHES: 1 WORKSPACES: 0
+!c = memref<40x24xf32, strided<[32, 1], offset: 5>>
+func.func @main(%a: memref<40x32xf16>, %b: memref<32x24xf16, strided<[1, ?]>>, %c: !c, %scale: f32) {
+  %zero = arith.constant 0.0 : f32
+  linalg.fill ins(%zero : f32) outs(%c : !c)
+  linalg.matmul ins(%a, %b : memref<40x32xf16>, memref<32x24xf16, strided<[1, ?]>>) outs(%c : !c)
+  linalg.map ins(%c : !c) outs(%c : !c) (%x: f32, %old: f32) {
+    %y = arith.mulf %x, %scale : f32
+    linalg.yield %y : f32
+  }
+  return
+}
+
+//--- blocks_of_one_buffer.mlir
+// The update of a factorization: it reads and writes parts that lie apart.
+// LAUNCHES: 1 WORKSPACES: 0
+!left = memref<32x16xf32, strided<[48, 1], offset: 768>>
+!top = memref<16x32xf32, strided<[48, 1], offset: 16>>
+!rest = memref<32x32xf32, strided<[48, 1], offset: 784>>
+func.func @main(%m: memref<48x48xf32>) {
+  %left = memref.subview %m[16, 0] [32, 16] [1, 1] : memref<48x48xf32> to !left
+  %top = memref.subview %m[0, 16] [16, 32] [1, 1] : memref<48x48xf32> to !top
+  %rest = memref.subview %m[16, 16] [32, 32] [1, 1] : memref<48x48xf32> to !rest
+  linalg.matmul ins(%left, %top : !left, !top) outs(%rest : !rest)
+  return
+}
+
+//--- operand_is_overwritten.mlir
+// C = C B. Other workgroups still read C, so the product waits in a workspace.
+// LAUNCHES: 2 WORKSPACES: 1
+!t = tensor<80x80xf32>
+func.func @main(%buffer: memref<80x80xf32>, %b: !t) {
+  %c = bufferization.to_tensor %buffer restrict writable : memref<80x80xf32> to !t
+  %0 = linalg.matmul ins(%c, %b : !t, !t) outs(%c : !t) -> !t
+  bufferization.materialize_in_destination %0 in writable %buffer : (!t, memref<80x80xf32>) -> ()
+  return
+}
+
+//--- old_content_is_read_later.mlir
+// LAUNCHES: 3 WORKSPACES: 1
+!t = tensor<32x32xf32>
+func.func @main(%buffer: memref<32x32xf32>, %b: !t) -> !t {
+  %c = bufferization.to_tensor %buffer restrict : memref<32x32xf32> to !t
+  %0 = linalg.matmul ins(%b, %b : !t, !t) outs(%c : !t) -> !t
+  %1 = linalg.matmul ins(%c, %0 : !t, !t) outs(%b : !t) -> !t
+  bufferization.materialize_in_destination %0 in writable %buffer : (!t, memref<32x32xf32>) -> ()
+  return %1 : !t
+}
+
+//--- transposed_onto_itself.mlir
+// LAUNCHES: 2 WORKSPACES: 1
+!t = tensor<70x70xf32>
+func.func @main(%buffer: memref<70x70xf32>) {
+  %c = bufferization.to_tensor %buffer restrict : memref<70x70xf32> to !t
+  %empty = tensor.empty() : !t
+  %0 = linalg.transpose ins(%c : !t) outs(%empty : !t) permutation = [1, 0]
+  bufferization.materialize_in_destination %0 in writable %buffer : (!t, memref<70x70xf32>) -> ()
+  return
+}
+
+//--- swap.mlir
+// LAUNCHES: 3 WORKSPACES: 1
+!m = memref<300xf32>
+func.func @main(%a: !m, %b: !m) {
+  %saved = memref.alloc() : !m
+  memref.copy %a, %saved : !m to !m
+  memref.copy %b, %a : !m to !m
+  memref.copy %saved, %b : !m to !m
+  memref.dealloc %saved : !m
+  return
+}
+
+//--- append_to_cache.mlir
+// An index says where the rows go. The others stay.
+// SHAPES: - - 50x40 21
+// LAUNCHES: 1 WORKSPACES: 0
+!rows = memref<16x40xf32, strided<[40, 1], offset: ?>>
+func.func @main(%x: memref<16x32xf16>, %w: memref<32x40xf16>, %cache: memref<?x40xf32>, %at: index) {
+  %zero = arith.constant 0.0 : f32
+  %rows = memref.subview %cache[%at, 0] [16, 40] [1, 1] : memref<?x40xf32> to !rows
+  linalg.fill ins(%zero : f32) outs(%rows : !rows)
+  linalg.matmul ins(%x, %w : memref<16x32xf16>, memref<32x40xf16>) outs(%rows : !rows)
+  return
+}
+
+//--- tiled_on_buffers.mlir
+// The loop need not cover C, whose sizes are its own.
+// SHAPES: 70x24 24x40 75x40
+// LAUNCHES: 1 WORKSPACES: 0
+!a = memref<?x24xf16, strided<[24, 1], offset: ?>>
+!c = memref<?x40xf32, strided<[40, 1], offset: ?>>
+func.func @main(%a: memref<?x24xf16>, %b: memref<24x40xf16>, %c: memref<?x40xf32>) {
+  %c0 = arith.constant 0 : index
+  %m = memref.dim %a, %c0 : memref<?x24xf16>
+  scf.forall (%i) = (0) to (%m) step (32) {
+    %n = affine.min affine_map<(i)[m] -> (m - i, 32)>(%i)[%m]
+    %x = memref.subview %a[%i, 0] [%n, 24] [1, 1] : memref<?x24xf16> to !a
+    %y = memref.subview %c[%i, 0] [%n, 40] [1, 1] : memref<?x40xf32> to !c
+    linalg.matmul ins(%x, %b : !a, memref<24x40xf16>) outs(%y : !c)
+  }
+  return
+}
+
+//--- aligned.mlir
+// With this promise gfx950 copies straight to LDS.
+// LAUNCHES: 1 WORKSPACES: 0
+!a = memref<64x256xf16>
+func.func @main(%a: !a, %c: memref<64x64xf32>) {
+  %x = memref.assume_alignment %a, 16 : !a
+  linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> (m, n)>]
+      ins(%x, %x : !a, !a) outs(%c : memref<64x64xf32>)
+  return
+}
