@@ -61,15 +61,45 @@ add_library(PCFPrecompiled OBJECT ${CMAKE_CURRENT_LIST_DIR}/Precompiled.cpp)
 target_precompile_headers(PCFPrecompiled PRIVATE ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h)
 pcf_match_llvm(PCFPrecompiled)
 
-# pcf_library(<name> <sources>... LINK <libraries>...): a library that uses MLIR.
+# Offers a library as PCF::<name>, to a parent project and in the package.
+function(pcf_export name)
+  add_library(PCF::${name} ALIAS ${name})
+  target_include_directories(${name} INTERFACE
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>"
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  if(PCF_INSTALL)
+    install(TARGETS ${name} EXPORT PCFTargets)
+  endif()
+endfunction()
+
+# What a parent project builds only if it asks for it.
+function(pcf_product name)
+  if(NOT PCF_BUILD_TOOLS AND NOT PCF_INSTALL)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+  # An MLIR outside the system's folders stays where it is when we are installed.
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
+# pcf_library(<name> [SHARED|MODULE|INTERNAL] <sources>... LINK <libraries>...): a library that
+# uses MLIR. An internal one is not exported.
 function(pcf_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" LINK)
-  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
-  # A component archive beside the shared library would be a second copy of its globals.
-  target_link_libraries(${name} PUBLIC ${ARG_LINK} MLIR LLVM)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "SHARED;MODULE;INTERNAL" "" LINK)
+  if(ARG_SHARED OR ARG_MODULE)
+    list(GET ARGN 0 kind)
+    add_library(${name} ${kind} ${ARG_UNPARSED_ARGUMENTS})
+    target_link_libraries(${name} PRIVATE ${ARG_LINK})
+    set_target_properties(${name} PROPERTIES DEFINE_SYMBOL "")
+  else()
+    add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+    target_link_libraries(${name} PUBLIC ${ARG_LINK} PCF::MLIR)
+  endif()
   target_precompile_headers(${name} REUSE_FROM PCFPrecompiled)
   add_dependencies(${name} PCFGenerated)
   pcf_match_llvm(${name})
+  if(NOT ARG_MODULE AND NOT ARG_INTERNAL)
+    pcf_export(${name})
+  endif()
 endfunction()
 
 # pcf_tool(<name> <sources>... LINK <libraries>...)

@@ -1,4 +1,5 @@
 # ruff: noqa: F821
+import ctypes.util
 import os
 import sys
 
@@ -14,13 +15,25 @@ config.environment["PATH"] = os.pathsep.join(
     [
         os.path.join(config.pcf_binary_dir, "bin"),
         config.llvm_tools_dir,
+        os.path.dirname(config.cmake),
         os.path.join(config.test_source_root, "lib"),
         os.environ["PATH"],
     ]
 )
+stand_ins = os.path.join(config.test_exec_root, "stand-ins")
 config.substitutions += [
     ("%{source}", config.pcf_source_dir),
     ("%{build}", config.pcf_binary_dir),
     ("%{corpus}", os.path.join(config.test_source_root, "e2e", "Inputs")),
+    ("%{stand-ins}", stand_ins),
+    ("%{with-hip}", f"env LD_LIBRARY_PATH={stand_ins}"),
+    ("%{compilers}", config.compilers),
     ("%python", sys.executable),
 ]
+# Only an instrumented program can load an instrumented library.
+if not config.is_sanitized:
+    config.available_features.add("plain-libraries")
+if os.path.exists(os.path.join(config.pcf_binary_dir, "lib", "PCFPlugin.so")):
+    config.available_features.add("plugin")
+if not ctypes.util.find_library("amdhip64"):
+    config.available_features.add("no-hip")

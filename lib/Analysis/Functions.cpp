@@ -47,13 +47,12 @@ BlockArgument pcf::getArgument(Value value) {
 }
 
 int64_t pcf::getAlignment(BlockArgument argument) {
-  constexpr int64_t kTensorAlignment = 256;
   if (isa<TensorType>(argument.getType()))
-    return kTensorAlignment;
+    return kBufferAlignment;
   auto promised = cast<func::FuncOp>(argument.getOwner()->getParentOp())
                       .getArgAttrOfType<IntegerAttr>(argument.getArgNumber(),
                                                      kAlignmentAttr);
-  return std::max(promised ? std::gcd(promised.getInt(), kTensorAlignment) : 1,
+  return std::max(promised ? std::gcd(promised.getInt(), kBufferAlignment) : 1,
                   getElementBytes(argument.getType()));
 }
 

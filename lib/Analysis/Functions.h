@@ -22,6 +22,9 @@ constexpr llvm::StringLiteral kAlignmentAttr = "pcf.alignment";
 /// On a memref argument that kernels write.
 constexpr llvm::StringLiteral kWrittenAttr = "pcf.written";
 
+/// Of a tensor's buffer, in bytes.
+constexpr int64_t kBufferAlignment = 256;
+
 /// Those with `pcf.kernel`, or else all that have a body.
 SmallVector<func::FuncOp> getCompiledFunctions(ModuleOp module);
 

@@ -10,8 +10,9 @@ pcf_library(PCFCodegen
   Form/AdoptTiling.cpp
   Form/CheckSupported.cpp
   Form/Decompose.cpp
+  Form/DropScratch.cpp
+  Form/FoldProducers.cpp
   Form/FoldSlices.cpp
-  Form/FoldTransposes.cpp
   Form/Form.cpp
   Form/InlineCalls.cpp
   Form/Loops.cpp

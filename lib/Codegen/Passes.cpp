@@ -164,9 +164,8 @@ struct DistributeAndPromotePass final
         if (failed(plan(function)) || failed(tileRoots(rewriter, function)))
           return failure();
       } while (hasPlansToComplete(function));
-      for (auto forall : llvm::to_vector(function.getOps<scf::ForallOp>()))
-        if (failed(distributeAndPromote(rewriter, forall)))
-          return failure();
+      if (failed(distributeAndPromote(rewriter, function.front())))
+        return failure();
       tidy(rewriter, function);
       return success();
     });

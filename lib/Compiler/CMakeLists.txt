@@ -1,4 +1,6 @@
 pcf_library(PCFCompiler
+  Compile.cpp
+  Parse.cpp
   Pipeline.cpp
   ReadManifest.cpp
   Registration.cpp

@@ -1,6 +1,6 @@
 #include "Analysis/Buffers.h"
 #include "Analysis/Functions.h"
-#include "Compiler/Compiler.h"
+#include "Compiler/Pipeline.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

@@ -53,7 +53,11 @@ struct CommonOptions : PassPipelineOptions<Self> {
             splitK,
             persistent.hasValue() && persistent.empty() ? "chip"
                                                         : persistent.getValue(),
-            config};
+            config,
+            Emit::Binary,
+            ReportFormat::None,
+            function,
+            shapes};
   }
 };
 
@@ -76,24 +80,24 @@ struct PipelineOptions final : CommonOptions<PipelineOptions> {
 } // namespace
 
 void pcf::registerPasses() {
+  if (PassPipelineInfo::lookup("pcf-pipeline"))
+    return;
   registerPCFTransformsPasses();
   registerPCFCodegenPasses();
   registerPCFConversionPasses();
   PassPipelineRegistration<ReportOptions>(
       "pcf-report", "Gives the roofline report of each kernel as a remark",
       [](OpPassManager &passes, const ReportOptions &options) {
-        passes.addPass(createReportPass(options.get(), ReportFormat::None,
-                                        options.function, options.shapes));
+        passes.addPass(createReportPass(options.get()));
       });
   PassPipelineRegistration<PipelineOptions>(
       "pcf-pipeline",
       "Compiles linalg on tensors, or PCF, to GPU kernels and their launches",
       [](OpPassManager &passes, const PipelineOptions &options) {
         CompileOptions all = options.get();
-        if (options.report != ReportFormat::None)
-          passes.addPass(createReportPass(all, options.report, options.function,
-                                          options.shapes));
-        all.emit = options.emit;
-        buildPipeline(passes, all);
+        all.report = options.report;
+        if (all.report != ReportFormat::None)
+          passes.addPass(createReportPass(all));
+        buildPipeline(passes, all, Stage::Form, getLastStage(options.emit));
       });
 }

@@ -173,12 +173,12 @@ static void addFunction(Report &report, func::FuncOp function,
 }
 
 FailureOr<Report> Report::build(const Compiled &compiled,
-                                const CompileOptions &options,
-                                StringRef function, const std::string &shapes) {
+                                const CompileOptions &options) {
+  const std::string &shapes = options.shapes;
   ModuleOp module = *compiled.planned;
   auto emitError = [&] { return mlir::emitError(module.getLoc()); };
   runtime::Result<const runtime::Function *> sized =
-      shapes.empty() ? nullptr : compiled.manifest.find(function.str());
+      shapes.empty() ? nullptr : compiled.manifest.find(options.function);
   if (!sized)
     return emitError() << sized.error().message;
   Report report{findTarget(options.target, options.chip, emitError)};

@@ -5,7 +5,7 @@
 
 #include "Analysis/Roofline.h"
 #include "Codegen/Plan/Config.h"
-#include "Compiler/Compiler.h"
+#include "Compiler/Pipeline.h"
 
 namespace mlir::pcf {
 
@@ -51,17 +51,13 @@ struct KernelReport {
   std::string getInstruction() const;
 };
 
-enum class ReportFormat : uint8_t { None, Text, Json, Svg };
-
 struct Report {
   const Target *target;
   SmallVector<KernelReport, 0> kernels;
 
-  /// `compiled` is a binary that has kept its plans. `shapes`, which may be
-  /// empty, gives the sizes of `function`'s arguments.
+  /// `compiled` is a binary that has kept its plans.
   static FailureOr<Report> build(const Compiled &compiled,
-                                 const CompileOptions &options,
-                                 StringRef function, const std::string &shapes);
+                                 const CompileOptions &options);
 
   void print(raw_ostream &out, ReportFormat format) const;
 };
@@ -75,11 +71,9 @@ void printTable(const Report &report, raw_ostream &out);
 void printJson(const Report &report, raw_ostream &out);
 void printChart(const Report &report, raw_ostream &out);
 
-/// Gives the report of the input as remarks, or prints it in `format`. Changes
-/// nothing.
-std::unique_ptr<Pass> createReportPass(const CompileOptions &options,
-                                       ReportFormat format, StringRef function,
-                                       StringRef shapes);
+/// Prints the report of the input, or gives it as remarks if the options name
+/// no format. Changes nothing.
+std::unique_ptr<Pass> createReportPass(const CompileOptions &options);
 
 } // namespace mlir::pcf
 

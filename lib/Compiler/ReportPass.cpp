@@ -8,11 +8,10 @@ namespace {
 struct ReportPass final : PassWrapper<ReportPass, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ReportPass)
 
-  ReportPass(CompileOptions options, ReportFormat format, StringRef function,
-             StringRef shapes)
-      : options(std::move(options)), format(format), function(function),
-        shapes(shapes) {
-    this->options.keepsPlans = true;
+  explicit ReportPass(const CompileOptions &given)
+      : options(given), format(given.report) {
+    options.emit = Emit::Binary;
+    options.report = ReportFormat::Text;
   }
 
   StringRef getArgument() const override { return "pcf-report"; }
@@ -24,11 +23,10 @@ struct ReportPass final : PassWrapper<ReportPass, OperationPass<ModuleOp>> {
   }
 
   void runOnOperation() override {
-    FailureOr<Compiled> compiled = compile(getOperation(), options);
+    FailureOr<Compiled> compiled = pcf::runPipeline(getOperation(), options);
     if (failed(compiled))
       return signalPassFailure();
-    FailureOr<Report> report =
-        Report::build(*compiled, options, function, shapes);
+    FailureOr<Report> report = Report::build(*compiled, options);
     if (failed(report))
       return signalPassFailure();
     report->print(llvm::outs(), format);
@@ -40,13 +38,9 @@ struct ReportPass final : PassWrapper<ReportPass, OperationPass<ModuleOp>> {
 
   CompileOptions options;
   ReportFormat format;
-  std::string function, shapes;
 };
 } // namespace
 
-std::unique_ptr<Pass> pcf::createReportPass(const CompileOptions &options,
-                                            ReportFormat format,
-                                            StringRef function,
-                                            StringRef shapes) {
-  return std::make_unique<ReportPass>(options, format, function, shapes);
+std::unique_ptr<Pass> pcf::createReportPass(const CompileOptions &options) {
+  return std::make_unique<ReportPass>(options);
 }

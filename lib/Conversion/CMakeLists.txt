@@ -6,6 +6,7 @@ pcf_library(PCFConversion
   FlatView.cpp
   Grid.cpp
   IndexBuilder.cpp
+  Launches.cpp
   LegalizeFloats.cpp
   LowerAccesses.cpp
   LowerMatrixOps.cpp

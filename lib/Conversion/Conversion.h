@@ -34,6 +34,9 @@ LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
 /// Does math on narrow floats in f32, and converts fp8 with integer ops.
 LogicalResult legalizeFloats(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 
+/// Passes addresses for buffers, and skips an empty grid.
+void prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch);
+
 } // namespace mlir::pcf
 
 #endif // PCF_CONVERSION_CONVERSION_H

@@ -310,6 +310,7 @@ static LogicalResult finishFunction(RewriterBase &rewriter,
       if (pcf_gpu::getLayout(alloc))
         return alloc.emitError(
             "only shared memory can have a layout; remove it");
+      alloc.setAlignment(kBufferAlignment);
       if (llvm::none_of(getBufferUses(alloc), [](OpOperand *use) {
             return isa<bufferization::ToTensorOp>(use->getOwner());
           }))

@@ -129,6 +129,10 @@ struct LinkPass final : TargetPass<pcf::impl::LinkPassBase<LinkPass>> {
     FailureOr<Code> code = target.serialize(kernels, CodeFormat::Binary);
     if (failed(code))
       return failure();
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      for (auto launch : llvm::to_vector(function.getOps<gpu::LaunchFuncOp>()))
+        if (launch.getKernelModuleName() == kernels.getName())
+          prepareLaunch(rewriter, launch);
     auto object = gpu::ObjectAttr::get(kernels.getTargetsAttr()[0],
                                        gpu::CompilationTarget::Binary,
                                        rewriter.getStringAttr(code->bytes));

@@ -79,6 +79,8 @@ def LinkPass : PCF_TargetPass<"pcf-link"> {
     Input: a `gpu.module` of `llvm.func`s.
 
     Output: a `gpu.binary` of the same name, with the device libraries linked in.
+    Its launches take addresses for buffers, and are skipped if their grid is
+    empty, so that upstream's host passes lower them as they are.
   }];
 }
 

@@ -1,4 +1,5 @@
 pcf_library(PCFEmulator
+  CheckModule.cpp
   Checker.cpp
   Emulator.cpp
   Fibers.cpp
@@ -9,6 +10,6 @@ pcf_library(PCFEmulator
   MatrixInstructions.cpp
   Memory.cpp
   Reference.cpp
-  LINK PCFRuntime Boost::context)
+  LINK PCFCompiler Boost::context)
 set_source_files_properties(HostCode.cpp PROPERTIES
   COMPILE_DEFINITIONS PCF_RUNNER_UTILS="${PCF_RUNNER_UTILS}")

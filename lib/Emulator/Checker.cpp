@@ -1,5 +1,8 @@
 #include "Emulator/Emulator.h"
 
+#include "Runtime/Case.h"
+#include "pcf/Dialect/PCF/IR/PCF.h"
+
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -30,26 +33,37 @@ runtime::Result<Checker> Checker::prepare(const runtime::Call &call) {
   return checker;
 }
 
-std::optional<Error>
-Checker::compare(ModuleOp program, const runtime::Call &call, Sums sums) const {
+static bool hasGpuScopes(ModuleOp program) {
+  return program
+      .walk([](ParallelOpInterface op) {
+        return isa<SequentialScopeAttr, TestScopeAttr>(op.getScope())
+                   ? WalkResult::advance()
+                   : WalkResult::interrupt();
+      })
+      .wasInterrupted();
+}
+
+runtime::Result<std::vector<Array>>
+Checker::getExpected(ModuleOp program, const runtime::Function &function,
+                     Sums sums) const {
+  if (hasGpuScopes(program))
+    return Error{"PCF with GPU scopes cannot be its own reference; name a "
+                 "linalg program with --reference"};
   auto updated = cloneAll(arguments);
   if (!updated)
     return updated.error();
-  auto expected = runReference(program, call.function->name, *updated, sums);
+  auto expected = runReference(program, function.name, *updated, sums);
   if (failed(expected))
     return Error{};
-  if (expected->size() != call.getOutputs().size())
-    return Error{"check failed: the reference has another number of results"};
-  for (auto [kind, got, want] : {std::tuple("result ", call.getOutputs(),
-                                            std::span<const Array>(*expected)),
-                                 std::tuple("argument ", call.getArguments(),
-                                            std::span<const Array>(*updated))})
-    for (size_t index = 0; index < got.size(); ++index)
-      if (std::optional<std::string> mismatch =
-              got[index].findMismatch(want[index]))
-        return Error{"check failed for " + (kind + std::to_string(index)) +
-                     ": " + *mismatch};
-  return std::nullopt;
+  for (auto [index, value] : llvm::enumerate(function.values)) {
+    if (value.role == runtime::Role::Inout)
+      expected->push_back(std::move((*updated)[index]));
+    else if (value.isArgument() &&
+             (*updated)[index].findMismatch(arguments[index]))
+      return Error{"check failed for argument " + std::to_string(index) +
+                   ": only the reference writes it"};
+  }
+  return std::move(*expected);
 }
 
 static bool hasNarrowSums(ModuleOp program) {
@@ -71,14 +85,22 @@ static bool hasNarrowSums(ModuleOp program) {
       .wasInterrupted();
 }
 
+Sums emulator::getKernelSums(ModuleOp program) {
+  return hasNarrowSums(program) ? Sums::InF32 : Sums::AsWritten;
+}
+
 runtime::Result<Sums> Checker::check(ModuleOp program,
                                      const runtime::Call &call) const {
-  std::optional<Error> error = compare(program, call, Sums::AsWritten);
+  auto compare = [&](Sums sums) -> std::optional<Error> {
+    auto expected = getExpected(program, *call.function, sums);
+    return expected ? runtime::findMismatch(call, *expected) : expected.error();
+  };
+  std::optional<Error> error = compare(Sums::AsWritten);
   if (!error)
     return Sums::AsWritten;
   // The kernels round a narrow sum once, where the program rounds each term.
   if (!error->message.empty() && hasNarrowSums(program) &&
-      !compare(program, call, Sums::InF32))
+      !compare(Sums::InF32))
     return Sums::InF32;
   return *error;
 }

@@ -93,6 +93,8 @@ static std::optional<Error> launch(Machine &machine,
   for (int64_t id = 0; id < count; ++id) {
     if (id == options.onlyEnds)
       id = std::max(id, count - id);
+    if (options.onProgress)
+      options.onProgress(launch.kernel, id, count);
     if (auto fault = machine.runWorkgroup(
             {id % width, id / width % height, id / width / height}, body))
       return Error{llvm::formatv("{0} (in workgroup {1} of {2})", *fault, id,

@@ -21,6 +21,9 @@ struct RunOptions {
   /// Runs only this many workgroups at each end of a grid, and leaves the
   /// outputs unpoisoned, so that huge arrays stay sparse.
   std::optional<int64_t> onlyEnds;
+  /// Called before each workgroup, with its kernel, its number, and their
+  /// count.
+  std::function<void(StringRef, int64_t, int64_t)> onProgress;
 };
 
 /// Runs the launches of `call` on the CPU, with the kernels of `module`, which
@@ -33,9 +36,12 @@ runtime::Result<Counters> run(gpu::GPUModuleOp module,
 /// How sums of narrow floats are made.
 enum class Sums : uint8_t { AsWritten, InF32 };
 
+/// The sums of `program` that are most like those of its kernels.
+Sums getKernelSums(ModuleOp program);
+
 /// The results of a function of `program`, by upstream's lowering to CPU loops.
 /// It updates the arguments that are memrefs. If the program holds PCF, that
-/// must be sequential and our passes registered.
+/// must be sequential.
 FailureOr<std::vector<runtime::Array>>
 runReference(ModuleOp program, StringRef function,
              std::span<const runtime::Array> arguments,
@@ -52,10 +58,12 @@ public:
   runtime::Result<Sums> check(ModuleOp program,
                               const runtime::Call &call) const;
 
-private:
-  std::optional<runtime::Error>
-  compare(ModuleOp program, const runtime::Call &call, Sums sums) const;
+  /// What the call should leave in the values that it writes. Fails likewise.
+  runtime::Result<std::vector<runtime::Array>>
+  getExpected(ModuleOp program, const runtime::Function &function,
+              Sums sums) const;
 
+private:
   std::vector<runtime::Array> arguments;
 };
 

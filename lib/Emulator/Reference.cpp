@@ -3,16 +3,25 @@
 
 #include "Emulator/Emulator.h"
 #include "Emulator/HostCode.h"
+#include "pcf/Dialect/PCF/Transforms/Passes.h"
 
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "mlir/Transforms/Passes.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 
 #include <deque>
@@ -137,7 +146,20 @@ static bool usesFp8(ModuleOp module) {
 /// Leaves `function`, under the name `kEntryName`, and what it calls.
 static LogicalResult lower(ModuleOp module, func::FuncOp function, Sums sums) {
   static std::once_flag once;
-  std::call_once(once, registerAllPasses);
+  // Not all of them: a host may have registered upstream's pipelines, which
+  // cannot be done twice.
+  std::call_once(once, [] {
+    affine::registerAffinePasses();
+    arith::registerArithPasses();
+    bufferization::registerBufferizationPasses();
+    math::registerMathPasses();
+    memref::registerMemRefPasses();
+    registerConversionPasses();
+    registerLinalgPasses();
+    registerPCFTransformsPasses();
+    registerSCFPasses();
+    registerTransformsPasses();
+  });
   for (auto other : module.getOps<func::FuncOp>())
     other.setPrivate();
   auto entry = function.clone();

@@ -1,20 +1,15 @@
 #ifndef PCF_RUNTIME_CALL_H
 #define PCF_RUNTIME_CALL_H
 
+#include "Runtime/Binding.h"
 #include "Runtime/Image.h"
-#include "Runtime/Manifest.h"
 
 namespace mlir::pcf::runtime {
 
-/// A function of a manifest with its arguments: all sizes are known, and each
-/// value has an array.
-struct Call {
-  const Function *function;
-  /// One for each of the function's values. A scalar's has rank 0.
+/// A function with its arguments, and an array on the host for each value.
+struct Call : Binding {
+  /// A scalar's has rank 0.
   std::vector<Array> arrays;
-  Symbols symbols;
-  /// One for each of the function's launches.
-  std::vector<std::array<int64_t, 3>> grids;
   /// Of the arguments that need one, by their index.
   std::map<size_t, Image> images;
 
@@ -38,15 +33,6 @@ struct Call {
                                      function->count(Role::Output));
   }
 };
-
-/// The shapes of the function's arguments. `text` is empty, or has a word for
-/// each: its sizes, or `-`. The value of an index stands as its one size.
-Result<std::vector<Shape>> parseShapes(const Function &function,
-                                       const std::string &text);
-
-/// Fails if such arguments do not suit the function.
-Result<Symbols> bindSymbols(const Function &function,
-                            std::span<const Shape> shapes);
 
 /// Seeded arguments for `function`, with `shapes` as for `parseShapes`.
 Result<std::vector<Array>> makeRandomArguments(const Function &function,

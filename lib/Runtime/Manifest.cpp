@@ -1,10 +1,8 @@
 #include "Runtime/Manifest.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 using namespace mlir::pcf::runtime;
-using Json = nlohmann::ordered_json;
 
 static std::optional<int64_t> compute(const std::string &op, int64_t a,
                                       int64_t b) {
@@ -50,6 +48,15 @@ size_t Function::count(Role role) const {
   return std::ranges::count(values, role, &Value::role);
 }
 
+std::vector<size_t> Function::getWritten() const {
+  std::vector<size_t> written;
+  for (Role role : {Role::Output, Role::Inout})
+    for (size_t index = 0; index < values.size(); ++index)
+      if (values[index].role == role)
+        written.push_back(index);
+  return written;
+}
+
 Result<const Function *> Manifest::find(const std::string &name) const {
   if (name.empty() && functions.size() == 1)
     return &functions.front();
@@ -63,49 +70,10 @@ Result<const Function *> Manifest::find(const std::string &name) const {
                " was compiled; choose with --function among " + known};
 }
 
-namespace mlir::pcf::runtime {
-// NOLINTBEGIN(readability-identifier-naming): the JSON library looks for these.
-static void to_json(Json &json, const Size &size) {
-  if (size.isNumber())
-    json = size.number;
-  else if (size.isSymbol())
-    json = size.name;
-  else
-    json = Json::array({size.name, size.operands[0], size.operands[1]});
-}
-
-static void to_json(Json &json, const Value &value) {
-  constexpr std::array kRoles{"input", "inout", "scalar", "output",
-                              "workspace"};
-  json = {{"name", value.name},
-          {"role", kRoles[static_cast<size_t>(value.role)]},
-          {"type", value.type->name}};
-  if (value.role != Role::Scalar)
-    json["shape"] = value.shape;
-  if (!value.strides.empty())
-    json["strides"] = value.strides;
-  if (value.maxLeadingStride)
-    json["max_leading_stride"] = *value.maxLeadingStride;
-  if (value.alignment != kUsualAlignment)
-    json["alignment"] = value.alignment;
-}
-
-static void to_json(Json &json, const Launch &launch) {
-  json = {{"kernel", launch.kernel},
-          {"grid", launch.grid},
-          {"block", launch.block},
-          {"args", launch.arguments}};
-}
-
-static void to_json(Json &json, const Function &function) {
-  json = {{"name", function.name},
-          {"values", function.values},
-          {"launches", function.launches}};
-}
-// NOLINTEND(readability-identifier-naming)
-} // namespace mlir::pcf::runtime
-
-std::string Manifest::toJson() const {
-  Json json{{"format", 1}, {"target", target}, {"functions", functions}};
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+std::string mlir::pcf::runtime::computeChecksum(std::string_view binary) {
+  // FNV-1a.
+  uint64_t hash = 0xCBF29CE484222325;
+  for (unsigned char byte : binary)
+    hash = (hash ^ byte) * 0x100000001B3;
+  return std::to_string(hash);
 }

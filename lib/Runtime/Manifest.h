@@ -48,6 +48,14 @@ struct Value {
   std::optional<int64_t> maxLeadingStride;
   /// Of the first element, in bytes.
   int64_t alignment = kUsualAlignment;
+  /// Whether the host must clear it before each call.
+  bool isZeroed = false;
+
+  bool isArgument() const { return role < Role::Output; }
+  /// Whether sizes may name it.
+  bool isSymbol() const {
+    return role == Role::Scalar && type->name == "index";
+  }
 };
 
 struct Launch {
@@ -56,6 +64,7 @@ struct Launch {
   std::array<int64_t, 3> block;
   /// Names of values and symbols.
   std::vector<std::string> arguments;
+  int64_t dynamicSharedBytes = 0;
 };
 
 struct Function {
@@ -68,16 +77,25 @@ struct Function {
   size_t countArguments() const {
     return count(Role::Input) + count(Role::Inout) + count(Role::Scalar);
   }
+  /// The positions of the results, and then of the arguments that are written.
+  std::vector<size_t> getWritten() const;
 };
 
 struct Manifest {
   std::string target;
   std::vector<Function> functions;
+  /// Of the binary that it belongs to. Empty if that is not known.
+  std::string checksum;
+
+  /// Refuses what is malformed, and names that stand for nothing.
+  static Result<Manifest> parse(std::string_view json);
 
   /// An empty `name` stands for `main`, or for the only function.
   Result<const Function *> find(const std::string &name) const;
   std::string toJson() const;
 };
+
+std::string computeChecksum(std::string_view binary);
 
 } // namespace mlir::pcf::runtime
 

@@ -8,6 +8,12 @@ pcf_library(PCFTarget
   AMDGPU/Instructions.cpp
   AMDGPU/Serialize.cpp
   Registry.cpp
-  LINK PCFAnalysis PCFTransforms lldELF lldCommon)
+  LINK PCFAnalysis PCFTransforms)
+if(PCF_ENABLE_LLD)
+  target_sources(PCFTarget PRIVATE AMDGPU/Link.cpp)
+  target_link_libraries(PCFTarget PRIVATE lldELF lldCommon)
+else()
+  target_sources(PCFTarget PRIVATE AMDGPU/NoLinker.cpp)
+endif()
 set_source_files_properties(AMDGPU/Serialize.cpp PROPERTIES
   COMPILE_DEFINITIONS PCF_ROCM_ROOT="${PCF_ROCM_ROOT}")

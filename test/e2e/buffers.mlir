@@ -117,3 +117,48 @@ func.func @main(%a: !a, %c: memref<64x64xf32>) {
       ins(%x, %x : !a, !a) outs(%c : memref<64x64xf32>)
   return
 }
+
+//--- epilogue_outlives_its_operand.mlir
+// The last kernel needs the first one's epilogue, whose operand the second has overwritten.
+// LAUNCHES: 3 WORKSPACES: 2
+!m = memref<48x48xf32>
+!column = memref<48xf32, strided<[48]>>
+func.func @main(%a: !m, %b: !m, %c: !m) {
+  linalg.matmul ins(%c, %c : !m, !m) outs(%a : !m)
+  linalg.add ins(%c, %a : !m, !m) outs(%a : !m)
+  linalg.matmul ins(%b, %b : !m, !m) outs(%c : !m)
+  %column = memref.subview %a[0, 0] [48, 1] [1, 1] : !m to !column
+  linalg.reduce { arith.addf } ins(%c : !m) outs(%column : !column) dimensions = [1]
+  return
+}
+
+//--- spare_lanes.mlir
+// A tile has fewer elements than its lanes take, and the next tile is updated in place.
+// LAUNCHES: 1 WORKSPACES: 0
+!m = memref<48x48xf32>
+func.func @main(%b: !m, %c: !m) {
+  linalg.copy ins(%b : !m) outs(%c : !m)
+  linalg.add ins(%c, %b : !m, !m) outs(%b : !m)
+  return
+}
+
+//--- scratch_outside_the_loop.mlir
+// Each iteration fills the same buffer anew.
+// LAUNCHES: 1 WORKSPACES: 0
+!rows = memref<32x48xf32, strided<[48, 1], offset: ?>>
+!tile = memref<32x48xf32>
+func.func @main(%a: memref<64x48xf32>, %b: memref<48x48xf32>, %c: memref<64x48xf32>) {
+  %zero = arith.constant 0.0 : f32
+  %c0 = arith.constant 0 : index
+  %c32 = arith.constant 32 : index
+  %c64 = arith.constant 64 : index
+  %scratch = memref.alloc() : !tile
+  scf.for %i = %c0 to %c64 step %c32 {
+    %from = memref.subview %a[%i, 0] [32, 48] [1, 1] : memref<64x48xf32> to !rows
+    %to = memref.subview %c[%i, 0] [32, 48] [1, 1] : memref<64x48xf32> to !rows
+    linalg.fill ins(%zero : f32) outs(%scratch : !tile)
+    linalg.matmul ins(%from, %b : !rows, memref<48x48xf32>) outs(%scratch : !tile)
+    linalg.negf ins(%scratch : !tile) outs(%to : !rows)
+  }
+  return
+}

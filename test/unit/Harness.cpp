@@ -36,8 +36,9 @@ OwningOpRef<ModuleOp> Harness::parse(StringRef text) {
 
 std::string Harness::check(ModuleOp program, CompileOptions options,
                            const std::string &shapes) {
-  options.keepsPlans = true;
-  FailureOr<Compiled> compiled = compile(program, options);
+  options.report = ReportFormat::Json;
+  options.shapes = shapes;
+  FailureOr<Compiled> compiled = runPipeline(program, options);
   if (failed(compiled))
     return "compiling failed: " + takeErrors();
   const runtime::Function &function = compiled->manifest.functions.front();
@@ -56,7 +57,7 @@ std::string Harness::check(ModuleOp program, CompileOptions options,
                ? "the reference failed: " + takeErrors()
                : sums.error().message;
 
-  FailureOr<Report> report = Report::build(*compiled, options, "", shapes);
+  FailureOr<Report> report = Report::build(*compiled, options);
   if (failed(report))
     return "the report failed: " + takeErrors();
   double issued = 0;

@@ -3,7 +3,7 @@
 #ifndef PCF_TEST_UNIT_HARNESS_H
 #define PCF_TEST_UNIT_HARNESS_H
 
-#include "Compiler/Compiler.h"
+#include "Compiler/Pipeline.h"
 #include "Emulator/Emulator.h"
 
 namespace mlir::pcf::test {

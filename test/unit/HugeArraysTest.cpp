@@ -43,9 +43,10 @@ TEST_P(HugeArrays, HaveTheirFirstAndLastElementsRight) {
   HugeCase sizes = GetParam();
   test::Harness harness;
   OwningOpRef<ModuleOp> module = harness.parse(writeProgram(sizes));
-  FailureOr<Compiled> compiled = compile(*module, {.target = sizes.target,
-                                                   .strategy = sizes.strategy,
-                                                   .persistent = "off"});
+  FailureOr<Compiled> compiled =
+      runPipeline(*module, {.target = sizes.target,
+                            .strategy = sizes.strategy,
+                            .persistent = "off"});
   ASSERT_TRUE(succeeded(compiled)) << harness.takeErrors();
 
   const runtime::Function &function = compiled->manifest.functions.front();

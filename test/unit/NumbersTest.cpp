@@ -44,7 +44,7 @@ protected:
             "return %y : tensor<{0}x{2}>\n}",
             count, from.name, to.name, op)
             .str());
-    FailureOr<Compiled> compiled = compile(*module, {});
+    FailureOr<Compiled> compiled = runPipeline(*module, {});
     ASSERT_TRUE(succeeded(compiled)) << harness.takeErrors();
     std::vector<runtime::Array> arguments;
     arguments.push_back(std::move(*runtime::Array::allocate(type, {count})));

@@ -1,7 +1,7 @@
 #ifndef PCF_TEST_UNIT_RANDOMPROGRAM_H
 #define PCF_TEST_UNIT_RANDOMPROGRAM_H
 
-#include "Compiler/Compiler.h"
+#include "Compiler/Pipeline.h"
 
 namespace mlir::pcf::test {
 

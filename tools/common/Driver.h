@@ -3,7 +3,8 @@
 #ifndef PCF_TOOLS_COMMON_DRIVER_H
 #define PCF_TOOLS_COMMON_DRIVER_H
 
-#include "Compiler/Compiler.h"
+#include "Compiler/Pipeline.h"
+#include "Runtime/Files.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/SourceMgr.h"
@@ -27,11 +28,6 @@ public:
   OwningOpRef<ModuleOp> parse(StringRef path);
   CompileOptions getOptions() const;
   StringRef getInputPath() const;
-  std::string getFunctionName() const;
-  std::string getShapes() const;
-  /// The report that was asked for, if any, of a binary.
-  FailureOr<std::string> makeReport(const Compiled &compiled,
-                                    const std::string &sizes) const;
 
 private:
   Driver();
@@ -41,13 +37,8 @@ private:
   SourceMgrDiagnosticHandler diagnostics;
 };
 
-struct OutputFile {
-  std::string path, contents;
-};
-
-/// Replaces the files, unless writing any of them fails. `-` is standard
-/// output.
-LogicalResult writeFiles(ArrayRef<OutputFile> files);
+/// Replaces the files, or reports why it cannot.
+LogicalResult write(const std::vector<runtime::OutputFile> &files);
 
 } // namespace mlir::pcf
 

@@ -1,6 +1,5 @@
 #include "common/Driver.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace mlir;
@@ -25,49 +24,28 @@ static cl::opt<Emit>
 
 static LogicalResult compileFile(Driver &driver, ModuleOp module) {
   CompileOptions options = driver.getOptions();
-  FailureOr<Compiled> compiled;
-  FailureOr<std::string> report = std::string();
-  if (options.keepsPlans) {
-    compiled = compile(module, options);
-    if (failed(compiled))
-      return failure();
-    report = driver.makeReport(*compiled, driver.getShapes());
-    if (failed(report))
-      return failure();
-    // The report has standard output, and may be all that is wanted.
-    if (outputPath.empty())
-      return writeFiles({{"-", *report}});
-  }
-  if (failed(compiled) || emit != Emit::Binary) {
-    options.emit = emit;
-    compiled = compile(module, options);
-    if (failed(compiled))
-      return failure();
-  }
+  // A report has standard output, and may be all that is wanted.
+  bool onlyReports = options.report != ReportFormat::None && outputPath.empty();
+  options.emit = onlyReports ? Emit::Binary : emit;
+  FailureOr<Compilation> compiled = compile(module, options);
+  if (failed(compiled))
+    return failure();
+  if (onlyReports)
+    return write({{"-", compiled->report}});
 
-  SmallVector<OutputFile> files{
-      {outputPath.empty() ? "-" : outputPath.getValue(), compiled->code.bytes}};
-  std::string &path = files.front().path;
-  if (emit == Emit::Pcf || emit == Emit::Rocdl) {
-    // Maps read better in place, and values under the names that they were
-    // given.
-    llvm::raw_string_ostream stream(files.front().contents);
-    compiled->module->print(
-        stream, OpPrintingFlags().useLocalScope().printNameLocAsPrefix());
-    stream << '\n';
-  } else if (emit == Emit::Binary) {
-    if (outputPath.empty())
-      path = (driver.getInputPath() == "-"
-                  ? "out"
-                  : llvm::sys::path::stem(driver.getInputPath()))
-                 .str() +
-             ".hsaco";
-    if (path != "-" &&
-        (!llvm::sys::fs::exists(path) || llvm::sys::fs::is_regular_file(path)))
-      files.push_back({path + ".json", compiled->manifest.toJson()});
-  }
-  files.push_back({"-", *report});
-  return writeFiles(files);
+  std::string path = outputPath;
+  if (path.empty() && emit == Emit::Binary)
+    path = (driver.getInputPath() == "-"
+                ? "out"
+                : llvm::sys::path::stem(driver.getInputPath()))
+               .str() +
+           ".hsaco";
+  std::vector<runtime::OutputFile> files{
+      {path.empty() ? "-" : path, compiled->code}};
+  if (emit == Emit::Binary && !runtime::isStream(path))
+    files.push_back({path + ".json", compiled->manifest});
+  files.push_back({"-", compiled->report});
+  return write(files);
 }
 
 int main(int argc, char **argv) {

@@ -1,16 +1,21 @@
+#include "Compiler/Report.h"
 #include "Conversion/Conversion.h"
 #include "Emulator/Emulator.h"
-#include "Runtime/Npy.h"
+#include "Runtime/Case.h"
+#include "Runtime/Trial.h"
 #include "common/Driver.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
-#include "llvm/Support/MemoryBuffer.h"
+
+#include <chrono>
 
 using namespace mlir;
 using namespace mlir::pcf;
 namespace cl = llvm::cl;
 
-static cl::opt<std::string> device("device", cl::desc("Where to run: emulator"),
+static cl::opt<std::string> device("device",
+                                   cl::desc("Where to run: emulator or hip"),
                                    cl::init("emulator"),
                                    cl::cat(getOptionCategory()));
 static cl::list<std::string>
@@ -39,29 +44,43 @@ static cl::opt<bool>
                   cl::desc("Print what the kernels did, as one line of JSON"),
                   cl::cat(getOptionCategory()));
 
-static runtime::Result<runtime::Call>
-prepareCall(const runtime::Function &function, const std::string &shapes) {
-  if (inputPaths.empty()) {
-    auto arguments =
-        runtime::makeRandomArguments(function, shapes, seed, fullPrecision);
-    return arguments ? runtime::Call::bind(function, std::move(*arguments))
-                     : arguments.error();
+static cl::opt<std::string>
+    casePath("save-case",
+             cl::desc("Run nothing, but save the binary, the arguments and the "
+                      "reference's results for pcf-launch"),
+             cl::value_desc("FOLDER"), cl::cat(getOptionCategory()));
+
+namespace {
+/// A line on the terminal that follows a long emulation.
+class Progress {
+public:
+  ~Progress() {
+    if (isShown)
+      llvm::errs() << "\r\033[K";
   }
-  if (inputPaths.size() != function.countArguments())
-    return runtime::Error{"@" + function.name + " takes " +
-                          std::to_string(function.countArguments()) +
-                          " arguments, but there are " +
-                          std::to_string(inputPaths.size()) + " of --input"};
-  std::vector<runtime::Array> arguments;
-  for (auto [path, value] : llvm::zip(inputPaths, function.values)) {
-    auto file = llvm::MemoryBuffer::getFile(path);
-    auto array = file ? runtime::parseNpy((*file)->getBuffer(), *value.type)
-                      : runtime::Error{file.getError().message()};
-    if (!array)
-      return runtime::Error{path + ": " + array.error().message};
-    arguments.push_back(std::move(*array));
+
+  void show(StringRef kernel, int64_t done, int64_t count) {
+    Clock::time_point now = Clock::now();
+    if (now < next || !llvm::errs().is_displayed())
+      return;
+    next = now + kPause;
+    isShown = true;
+    llvm::errs() << "\remulating " << kernel << ": " << done << " of " << count
+                 << " workgroups\033[K";
   }
-  return runtime::Call::bind(function, std::move(arguments));
+
+private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kPause{500};
+
+  Clock::time_point next = Clock::now() + kPause;
+  bool isShown = false;
+};
+} // namespace
+
+/// An empty message has been reported as a diagnostic.
+static LogicalResult fail(const runtime::Error &error) {
+  return error.message.empty() ? failure() : reportError(error.message);
 }
 
 static void print(const emulator::Counters &counters) {
@@ -78,93 +97,119 @@ static void print(const emulator::Counters &counters) {
       << '\n';
 }
 
-static LogicalResult compare(const emulator::Checker &checker,
-                             ModuleOp reference, const runtime::Call &call,
-                             raw_ostream &out) {
-  WalkResult parallel = reference.walk([](ParallelOpInterface op) {
-    return isa<SequentialScopeAttr, TestScopeAttr>(op.getScope())
-               ? WalkResult::advance()
-               : WalkResult::interrupt();
-  });
-  if (parallel.wasInterrupted())
-    return reportError("PCF with GPU scopes cannot be its own reference; name "
-                       "a linalg program with --reference");
-  runtime::Result<emulator::Sums> sums = checker.check(reference, call);
-  if (!sums)
-    return sums.error().message.empty() ? failure()
-                                        : reportError(sums.error().message);
-  out << "check passed: @" << call.function->name << " matches the reference"
-      << (*sums == emulator::Sums::InF32
-              ? ", with its narrow sums made in f32\n"
-              : "\n");
+static LogicalResult emulate(const Compiled &compiled,
+                             const runtime::Call &call) {
+  auto counters = [&] {
+    Progress progress;
+    return emulator::run(
+        getKernelModule(*compiled.module), call,
+        {.countConflicts = printCounters,
+         .onProgress = std::bind_front(&Progress::show, &progress)});
+  }();
+  if (!counters)
+    return fail(counters.error());
+  if (printCounters)
+    print(*counters);
+  return success();
+}
+
+static LogicalResult launch(const Compiled &compiled,
+                            const runtime::Call &call) {
+  auto program = runtime::Program::load(compiled.code.bytes, compiled.manifest);
+  std::optional<runtime::Error> error =
+      program ? runtime::runOnGpu(*program, call) : program.error();
+  return error ? fail(*error) : success();
+}
+
+static LogicalResult saveCase(const Compiled &compiled,
+                              const runtime::Call &call,
+                              const emulator::Checker &checker,
+                              ModuleOp reference) {
+  auto expected = checker.getExpected(reference, *call.function,
+                                      emulator::getKernelSums(reference));
+  if (!expected)
+    return fail(expected.error());
+  if (std::error_code error = llvm::sys::fs::create_directories(casePath))
+    return reportError("cannot make the folder " + casePath + ": " +
+                       error.message());
+  runtime::Manifest manifest = compiled.manifest;
+  manifest.functions = {*call.function};
+  std::vector<runtime::OutputFile> files =
+      runtime::getCaseFiles(casePath, call.getArguments(), *expected);
+  files.push_back({casePath + "/binary", compiled.code.bytes});
+  files.push_back({casePath + "/binary.json", manifest.toJson()});
+  return write(files);
+}
+
+static LogicalResult checkOptions(const CompileOptions &options) {
+  StringRef driver = runtime::Gpu::getDriverName(options.target);
+  if (device != "emulator" && device != driver)
+    return reportError("unknown device '" + device + "' for " + options.target +
+                       "; choose emulator or " + driver);
+  if (printCounters && device != "emulator")
+    return reportError("only the emulator has --counters");
+  if (!casePath.empty() && (check || printCounters || !outputPaths.empty()))
+    return reportError(
+        "--save-case runs nothing; leave out --check, --counters and --output");
   return success();
 }
 
 static LogicalResult runFile(Driver &driver, ModuleOp module) {
-  if (device != "emulator")
-    return reportError("unknown device '" + device +
-                       "'; the only one is emulator");
-  OwningOpRef<ModuleOp> reference;
-  if (!referencePath.empty()) {
-    reference = driver.parse(referencePath);
-    if (!reference)
-      return failure();
-  }
+  CompileOptions options = driver.getOptions();
+  if (failed(checkOptions(options)))
+    return failure();
+  OwningOpRef<ModuleOp> named =
+      referencePath.empty() ? nullptr : driver.parse(referencePath);
+  if (!named && !referencePath.empty())
+    return failure();
+  ModuleOp reference = named ? *named : module;
   // Going all the way to a binary runs the very plan that pcf-compile would
   // ship.
-  FailureOr<Compiled> compiled = compile(module, driver.getOptions());
+  FailureOr<Compiled> compiled = runPipeline(module, options);
   if (failed(compiled))
     return failure();
-  auto found = compiled->manifest.find(driver.getFunctionName());
-  if (!found)
-    return reportError(found.error().message);
-  const runtime::Function *function = *found;
-  // The results come first, and then the arguments that are written.
-  SmallVector<size_t> written;
-  for (runtime::Role role : {runtime::Role::Output, runtime::Role::Inout})
-    for (auto [index, value] : llvm::enumerate(function->values))
-      if (value.role == role)
-        written.push_back(index);
-  if (outputPaths.size() > written.size())
-    return reportError("there are more of --output than @" + function->name +
-                       " has results and written arguments");
-  runtime::Result<runtime::Call> call =
-      prepareCall(*function, driver.getShapes());
+  runtime::DataOptions data{inputPaths, outputPaths, options.shapes, seed,
+                            fullPrecision};
+  auto function = compiled->manifest.find(options.function);
+  auto call =
+      function ? runtime::prepareCall(**function, data) : function.error();
   if (!call)
-    return reportError(call.error().message);
+    return fail(call.error());
 
-  FailureOr<std::string> report =
-      driver.makeReport(*compiled, call->describeShapes());
-  if (failed(report))
-    return failure();
-  llvm::outs() << *report;
+  if (options.report != ReportFormat::None) {
+    options.shapes = call->describeShapes();
+    FailureOr<Report> report = Report::build(*compiled, options);
+    if (failed(report))
+      return failure();
+    report->print(llvm::outs(), options.report);
+  }
 
-  runtime::Result<emulator::Checker> checker =
-      check || reference ? emulator::Checker::prepare(*call)
-                         : emulator::Checker();
+  bool checks = check || named;
+  auto checker = checks || !casePath.empty() ? emulator::Checker::prepare(*call)
+                                             : emulator::Checker();
   if (!checker)
-    return reportError(checker.error().message);
-  auto counters = emulator::run(getKernelModule(*compiled->module), *call,
-                                {.countConflicts = printCounters});
-  if (!counters)
-    return reportError(counters.error().message);
-  if (printCounters)
-    print(*counters);
-  // Counters and reports have standard output to themselves.
-  raw_ostream &out =
-      printCounters || !report->empty() ? llvm::errs() : llvm::outs();
-  if ((check || reference) &&
-      failed(compare(*checker, reference ? *reference : module, *call, out)))
+    return fail(checker.error());
+  if (!casePath.empty())
+    return saveCase(*compiled, *call, *checker, reference);
+  if (failed(device == "emulator" ? emulate(*compiled, *call)
+                                  : launch(*compiled, *call)))
     return failure();
-  SmallVector<OutputFile> files;
-  for (auto [path, index] : llvm::zip(outputPaths, written))
-    files.push_back({path, runtime::printNpy(call->arrays[index])});
-  return writeFiles(files);
+  if (checks) {
+    runtime::Result<emulator::Sums> sums = checker->check(reference, *call);
+    if (!sums)
+      return fail(sums.error());
+    // Counters and reports have standard output to themselves.
+    (printCounters || options.report != ReportFormat::None ? llvm::errs()
+                                                           : llvm::outs())
+        << "check passed: @" << call->function->name << " matches the reference"
+        << (*sums == emulator::Sums::InF32
+                ? ", with its narrow sums made in f32\n"
+                : "\n");
+  }
+  return write(runtime::getOutputFiles(*call, data));
 }
 
 int main(int argc, char **argv) {
-  registerPasses();
-  return Driver::run(
-      argc, argv,
-      "Compiles a program, runs it on the emulator, and checks it\n", runFile);
+  return Driver::run(argc, argv, "Compiles a program, runs it, and checks it\n",
+                     runFile);
 }

@@ -1,5 +1,6 @@
 #include "Codegen/Distribute/Distribute.h"
 
+#include "Analysis/Kernels.h"
 #include "Codegen/Distribute/LaneBuilder.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
@@ -7,8 +8,9 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-FailureOr<LoopOp> pcf::distributeAndPromote(RewriterBase &rewriter,
-                                            scf::ForallOp forall) {
+static LogicalResult distributeLoop(RewriterBase &rewriter,
+                                    scf::ForallOp forall,
+                                    const DenseSet<Value> &stored) {
   auto roots = llvm::filter_to_vector(forall.getOps<linalg::LinalgOp>(),
                                       pcf_gpu::getPlan);
   Location loc = forall.getLoc();
@@ -27,11 +29,25 @@ FailureOr<LoopOp> pcf::distributeAndPromote(RewriterBase &rewriter,
       PCFDialect::WorkersAttrHelper(rewriter.getContext())
           .setAttr(*loop, rewriter.getI64IntegerAttr(workgroups));
     if (plan.getStrategy() == pcf_gpu::Strategy::Matrix)
-      distributeMatrix(rewriter, root);
+      distributeMatrix(rewriter, root, stored);
     else if (plan.getStrategy() == pcf_gpu::Strategy::Reduce)
-      distributeReduce(rewriter, root);
+      distributeReduce(rewriter, root, stored);
     else
-      distributeParallel(rewriter, root);
+      distributeParallel(rewriter, root, stored);
   }
-  return loop;
+  return success();
+}
+
+LogicalResult pcf::distributeAndPromote(RewriterBase &rewriter, Block &block) {
+  // Fusion will have the kernels store their epilogues. To compute one again
+  // would be slower, and wrong once a buffer that it reads has been written.
+  DenseSet<Value> stored;
+  for (const Kernel &kernel : findKernels(block))
+    for (Operation *op : kernel.epilogue)
+      if (isElementwise(op))
+        stored.insert_range(op->getResults());
+  for (auto forall : llvm::to_vector(block.getOps<scf::ForallOp>()))
+    if (failed(distributeLoop(rewriter, forall, stored)))
+      return failure();
+  return success();
 }

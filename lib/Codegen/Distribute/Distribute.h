@@ -19,9 +19,9 @@ FailureOr<scf::ForallOp> tileRoot(RewriterBase &rewriter,
 /// that computes the parts, and a root without a whole plan that joins them.
 LogicalResult splitReduction(RewriterBase &rewriter, linalg::LinalgOp root);
 
-/// Replaces a loop over workgroups, whose roots have whole plans, with PCF.
-FailureOr<LoopOp> distributeAndPromote(RewriterBase &rewriter,
-                                       scf::ForallOp forall);
+/// Replaces a function's loops over workgroups, whose roots have whole plans,
+/// with PCF.
+LogicalResult distributeAndPromote(RewriterBase &rewriter, Block &block);
 
 } // namespace mlir::pcf
 

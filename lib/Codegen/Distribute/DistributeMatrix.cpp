@@ -339,7 +339,8 @@ void MatrixBuilder::build() {
         writeBlock(result, *sum++, rowBlock, columnBlock);
 }
 
-void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
+void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root,
+                           const DenseSet<Value> &stored) {
   pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
   pcf_gpu::Instruction instruction = plan.getInstruction().describe();
   Contraction contraction = Contraction::match(root).value_or(Contraction());
@@ -353,7 +354,7 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
                      SubgroupScopeAttr::get(rewriter.getContext())),
         promotion.getShared());
   }
-  LaneBuilder lane(rewriter, root, tiles);
+  LaneBuilder lane(rewriter, root, stored, tiles);
   MatrixBuilder(lane, contraction).build();
   lane.finish();
 }

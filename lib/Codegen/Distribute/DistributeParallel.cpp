@@ -36,8 +36,9 @@ static SmallVector<Value> reduce(LaneBuilder &lane, Window window) {
       .results;
 }
 
-void pcf::distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root) {
-  LaneBuilder lane(rewriter, root);
+void pcf::distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root,
+                             const DenseSet<Value> &stored) {
+  LaneBuilder lane(rewriter, root, stored);
   Layout layout = lane.plan.getAccumulator().getValue();
   SmallVector<unsigned> loops = getResultLoops(root);
   AffineExpr index = lane.locate(layout, {}).front();

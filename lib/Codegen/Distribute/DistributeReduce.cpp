@@ -356,7 +356,8 @@ void ReduceBuilder::build() {
     BarrierOp::create(rewriter, lane.loc, workgroup);
 }
 
-void pcf::distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root) {
+void pcf::distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root,
+                           const DenseSet<Value> &stored) {
   Team team(root);
   SmallVector<int64_t> sizes{team.waves};
   for (unsigned loop : getResultLoops(root))
@@ -368,7 +369,7 @@ void pcf::distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root) {
           RefType::get(sizes, getElementTypeOrSelf(result),
                        SubgroupScopeAttr::get(rewriter.getContext())),
           nullptr);
-  LaneBuilder lane(rewriter, root, tiles);
+  LaneBuilder lane(rewriter, root, stored, tiles);
   ReduceBuilder(lane, team).build();
   lane.finish();
 }

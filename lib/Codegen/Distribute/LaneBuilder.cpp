@@ -16,10 +16,11 @@ Location LaneBuilder::named(const Twine &name) const {
 
 LaneBuilder::LaneBuilder(
     RewriterBase &rewriter, linalg::LinalgOp root,
+    const DenseSet<Value> &stored,
     ArrayRef<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles)
     : rewriter(rewriter), root(root), loc(root.getLoc()),
       plan(pcf_gpu::getPlan(root)), tile(plan.getTile().asArrayRef()),
-      math(rewriter, loc) {
+      math(rewriter, loc, &stored) {
   MLIRContext *context = rewriter.getContext();
   rewriter.setInsertionPoint(root);
   for (auto [loop, known] : llvm::enumerate(root.getStaticLoopRanges())) {

@@ -16,6 +16,7 @@ public:
   /// Builds the subgroup and lane levels before `root`, with the `tiles` as
   /// allocations, and loops over the parts of a root larger than its tile.
   LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
+              const DenseSet<Value> &stored,
               ArrayRef<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles = {});
 
   /// Replaces the root.
@@ -78,9 +79,12 @@ private:
 };
 
 /// Builds the kernel of a root whose plan has that strategy.
-void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root);
-void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root);
-void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root);
+void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root,
+                      const DenseSet<Value> &stored);
+void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root,
+                      const DenseSet<Value> &stored);
+void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root,
+                        const DenseSet<Value> &stored);
 
 } // namespace mlir::pcf
 

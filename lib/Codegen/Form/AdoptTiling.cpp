@@ -231,12 +231,14 @@ LogicalResult pcf::adoptTiling(RewriterBase &rewriter, func::FuncOp function) {
   auto findNests = [&] {
     return llvm::filter_to_vector(
         findLoops(function.front()), [](Operation *loop) {
-          return isa<scf::ForOp>(loop) || !findLoops(getBody(loop)).empty();
+          return isa<scf::ForOp>(loop) || !findLoops(getBody(loop)).empty() ||
+                 !getBody(loop).getOps<tensor::InsertSliceOp>().empty();
         });
   };
   if (findNests().empty())
     return success();
   foldSlices(rewriter, function);
+  dropScratch(rewriter, function);
   for (Operation *loop : findNests())
     if (failed(adopt(rewriter, loop)))
       return failure();

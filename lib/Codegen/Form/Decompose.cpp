@@ -143,6 +143,9 @@ static bool testsForEmpty(Value condition, ValueRange sizes) {
     return testsForEmpty(either.getLhs(), sizes) &&
            testsForEmpty(either.getRhs(), sizes);
   auto compare = condition.getDefiningOp<arith::CmpIOp>();
+  if (compare && getConstantIntValue(compare.getLhs()) > 0)
+    return compare.getPredicate() == arith::CmpIPredicate::eq &&
+           isZeroInteger(compare.getRhs());
   return isZeroInteger(condition) ||
          (compare && compare.getPredicate() == arith::CmpIPredicate::eq &&
           llvm::is_contained(sizes, compare.getLhs()) &&

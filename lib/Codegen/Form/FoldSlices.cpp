@@ -42,8 +42,21 @@ static bool takesAllCarried(tensor::ExtractSliceOp slice) {
   Value yielded = loop.getTiedLoopYieldedValue(carried)->get();
   while (yielded && yielded != slice && yielded.getDefiningOp())
     yielded = getShapeSource(yielded);
-  return yielded == slice &&
-         isAllOf(Slice::of(slice), loop.getTiedLoopInit(carried)->get());
+  if (yielded != slice)
+    return false;
+  // The same goes for the loops around it that only pass the tensor on.
+  Value init = loop.getTiedLoopInit(carried)->get();
+  for (auto outer = dyn_cast<scf::ForOp>(loop->getParentOp());
+       outer && llvm::is_contained(outer.getRegionIterArgs(), init);
+       outer = dyn_cast<scf::ForOp>(loop->getParentOp())) {
+    if (outer.getTiedLoopYieldedValue(cast<BlockArgument>(init))->get() !=
+        loop.getTiedLoopResult(carried))
+      break;
+    loop = outer;
+    carried = cast<BlockArgument>(init);
+    init = loop.getTiedLoopInit(carried)->get();
+  }
+  return isAllOf(Slice::of(slice), init);
 }
 
 /// A tensor that `op` gives just the elements of, or null.

@@ -25,6 +25,9 @@ LogicalResult decompose(RewriterBase &rewriter, func::FuncOp function);
 /// Removes the slices inside `root` that take or put back all of a tensor.
 void foldSlices(RewriterBase &rewriter, Operation *root);
 
+/// Has loops stop carrying tensors whose elements nothing reads.
+void dropScratch(RewriterBase &rewriter, func::FuncOp function);
+
 /// Leaves of each nest of loops on tensors one `scf.forall`, or no loop.
 LogicalResult adoptTiling(RewriterBase &rewriter, func::FuncOp function);
 
@@ -38,9 +41,9 @@ void splitJoins(RewriterBase &rewriter, func::FuncOp function);
 /// Has sums of narrow floats be made in f32, and rounded once.
 void widenSums(RewriterBase &rewriter, Block &block);
 
-/// Moves what the producers of a reduction transpose or broadcast into its
-/// indexing maps.
-void foldTransposes(RewriterBase &rewriter, Block &block);
+/// Moves what the producers of a reduction transpose, broadcast or widen into
+/// it.
+void foldProducers(RewriterBase &rewriter, Block &block);
 
 /// Makes the factors of contractions plain inputs, and merges those that share
 /// an input and an epilogue.

@@ -275,7 +275,7 @@ bool RootMarker::placeWrites() {
 
 LogicalResult RootMarker::run() {
   widenSums(rewriter, block);
-  foldTransposes(rewriter, block);
+  foldProducers(rewriter, block);
   normalizeContractions(rewriter, block);
   requireBuffers();
   for (Operation &op : block) {

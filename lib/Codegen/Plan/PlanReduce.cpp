@@ -51,6 +51,7 @@ public:
 
 private:
   int64_t getRun(const ReduceShape &shape) const;
+  int64_t countSharersInWave(const ReduceShape &shape) const;
   int64_t estimateRegisters(const ReduceShape &shape) const;
   std::optional<std::string> findFault(const ReduceShape &shape) const;
   Cost estimate(const ReduceShape &shape) const;
@@ -138,6 +139,13 @@ int64_t ReducePlanner::getRun(const ReduceShape &shape) const {
       std::gcd(shape.getShare(depth), kRunBytes / weights.bytes));
 }
 
+/// How many of the threads that share a sum are lanes of one wave.
+int64_t ReducePlanner::countSharersInWave(const ReduceShape &shape) const {
+  int64_t before =
+      across && weights.loops.back() == across ? shape.threads[*across] : 1;
+  return std::clamp<int64_t>(resources.lanes / before, 1, shape.threads[depth]);
+}
+
 int64_t ReducePlanner::estimateRegisters(const ReduceShape &shape) const {
   constexpr int64_t kOtherRegisters = 16;
   int64_t bytes = 0;
@@ -183,6 +191,14 @@ ReducePlanner::findFault(const ReduceShape &shape) const {
     return llvm::formatv("a lane needs about {0} registers for {1} terms, but "
                          "may have {2} and {3}",
                          estimateRegisters(shape), terms, budget, kMaxTerms);
+  int64_t parts = shape.threads[depth] / countSharersInWave(shape), bytes = 0;
+  for (Type type : root->getResultTypes())
+    bytes += parts * shape.getShare(results) * threads / shape.threads[depth] *
+             getElementBytes(type);
+  if (parts > 1 && bytes > resources.sharedBytes)
+    return llvm::formatv(
+        "its waves need {0} bytes of LDS to join their sums, but have {1}",
+        bytes, resources.sharedBytes);
   return std::nullopt;
 }
 
@@ -224,11 +240,9 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
       contraction ? getRun(shape) : 1));
   double inStep =
       sums * real(shape.getShare(depth)) / perInstruction + kLoopInstructions;
-  int64_t sharers = shape.threads[depth];
-  int64_t before =
-      across && weights.loops.back() == across ? shape.threads[*across] : 1;
-  int64_t inWave = std::clamp<int64_t>(resources.lanes / before, 1, sharers);
-  double shuffles = std::log2(real(inWave)), parts = real(sharers / inWave);
+  int64_t inWave = countSharersInWave(shape);
+  double shuffles = std::log2(real(inWave)),
+         parts = real(shape.threads[depth] / inWave);
   double atEnd =
       kStartInstructions + sums * (2 * shuffles + kEpilogueInstructions);
 

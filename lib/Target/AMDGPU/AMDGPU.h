@@ -33,6 +33,8 @@ FrozenRewritePatternSet getExpansions(MLIRContext *context);
 LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target,
                             Generation generation);
 FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format);
+/// Makes a code object of a relocatable one.
+FailureOr<SmallVector<char, 0>> link(StringRef object, Location loc);
 
 } // namespace mlir::pcf::amd
 

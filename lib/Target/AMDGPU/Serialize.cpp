@@ -1,21 +1,12 @@
 #include "Target/AMDGPU/AMDGPU.h"
 
-#include "lld/Common/Driver.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Target/LLVM/ROCDL/Utils.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileUtilities.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Target/TargetMachine.h"
-
-#include <mutex>
-
-LLD_HAS_DRIVER(elf)
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -45,7 +36,6 @@ private:
   InFlightDiagnostic emitError() {
     return mlir::emitError(getOperation().getLoc());
   }
-  FailureOr<SmallVector<char, 0>> link(StringRef object);
 
   CodeFormat format;
 };
@@ -114,48 +104,9 @@ Serializer::moduleToObject(llvm::Module &llvmModule) {
   passes.run(llvmModule);
   if (!errors.empty())
     return emitError() << "LLVM's back end failed: " << errors;
-  return format == CodeFormat::Binary ? link(stream.str()) : bytes;
-}
-
-FailureOr<SmallVector<char, 0>> Serializer::link(StringRef object) {
-  // lld reads and writes only files.
-  SmallString<128> input, output;
-  int descriptor = -1;
-  std::error_code error =
-      llvm::sys::fs::createTemporaryFile("pcf", "o", descriptor, input);
-  llvm::FileRemover removeInput(input);
-  if (!error) {
-    llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
-    stream << object;
-    stream.close();
-    error = stream.error()
-                ? stream.error()
-                : llvm::sys::fs::createTemporaryFile("pcf", "hsaco", output);
-    stream.clear_error();
-  }
-  llvm::FileRemover removeOutput(output);
-  if (error)
-    return emitError() << "cannot write a temporary file for the linker: "
-                       << error.message() << "; set TMPDIR";
-
-  std::string messages;
-  llvm::raw_string_ostream stream(messages);
-  static std::mutex lldIsNotReentrant;
-  std::scoped_lock lock(lldIsNotReentrant);
-  // lld resets every command-line option of the process, so it must see none.
-  llvm::cl::SubCommand &options = llvm::cl::SubCommand::getTopLevel();
-  llvm::SaveAndRestore hideNamed(options.OptionsMap,
-                                 decltype(options.OptionsMap)());
-  llvm::SaveAndRestore hidePositional(options.PositionalOpts,
-                                      decltype(options.PositionalOpts)());
-  lld::Result result = lld::lldMain(
-      {"ld.lld", "-shared", "--threads=1", input.c_str(), "-o", output.c_str()},
-      stream, stream, {{lld::Gnu, &lld::elf::link}});
-  auto linked = llvm::MemoryBuffer::getFile(output);
-  if (result.retCode || !linked)
-    return emitError() << "linking failed: " << messages;
-  return SmallVector<char, 0>((*linked)->getBufferStart(),
-                              (*linked)->getBufferEnd());
+  return format == CodeFormat::Binary
+             ? amd::link(stream.str(), getOperation().getLoc())
+             : bytes;
 }
 
 FailureOr<Code> amd::serializeModule(gpu::GPUModuleOp module,

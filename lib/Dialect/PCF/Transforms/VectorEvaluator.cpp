@@ -2,10 +2,13 @@
 
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
+#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -197,6 +200,50 @@ Value VectorEvaluator::loadInParts(Value tensor, const Window &window,
   return result;
 }
 
+/// Whether `tensor` is a view of a buffer that the function also writes.
+static bool mayChange(Value tensor) {
+  while (isReshape(tensor.getDefiningOp()) ||
+         isa_and_present<tensor::ExtractSliceOp, tensor::CastOp>(
+             tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  auto toTensor = tensor.getDefiningOp<bufferization::ToTensorOp>();
+  return toTensor &&
+         !llvm::all_of(
+             toTensor.getBuffer().getUsers(),
+             llvm::IsaPred<bufferization::ToTensorOp, ShapedDimOpInterface>);
+}
+
+/// `tensor` without what lies past the window's bounds, where another worker
+/// may be updating it in place.
+Value VectorEvaluator::cutOff(Value tensor, const Window &window) {
+  if (window.bounds.empty() || !mayChange(tensor))
+    return tensor;
+  SmallVector<OpFoldResult> sizes = buildSizes(builder, loc, tensor);
+  AffineMap pair = builder.getMultiDimIdentityMap(2);
+  bool isCut = false;
+  for (auto [coordinate, size] : llvm::zip_equal(window.coordinates, sizes))
+    for (Window::Bound bound : window.bounds) {
+      auto hasDims = [&](AffineExpr expr) {
+        return llvm::any_of(llvm::seq(window.shape.size()), [&](size_t dim) {
+          return expr.isFunctionOfDim(dim);
+        });
+      };
+      AffineExpr end = simplify(window, coordinate - bound.index + bound.size);
+      if (!hasDims(bound.index) || hasDims(end))
+        continue;
+      size = affine::makeComposedFoldedAffineMin(builder, loc, pair,
+                                                 {size, build(end)});
+      size = affine::makeComposedFoldedAffineMax(
+          builder, loc, pair, {size, builder.getIndexAttr(0)});
+      isCut = true;
+    }
+  SmallVector<OpFoldResult> zeros(sizes.size(), builder.getIndexAttr(0));
+  Slice kept = Slice::dense(builder.getContext(), zeros, sizes);
+  return isCut ? tensor::ExtractSliceOp::create(builder, loc, tensor, zeros,
+                                                sizes, kept.strides)
+               : tensor;
+}
+
 Value VectorEvaluator::load(Value tensor, const Window &window) {
   // A transfer masks only the dimensions that its vector has, and walks each in
   // steps of one. So each coordinate needs a vector dimension of its own.
@@ -241,8 +288,8 @@ Value VectorEvaluator::load(Value tensor, const Window &window) {
   Value padding =
       arith::ConstantOp::create(builder, loc, builder.getZeroAttr(elementType));
   Value result = vector::TransferReadOp::create(
-      builder, loc, VectorType::get(shape, elementType), tensor, indices,
-      padding,
+      builder, loc, VectorType::get(shape, elementType), cutOff(tensor, window),
+      indices, padding,
       AffineMap::get(indices.size(), 0, permutation, builder.getContext()),
       ArrayRef(inBounds));
   return builder.createOrFold<vector::ShapeCastOp>(
@@ -260,7 +307,8 @@ Value VectorEvaluator::read(Value tensor, const Window &window) {
                                        builder.getContext()));
   if (Value vector = known.lookup(key))
     return vector;
-  Value vector =
-      isComputedOnRead(tensor) ? compute(tensor, window) : load(tensor, window);
+  bool isStored = stored && stored->contains(tensor);
+  Value vector = !isStored && isComputedOnRead(tensor) ? compute(tensor, window)
+                                                       : load(tensor, window);
   return known[key] = vector;
 }

@@ -51,8 +51,10 @@ OpFoldResult getSplat(Value tensor);
 /// producer that `isComputedOnRead` and reading the rest from memory.
 class VectorEvaluator {
 public:
-  VectorEvaluator(OpBuilder &builder, Location loc)
-      : builder(builder), loc(loc) {}
+  /// The tensors in `stored` are read from memory, whatever makes them.
+  VectorEvaluator(OpBuilder &builder, Location loc,
+                  const DenseSet<Value> *stored = nullptr)
+      : builder(builder), loc(loc), stored(stored) {}
 
   AffineExpr getExpr(OpFoldResult index);
   /// Builds an expression that has no dimensions. IR can be printed with the
@@ -84,6 +86,7 @@ private:
   Value compute(Value tensor, const Window &window);
   Value load(Value tensor, const Window &window);
   Value loadInParts(Value tensor, const Window &window, unsigned dim);
+  Value cutOff(Value tensor, const Window &window);
   Value overlay(Value part, const Slice &place, const Window &window,
                 Value rest);
   Value buildIndices(const Window &window, AffineExpr expr);
@@ -93,6 +96,7 @@ private:
 
   OpBuilder &builder;
   Location loc;
+  const DenseSet<Value> *stored;
   SetVector<Value> symbols;
   DenseMap<std::pair<Value, AffineMap>, Value> known;
 };

@@ -1,7 +1,8 @@
 // The planner reads the order of memory, and what an input is shared along,
-// from the root's indexing maps. So what a producer transposes or broadcasts
-// moves into them.
+// from the root's indexing maps, and the instruction from its types. So what a
+// producer transposes, broadcasts or widens moves into the root.
 
+#include "Analysis/Contraction.h"
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
@@ -93,6 +94,62 @@ static AffineMap findBetterOrder(Value tensor) {
   return loops.empty() || map.isIdentity() ? AffineMap() : map;
 }
 
+static LogicalResult generalize(RewriterBase &rewriter, linalg::LinalgOp &op) {
+  if (isa<linalg::GenericOp>(op))
+    return success();
+  pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op);
+  rewriter.setInsertionPoint(op);
+  FailureOr<linalg::GenericOp> generic =
+      linalg::generalizeNamedOp(rewriter, op);
+  if (failed(generic))
+    return failure();
+  op = *generic;
+  if (plan)
+    pcf_gpu::setPlan(op, plan);
+  return success();
+}
+
+/// The cast that is all that makes `tensor`, if it widens a tensor of its
+/// shape.
+static Operation *findWidening(Value tensor) {
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  if (!pcf::isElementwise(op) || op->getNumResults() != 1 ||
+      pcf_gpu::getPlan(op) || op.getNumDpsInputs() != 1 ||
+      !llvm::all_equal(op.getIndexingMapsArray()))
+    return nullptr;
+  Operation *cast =
+      op.getBlock()->getTerminator()->getOperand(0).getDefiningOp();
+  return isa_and_present<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(cast) &&
+                 cast->getOperand(0) == op.getBlock()->getArgument(0)
+             ? cast
+             : nullptr;
+}
+
+/// Front ends spell a product of halves as one of their f32 copies.
+static void foldWidenings(RewriterBase &rewriter, linalg::LinalgOp op) {
+  pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op);
+  if (!Contraction::match(op) || (plan && plan.getInstruction()))
+    return;
+  for (unsigned number : llvm::seq(op.getNumDpsInputs())) {
+    Operation *cast = findWidening(op->getOperand(number));
+    if (!cast ||
+        !isa<TensorType>(cast->getParentOp()->getOperand(0).getType()) ||
+        failed(generalize(rewriter, op)))
+      continue;
+    BlockArgument element = op.getBlock()->getArgument(number);
+    rewriter.setInsertionPointToStart(op.getBlock());
+    Operation *copy = rewriter.clone(*cast);
+    rewriter.modifyOpInPlace(op, [&] {
+      op->setOperand(number, cast->getParentOp()->getOperand(0));
+      element.replaceAllUsesWith(copy->getResult(0));
+      element.setType(cast->getOperand(0).getType());
+      copy->setOperand(0, element);
+    });
+    if (cast->getParentOp()->use_empty())
+      rewriter.eraseOp(cast->getParentOp());
+  }
+}
+
 /// Folds the producers of the inputs of `op`, which it may replace.
 static void foldInputs(RewriterBase &rewriter, linalg::LinalgOp op) {
   for (int64_t number = 0; number < op.getNumDpsInputs();) {
@@ -107,17 +164,8 @@ static void foldInputs(RewriterBase &rewriter, linalg::LinalgOp op) {
       ++number;
       continue;
     }
-    if (!isa<linalg::GenericOp>(op)) {
-      pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op);
-      rewriter.setInsertionPoint(op);
-      FailureOr<linalg::GenericOp> generic =
-          linalg::generalizeNamedOp(rewriter, op);
-      if (failed(generic))
-        return;
-      op = *generic;
-      if (plan)
-        pcf_gpu::setPlan(op, plan);
-    }
+    if (failed(generalize(rewriter, op)))
+      return;
     auto producer = input.getDefiningOp<linalg::LinalgOp>();
     Value natural =
         reorder(rewriter, producer,
@@ -130,6 +178,7 @@ static void foldInputs(RewriterBase &rewriter, linalg::LinalgOp op) {
     if (producer->use_empty())
       rewriter.eraseOp(producer);
   }
+  foldWidenings(rewriter, op);
 }
 
 /// Whether all that reads `op` is a reduction, or feeds one elementwise.
@@ -144,7 +193,7 @@ static bool feedsReduction(Operation *op, DenseSet<Operation *> &feeding) {
   return op->hasOneUse() && feeding.contains(*op->user_begin());
 }
 
-void pcf::foldTransposes(RewriterBase &rewriter, Block &block) {
+void pcf::foldProducers(RewriterBase &rewriter, Block &block) {
   DenseSet<Operation *> feeding;
   SmallVector<linalg::LinalgOp> readers;
   for (Operation &op : llvm::reverse(block))

@@ -1,0 +1,84 @@
+#include "Compiler/Parse.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/thread.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+constexpr uint64_t kMaxFileBytes = uint64_t{2} << 30;
+constexpr int64_t kMaxNesting = 256;
+/// MLIR recurses along long chains of expressions too.
+constexpr unsigned kStackBytes = 1U << 30;
+
+void pcf::runWithDeepStack(function_ref<void()> body) {
+  llvm::thread(std::optional(kStackBytes), body).join();
+}
+
+/// Where brackets first nest too deeply for a recursive parser, or null.
+static const char *findDeepNesting(StringRef text) {
+  int64_t depth = 0;
+  while (!text.empty()) {
+    if (text.starts_with("//")) {
+      text = text.drop_until([](char letter) { return letter == '\n'; });
+    } else if (text.consume_front("\"")) {
+      while (!text.empty() && !text.consume_front("\""))
+        text = text.substr(text.front() == '\\' ? 2 : 1);
+    } else if (!text.consume_front("->") && !text.consume_front("<=") &&
+               !text.consume_front(">=")) {
+      depth += StringRef("([{<").contains(text.front()) -
+               StringRef(")]}>").contains(text.front());
+      if (depth > kMaxNesting)
+        return text.data();
+      text = text.drop_front();
+    }
+  }
+  return nullptr;
+}
+
+static bool nestsTooDeeply(Operation *op, int64_t depth = 0) {
+  return depth > kMaxNesting ||
+         llvm::any_of(op->getRegions(), [&](Region &region) {
+           return llvm::any_of(region.getOps(), [&](Operation &nested) {
+             return nestsTooDeeply(&nested, depth + 1);
+           });
+         });
+}
+
+OwningOpRef<ModuleOp>
+pcf::parseProgram(std::unique_ptr<llvm::MemoryBuffer> file,
+                  llvm::SourceMgr &sources, MLIRContext *context) {
+  std::string name = file->getBufferIdentifier().str();
+  // With no line to show: such an input's lines may be of any length.
+  auto refuse = [&](const Twine &place, const Twine &message) {
+    emitError(UnknownLoc::get(context)) << name << place << ": " << message;
+    return nullptr;
+  };
+  if (file->getBufferSize() > kMaxFileBytes)
+    return refuse("", "the file is larger than the limit of 2 GiB; pass "
+                      "weights as arguments");
+  if (StringRef text = file->getBuffer(); text.consume_front("\xEF\xBB\xBF"))
+    file = llvm::MemoryBuffer::getMemBufferCopy(text, name);
+  llvm::MemoryBufferRef contents = *file;
+  sources.AddNewSourceBuffer(std::move(file), SMLoc());
+
+  std::string tooDeep = "the input nests deeper than the limit of " +
+                        std::to_string(kMaxNesting) + "; flatten it";
+  if (const char *place = isBytecode(contents)
+                              ? nullptr
+                              : findDeepNesting(contents.getBuffer())) {
+    auto [line, column] =
+        sources.getLineAndColumn(SMLoc::getFromPointer(place));
+    return refuse(":" + Twine(line) + ":" + Twine(column), tooDeep);
+  }
+  llvm::SourceMgr single;
+  single.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents),
+                            SMLoc());
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
+      single, ParserConfig(context, /*verifyAfterParse=*/false));
+  if (module && nestsTooDeeply(*module))
+    return refuse("", tooDeep);
+  return module && succeeded(verify(*module)) ? std::move(module) : nullptr;
+}

@@ -1,0 +1,45 @@
+// Makes launches fit for upstream's host lowering, with its default options.
+
+#include "Analysis/Functions.h"
+#include "Conversion/Conversion.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+static Value getFirstAddress(OpBuilder &builder, Location loc, Value buffer) {
+  Value start =
+      memref::ExtractAlignedPointerAsIndexOp::create(builder, loc, buffer);
+  auto type = cast<MemRefType>(buffer.getType());
+  if (type.getLayout().isIdentity())
+    return start;
+  Value offset = memref::ExtractStridedMetadataOp::create(builder, loc, buffer)
+                     .getOffset();
+  Value bytes = arith::ConstantIndexOp::create(
+      builder, loc, getElementBytes(type.getElementType()));
+  return arith::AddIOp::create(
+      builder, loc, start, arith::MulIOp::create(builder, loc, offset, bytes));
+}
+
+void pcf::prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch) {
+  Location loc = launch.getLoc();
+  rewriter.setInsertionPoint(launch);
+  // Upstream would pass all the fields of a memref, or ignore its offset.
+  for (OpOperand &operand : launch.getKernelOperandsMutable())
+    if (isa<MemRefType>(operand.get().getType()))
+      rewriter.modifyOpInPlace(launch, [&] {
+        operand.set(getFirstAddress(rewriter, loc, operand.get()));
+      });
+  // Drivers take an empty grid for an error. Ours is empty if its width is.
+  Value width = launch.getGridSizeX();
+  if (getConstantIntValue(width))
+    return;
+  Value hasWork =
+      arith::CmpIOp::create(rewriter, loc, arith::CmpIPredicate::sgt, width,
+                            arith::ConstantIndexOp::create(rewriter, loc, 0));
+  rewriter.moveOpBefore(launch,
+                        scf::IfOp::create(rewriter, loc, hasWork).thenYield());
+}

@@ -1,0 +1,7 @@
+pcf_library(PCFPlugin MODULE Plugin.cpp LINK PCFCompiler)
+set_target_properties(PCFPlugin PROPERTIES PREFIX "")
+set_source_files_properties(Plugin.cpp PROPERTIES COMPILE_DEFINITIONS PCF_VERSION="${PROJECT_VERSION}")
+pcf_product(PCFPlugin)
+if(PCF_INSTALL)
+  install(TARGETS PCFPlugin DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

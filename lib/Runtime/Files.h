@@ -1,0 +1,25 @@
+#ifndef PCF_RUNTIME_FILES_H
+#define PCF_RUNTIME_FILES_H
+
+#include "Runtime/Result.h"
+
+#include <optional>
+#include <vector>
+
+namespace mlir::pcf::runtime {
+
+Result<std::string> readFile(const std::string &path);
+
+struct OutputFile {
+  std::string path, contents;
+};
+
+/// Whether `path` names a device, a pipe or standard output, which is `-`.
+bool isStream(const std::string &path);
+
+/// Replaces the files, unless writing any of them fails.
+std::optional<Error> writeFiles(const std::vector<OutputFile> &files);
+
+} // namespace mlir::pcf::runtime
+
+#endif // PCF_RUNTIME_FILES_H

@@ -1,0 +1,154 @@
+#include "Runtime/Trial.h"
+
+#include <algorithm>
+
+using namespace mlir::pcf;
+using namespace mlir::pcf::runtime;
+
+namespace {
+/// The values of a call, as `Program::launch` takes them.
+struct Buffers {
+  std::vector<Handle> owners;
+  std::vector<void *> values;
+  void *workspace = nullptr;
+
+  static Result<Buffers> upload(const Gpu &gpu, const Call &call, void *stream);
+
+  Result<void *> allocate(const Gpu &gpu, size_t bytes, void *stream) {
+    if (!bytes)
+      return nullptr;
+    Result<Handle> memory = Gpu::make(gpu.allocate, gpu.free, bytes);
+    if (!memory)
+      return Error{"cannot get " + std::to_string(bytes) +
+                   " bytes on the GPU: " + memory.error().message};
+    owners.push_back(*memory);
+    if (std::optional<Error> error =
+            gpu.fill(memory->get(), 0xFF, bytes, stream))
+      return *error;
+    return memory->get();
+  }
+};
+} // namespace
+
+Result<Buffers> Buffers::upload(const Gpu &gpu, const Call &call,
+                                void *stream) {
+  Buffers buffers;
+  for (const Value &value : call.function->values) {
+    if (value.role == Role::Workspace)
+      break;
+    std::span<std::byte> host = call.getMemory(buffers.values.size());
+    Result<void *> pointer = value.role == Role::Scalar
+                                 ? host.data()
+                                 : buffers.allocate(gpu, host.size(), stream);
+    if (!pointer)
+      return pointer.error();
+    buffers.values.push_back(*pointer);
+    if (value.isArgument() && value.role != Role::Scalar && !host.empty())
+      if (std::optional<Error> error =
+              gpu.upload(*pointer, host.data(), host.size()))
+        return *error;
+  }
+  Result<void *> workspace =
+      buffers.allocate(gpu, countWorkspaceBytes(call), stream);
+  if (!workspace)
+    return workspace.error();
+  buffers.workspace = *workspace;
+  return buffers;
+}
+
+/// Such a stream and the copies to and from the host wait for each other.
+static Result<Handle> makeBlockingStream(const Gpu &gpu) {
+  return Gpu::make(gpu.createStream, gpu.destroyStream, 0);
+}
+
+std::optional<Error> runtime::runOnGpu(const Program &program,
+                                       const Call &call) {
+  const Gpu &gpu = program.getGpu();
+  Result<Handle> stream = makeBlockingStream(gpu);
+  Result<Buffers> buffers =
+      stream ? Buffers::upload(gpu, call, stream->get()) : stream.error();
+  if (!buffers)
+    return buffers.error();
+  if (auto error = program.launch(call, buffers->values, buffers->workspace,
+                                  stream->get()))
+    return error;
+  if (std::optional<Error> error = gpu.awaitStream(stream->get()))
+    return error;
+  for (size_t value : call.function->getWritten())
+    if (std::span<std::byte> host = call.getMemory(value); !host.empty())
+      if (auto error =
+              gpu.download(host.data(), buffers->values[value], host.size()))
+        return error;
+  return call.collect();
+}
+
+static Result<Handle> capture(const Program &program, const Call &call,
+                              std::span<const Buffers> copies, size_t calls,
+                              void *stream) {
+  constexpr int kThisThreadOnly = 1;
+  const Gpu &gpu = program.getGpu();
+  std::optional<Error> error = gpu.beginCapture(stream, kThisThreadOnly);
+  for (size_t index = 0; index < calls && !error; ++index) {
+    const Buffers &buffers = copies[index % copies.size()];
+    error = program.launch(call, buffers.values, buffers.workspace, stream);
+  }
+  void *graph = nullptr;
+  if (std::optional<Error> unfinished = gpu.endCapture(stream, &graph))
+    return error.value_or(*unfinished);
+  Result<Handle> replay =
+      error ? *error : Gpu::make(gpu.createReplay, gpu.destroyReplay, graph, 0);
+  (void)gpu.destroyGraph(graph);
+  return replay;
+}
+
+static Result<double> timeReplay(const Gpu &gpu, void *replay, void *stream) {
+  Result<Handle> start = Gpu::make(gpu.createEvent, gpu.destroyEvent, 0);
+  Result<Handle> stop =
+      start ? Gpu::make(gpu.createEvent, gpu.destroyEvent, 0) : start.error();
+  if (!stop)
+    return stop.error();
+  float milliseconds = 0;
+  // The first replay keeps the GPU busy while the host submits the second.
+  for (const std::optional<Error> &error :
+       {gpu.launchReplay(replay, stream), gpu.recordEvent(start->get(), stream),
+        gpu.launchReplay(replay, stream), gpu.recordEvent(stop->get(), stream),
+        gpu.awaitStream(stream),
+        gpu.getMilliseconds(&milliseconds, start->get(), stop->get())})
+    if (error)
+      return *error;
+  return milliseconds / 1e3;
+}
+
+Result<double> runtime::timeOnGpu(const Program &program, const Call &call) {
+  // Twice the largest cache of any chip that we know.
+  constexpr size_t kRotatedBytes = size_t{512} << 20;
+  constexpr size_t kMaxCopies = 256, kMinCalls = 8, kReplays = 9;
+  const Gpu &gpu = program.getGpu();
+  Result<Handle> stream = makeBlockingStream(gpu);
+  if (!stream)
+    return stream.error();
+  size_t bytes = 0;
+  for (size_t value = 0; value < call.arrays.size(); ++value)
+    bytes += call.getMemory(value).size();
+  std::vector<Buffers> copies;
+  while (copies.size() * bytes < kRotatedBytes && copies.size() < kMaxCopies) {
+    Result<Buffers> buffers = Buffers::upload(gpu, call, stream->get());
+    if (!buffers)
+      return buffers.error();
+    copies.push_back(std::move(*buffers));
+  }
+  size_t calls =
+      (kMinCalls + copies.size() - 1) / copies.size() * copies.size();
+  Result<Handle> replay = capture(program, call, copies, calls, stream->get());
+  if (!replay)
+    return replay.error();
+  std::vector<double> times;
+  while (times.size() < kReplays) {
+    Result<double> seconds = timeReplay(gpu, replay->get(), stream->get());
+    if (!seconds)
+      return seconds;
+    times.push_back(*seconds / static_cast<double>(calls));
+  }
+  std::ranges::sort(times);
+  return times[kReplays / 2];
+}

@@ -1,0 +1,182 @@
+// Takes the place of HIP's library, and prints the calls that it gets. Its
+// memory is the host's, and its kernels copy their first buffer to their last.
+//
+// HIP_CHIP names the device, or is "none". HIP_FAIL names a call that fails.
+// HIP_ARGS has a word for each launch, with a letter for each argument: p for a
+// pointer, i for an i64, and f for an f32.
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <iostream>
+#include <iterator>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+namespace {
+struct Block {
+  char *data;
+  size_t bytes;
+};
+} // namespace
+
+static std::vector<Block> blocks;
+
+static std::string getSetting(const char *name, const char *usual = "") {
+  const char *value = std::getenv(name);
+  return value ? value : usual;
+}
+
+template <typename... Details>
+static int record(const std::string &call, const Details &...details) {
+  ((std::cerr << call) << ... << details) << '\n';
+  return call == getSetting("HIP_FAIL") ? 719 : 0;
+}
+
+static std::vector<Block>::iterator findBlock(const void *pointer) {
+  return std::ranges::find_if(blocks, [&](const Block &block) {
+    return block.data && block.data <= pointer &&
+           pointer < block.data + block.bytes;
+  });
+}
+
+static std::string name(const void *pointer) {
+  auto block = findBlock(pointer);
+  if (block == blocks.end())
+    return std::to_string(reinterpret_cast<uintptr_t>(pointer));
+  return "buffer" + std::to_string(block - blocks.begin()) + "+" +
+         std::to_string(static_cast<const char *>(pointer) - block->data);
+}
+
+static int allocate(const char *call, void **result, size_t bytes) {
+  constexpr size_t kAlignment = 256;
+  *result = std::aligned_alloc(kAlignment,
+                               bytes / kAlignment * kAlignment + kAlignment);
+  blocks.push_back({static_cast<char *>(*result), bytes});
+  return record(call, " ", name(*result), " of ", bytes);
+}
+
+static int release(const char *call, void *pointer) {
+  int status = record(call, " ", name(pointer));
+  std::free(std::exchange(findBlock(pointer)->data, nullptr));
+  return status;
+}
+
+static int create(const char *call, uintptr_t *handle, uintptr_t number) {
+  *handle = number;
+  return record(call);
+}
+
+static std::string runKernel(void **arguments) {
+  static size_t launches = 0;
+  std::istringstream setting(getSetting("HIP_ARGS", "pp"));
+  std::vector<std::string> words{std::istream_iterator<std::string>(setting),
+                                 {}};
+  std::ostringstream text;
+  std::vector<Block> buffers;
+  for (char kind : words[launches++ % words.size()]) {
+    void *argument = *arguments++;
+    text << ' ';
+    if (kind == 'i')
+      text << *static_cast<int64_t *>(argument);
+    else if (kind == 'f')
+      text << *static_cast<float *>(argument);
+    else
+      text << name(*static_cast<void **>(argument));
+    if (kind == 'p')
+      buffers.push_back(*findBlock(*static_cast<void **>(argument)));
+  }
+  std::memmove(buffers.back().data, buffers.front().data,
+               std::min(buffers.front().bytes, buffers.back().bytes));
+  return text.str();
+}
+
+extern "C" {
+int hipInit(unsigned) { return getSetting("HIP_CHIP") == "none" ? 100 : 0; }
+int hipGetDeviceCount(int *count) {
+  *count = 1;
+  return 0;
+}
+int hipGetDevice(int *device) { return *device = 0; }
+int hipGetDevicePropertiesR0600(char *properties, int) {
+  constexpr size_t kBytes = 1472, kArchitecture = 1160;
+  std::memset(properties, 0, kBytes);
+  std::ranges::copy(getSetting("HIP_CHIP", "gfx942") + ":sramecc+:xnack-",
+                    properties + kArchitecture);
+  return 0;
+}
+int hipDrvGetErrorString(int, const char **text) {
+  *text = "the stand-in says no";
+  return 0;
+}
+
+int hipModuleLoadData(uintptr_t *module, const char *image) {
+  *module = 1;
+  return record(__func__, " ", std::string(image + 1, 3));
+}
+int hipModuleUnload(void *) { return record(__func__); }
+int hipModuleGetFunction(const char **kernel, void *, const char *symbol) {
+  *kernel = symbol;
+  return record(__func__, " ", symbol);
+}
+int hipModuleLaunchKernel(const char *kernel, unsigned gridX, unsigned gridY,
+                          unsigned gridZ, unsigned blockX, unsigned blockY,
+                          unsigned blockZ, unsigned sharedBytes, void *stream,
+                          void **arguments, void **) {
+  return record(__func__, " ", kernel, " grid ", gridX, "x", gridY, "x", gridZ,
+                " block ", blockX, "x", blockY, "x", blockZ, " shared ",
+                sharedBytes, " stream ", name(stream), " args",
+                runKernel(arguments));
+}
+
+int hipMalloc(void **result, size_t bytes) {
+  return allocate(__func__, result, bytes);
+}
+int hipFree(void *pointer) { return release(__func__, pointer); }
+int hipMallocAsync(void **result, size_t bytes, void *) {
+  return allocate(__func__, result, bytes);
+}
+int hipFreeAsync(void *pointer, void *) { return release(__func__, pointer); }
+int hipMemcpyHtoD(void *to, void *from, size_t bytes) {
+  std::memcpy(to, from, bytes);
+  return record(__func__, " ", name(to), " of ", bytes);
+}
+int hipMemcpyDtoH(void *to, void *from, size_t bytes) {
+  std::memcpy(to, from, bytes);
+  return record(__func__, " ", name(from), " of ", bytes);
+}
+int hipMemsetD8Async(void *pointer, unsigned char byte, size_t bytes, void *) {
+  std::memset(pointer, byte, bytes);
+  return record(__func__, " ", name(pointer), " with ", +byte);
+}
+
+int hipStreamCreateWithFlags(uintptr_t *stream, unsigned) {
+  return create(__func__, stream, 2);
+}
+int hipStreamDestroy(void *) { return record(__func__); }
+int hipStreamSynchronize(void *) { return record(__func__); }
+
+int hipEventCreateWithFlags(uintptr_t *event, unsigned) {
+  return create(__func__, event, 3);
+}
+int hipEventDestroy(void *) { return record(__func__); }
+int hipEventRecord(void *, void *) { return record(__func__); }
+int hipEventElapsedTime(float *milliseconds, void *, void *) {
+  *milliseconds = 2.56F;
+  return record(__func__);
+}
+
+int hipStreamBeginCapture(void *, int) { return record(__func__); }
+int hipStreamEndCapture(void *, uintptr_t *graph) {
+  return create(__func__, graph, 4);
+}
+int hipGraphDestroy(void *) { return record(__func__); }
+int hipGraphInstantiateWithFlags(uintptr_t *replay, void *,
+                                 unsigned long long) {
+  return create(__func__, replay, 5);
+}
+int hipGraphExecDestroy(void *) { return record(__func__); }
+int hipGraphLaunch(void *, void *) { return record(__func__); }
+}

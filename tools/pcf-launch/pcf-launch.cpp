@@ -1,0 +1,179 @@
+#include "Runtime/Case.h"
+#include "Runtime/Trial.h"
+
+#include <charconv>
+#include <csignal>
+#include <getopt.h>
+#include <iomanip>
+#include <iostream>
+
+using namespace mlir::pcf::runtime;
+
+constexpr std::string_view kHelp =
+    R"(Runs a compiled program on a GPU, and checks and times it
+
+usage: pcf-launch BINARY [options]     The manifest is BINARY.json
+
+  --function=NAME     @main, or the only one, by default
+  --input=X.npy       The next argument; all are random if none is given
+  --output=Y.npy      Where to save the next result, or written memref
+  --shapes=SIZES      The sizes of random arguments, as in "70x37 37x50 -"
+  --seed=N            The seed of random arguments
+  --full-precision    Random floats use all of their mantissa, not just quarters
+  --case=FOLDER       Take the arguments that pcf-run --save-case left, and check the results
+  --repeat=N          Run and check so many times
+  --time              Print the median time of a call, with cold caches
+  --help, --version
+)";
+
+namespace {
+struct Options {
+  std::string binary, function, savedCase;
+  DataOptions data;
+  uint64_t repeats = 1;
+  bool times = false;
+  /// What to print instead of running.
+  std::string_view answer;
+};
+} // namespace
+
+static std::optional<Error> parseNumber(std::string_view text, uint64_t least,
+                                        uint64_t &number) {
+  auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error == std::errc() && end == text.end() && number >= least)
+    return std::nullopt;
+  return Error{"'" + std::string(text) + "' is no whole number of at least " +
+               std::to_string(least)};
+}
+
+static Result<Options> parseOptions(int argc, char **argv) {
+  constexpr option kOptions[] = {{"function", required_argument, nullptr, 'f'},
+                                 {"input", required_argument, nullptr, 'i'},
+                                 {"output", required_argument, nullptr, 'o'},
+                                 {"shapes", required_argument, nullptr, 's'},
+                                 {"seed", required_argument, nullptr, 'e'},
+                                 {"full-precision", no_argument, nullptr, 'p'},
+                                 {"case", required_argument, nullptr, 'c'},
+                                 {"repeat", required_argument, nullptr, 'r'},
+                                 {"time", no_argument, nullptr, 't'},
+                                 {"help", no_argument, nullptr, 'h'},
+                                 {"version", no_argument, nullptr, 'v'},
+                                 {}};
+  Options options;
+  std::optional<Error> error;
+  while (!error && options.answer.empty()) {
+    switch (getopt_long(argc, argv, "h", kOptions, nullptr)) {
+    case 'f':
+      options.function = optarg;
+      break;
+    case 'i':
+      options.data.inputs.emplace_back(optarg);
+      break;
+    case 'o':
+      options.data.outputs.emplace_back(optarg);
+      break;
+    case 's':
+      options.data.shapes = optarg;
+      break;
+    case 'e':
+      error = parseNumber(optarg, 0, options.data.seed);
+      break;
+    case 'p':
+      options.data.fullPrecision = true;
+      break;
+    case 'c':
+      options.savedCase = optarg;
+      break;
+    case 'r':
+      error = parseNumber(optarg, 1, options.repeats);
+      break;
+    case 't':
+      options.times = true;
+      break;
+    case 'h':
+      options.answer = kHelp;
+      break;
+    case 'v':
+      options.answer = "pcf-mlir " PCF_VERSION "\n";
+      break;
+    case -1:
+      if (optind + 1 != argc)
+        return Error{"name one binary; see --help"};
+      if (!options.savedCase.empty() &&
+          (!options.data.inputs.empty() || !options.data.shapes.empty()))
+        return Error{
+            "--case has its own arguments; leave out --input and --shapes"};
+      options.binary = argv[optind];
+      return options;
+    default:
+      return Error{"see --help for the options"};
+    }
+  }
+  return error ? Result<Options>(*error) : options;
+}
+
+static Result<Program> load(const std::string &path) {
+  Result<std::string> binary = readFile(path);
+  Result<std::string> json = binary ? readFile(path + ".json") : binary.error();
+  if (!json)
+    return json.error();
+  Result<Manifest> manifest = Manifest::parse(*json);
+  if (!manifest)
+    return Error{path + ".json: " + manifest.error().message};
+  return Program::load(*binary, std::move(*manifest));
+}
+
+/// Runs with fresh arguments, and checks the results if there is a case.
+static Result<Call> runOnce(const Program &program, const Function &function,
+                            Options options) {
+  std::vector<Array> expected;
+  if (!options.savedCase.empty()) {
+    options.data.inputs = getCaseInputs(options.savedCase, function);
+    auto read = readExpected(options.savedCase, function);
+    if (!read)
+      return read.error();
+    expected = std::move(*read);
+  }
+  Result<Call> call = prepareCall(function, options.data);
+  if (!call)
+    return call;
+  std::optional<Error> error = runOnGpu(program, *call);
+  if (!error && !options.savedCase.empty())
+    error = findMismatch(*call, expected);
+  return error ? Result<Call>(*error) : std::move(call);
+}
+
+static std::optional<Error> run(const Options &options) {
+  if (!options.answer.empty())
+    return writeFiles({{"-", std::string(options.answer)}});
+  Result<Program> program = load(options.binary);
+  auto function =
+      program ? program->getManifest().find(options.function) : program.error();
+  if (!function)
+    return function.error();
+  Result<Call> call = runOnce(*program, **function, options);
+  for (uint64_t done = 1; call && done < options.repeats; ++done)
+    call = runOnce(*program, **function, options);
+  if (!call)
+    return call.error();
+  if (!options.savedCase.empty())
+    std::cout << "check passed: @" << (*function)->name
+              << " matches the reference\n";
+  if (options.times) {
+    Result<double> seconds = timeOnGpu(*program, *call);
+    if (!seconds)
+      return seconds.error();
+    std::cout << std::fixed << std::setprecision(2) << *seconds * 1e6 << " us  "
+              << options.binary << '\n';
+  }
+  return writeFiles(getOutputFiles(*call, options.data));
+}
+
+int main(int argc, char **argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  Result<Options> options = parseOptions(argc, argv);
+  std::optional<Error> error = options ? run(*options) : options.error();
+  if (error)
+    std::cerr << "error: " << error->message << '\n';
+  return error ? 1 : 0;
+}
