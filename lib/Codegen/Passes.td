@@ -35,16 +35,18 @@ class PCF_PlanningPass<string name> : PCF_StagePass<name> {
 def FormKernelsPass : PCF_StagePass<"pcf-form-kernels"> {
   let summary = "Decides which ops of a function become kernels";
   let description = [{
-    Input: functions of linalg, tensor, arith and math ops, tiled by
-    `scf.forall` or not, and PCF. If any has the attribute `pcf.kernel`, only
-    those are compiled, here and in every later stage.
+    Input: functions of linalg, tensor, memref, arith and math ops, tiled by
+    `scf.forall` and `scf.for` or not, and PCF. If any has the attribute
+    `pcf.kernel`, only those are compiled, here and in every later stage.
 
-    Output: calls are inlined, and the root of each kernel has a
-    `pcf_gpu.plan`. Any other op is elementwise or a view, and will be fused
-    into the kernel before it or into those that read it. The factors of a
-    contraction are its inputs, and two that share an input and an epilogue are
-    one op. A reduction's maps hold what its producers transposed or broadcast,
-    and it sums narrow floats in f32. Fails on an op or a type that no later stage can compile.
+    Output: calls are inlined, buffers are tensors that are written back at the
+    end, and one `scf.forall` is left of each nest of loops. The root of each
+    kernel has a `pcf_gpu.plan`. Any other op is elementwise or a view, and will
+    be fused into the kernel before it or into those that read it. The factors of
+    a contraction are its inputs, and two that share an input and an epilogue are
+    one op. A reduction holds what its producers transposed, broadcast or
+    widened, and sums narrow floats in f32. Fails on an op, a loop or a type that
+    no later stage can compile.
   }];
 }
 
