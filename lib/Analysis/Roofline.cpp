@@ -18,8 +18,8 @@ double pcf::getPeakMatrixRate(const Target &target, Type type) {
   double peak = getPeakVectorRate(target, type);
   for (auto attribute : target.getInstructions(type.getContext())) {
     pcf_gpu::Instruction instruction = attribute.describe();
-    if (type.isInteger() == instruction.lhsType.isInteger() &&
-        Factor{0, type}.fitsIn(instruction.lhsType))
+    if (type.isInteger() == instruction.lhs.type.isInteger() &&
+        Factor{0, type}.fitsIn(instruction.lhs.type))
       peak =
           std::max(peak, toRate(target, instruction.countFlops() *
                                             target.getResources().processors /

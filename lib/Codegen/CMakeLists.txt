@@ -35,6 +35,7 @@ pcf_library(PCFCodegen
   Plan/PlanReduce.cpp
   Plan/Problem.cpp
   Schedule/PlainLoop.cpp
+  Schedule/Ring.cpp
   Schedule/Schedule.cpp
   Schedule/StepBuilder.cpp
   LINK PCFAnalysis PCFTransforms PCFTarget)

@@ -254,6 +254,8 @@ void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
        readSize(launch.getGridSizeZ())},
       {number(launch.getBlockSizeX()), number(launch.getBlockSizeY()),
        number(launch.getBlockSizeZ())}};
+  if (Value bytes = launch.getDynamicSharedMemorySize())
+    entry.dynamicSharedBytes = number(bytes);
   for (Value operand : launch.getKernelOperands()) {
     Value storage =
         isa<ShapedType>(operand.getType()) ? getStorage(operand) : operand;

@@ -79,10 +79,10 @@ static double countIssuedPerStep(linalg::LinalgOp root) {
   pcf_gpu::Instruction instruction = plan.getInstruction().describe();
   // Waves, lanes, row and column blocks, and a block's columns and rows.
   SmallVector<int64_t> share = plan.getAccumulator().getValue().domain;
-  int64_t rows = share[5], columns = share[4];
+  int64_t rows = share[5] / instruction.rhsFragments, columns = share[4];
   // Against an unsigned operand, each fragment of the other is summed up too.
   auto isUnsigned = [&](const Factor &factor) {
-    return factor.isUnsigned && factor.type == instruction.lhsType;
+    return factor.isUnsigned && factor.type == instruction.lhs.type;
   };
   Contraction::Product product = contraction->products.front();
   int64_t instructions =
@@ -152,6 +152,7 @@ static void addFunction(Report &report, func::FuncOp function,
             .evaluate(symbols);
     added.waves = llvm::divideCeilSigned(launch->block[0], resources.lanes);
     added.usage = code.usage.lookup(name);
+    added.usage.sharedBytes += launch->dynamicSharedBytes;
     added.wavesPerProcessor = llvm::divideCeilSigned(
         added.waves * resources.countResident(added.waves,
                                               added.usage.registers,

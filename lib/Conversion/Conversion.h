@@ -34,6 +34,10 @@ LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
 /// Does math on narrow floats in f32, and converts fp8 with integer ops.
 LogicalResult legalizeFloats(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 
+/// Has launches ask for the shared memory that their kernels cannot declare.
+void requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
+                         const Resources &resources);
+
 /// Passes addresses for buffers, and skips an empty grid.
 void prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch);
 

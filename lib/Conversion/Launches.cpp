@@ -1,4 +1,5 @@
-// Makes launches fit for upstream's host lowering, with its default options.
+// Completes launches, and makes them fit for upstream's host lowering with its
+// default options.
 
 #include "Analysis/Functions.h"
 #include "Conversion/Conversion.h"
@@ -42,4 +43,23 @@ void pcf::prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch) {
                             arith::ConstantIndexOp::create(rewriter, loc, 0));
   rewriter.moveOpBefore(launch,
                         scf::IfOp::create(rewriter, loc, hasWork).thenYield());
+}
+
+void pcf::requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
+                              const Resources &resources) {
+  SymbolTable symbols(kernels);
+  for (auto function : kernels->getBlock()->getOps<func::FuncOp>())
+    for (auto launch : function.getOps<gpu::LaunchFuncOp>()) {
+      auto kernel = symbols.lookup<gpu::GPUFuncOp>(launch.getKernelName());
+      if (launch.getKernelModuleName() != kernels.getName() || !kernel ||
+          !kernel.getNumWorkgroupAttributions())
+        continue;
+      int64_t bytes =
+          cast<MemRefType>(kernel.getWorkgroupAttributions().front().getType())
+              .getNumElements();
+      rewriter.setInsertionPoint(launch);
+      if (bytes > resources.staticSharedBytes)
+        launch.getDynamicSharedMemorySizeMutable().assign(
+            arith::ConstantIntOp::create(rewriter, launch.getLoc(), bytes, 32));
+    }
 }

@@ -121,8 +121,7 @@ Value AccessLowering::loadPacked(Value buffer, const Run &run,
     half.add(LinearForm::of(builder.build<arith::ShRSIOp>(
         builder.build(odd), builder.constant(1))));
     return pcf_gpu::LoadOp::create(rewriter, loc, getType(bytes, 8), buffer,
-                                   builder.build(half), condition, 1, false,
-                                   false);
+                                   builder.build(half), condition, 1);
   };
   int64_t count = std::ssize(run.elements);
   LinearForm offset = LinearForm::of(run.offset);
@@ -146,6 +145,30 @@ Value AccessLowering::loadPacked(Value buffer, const Run &run,
                                         elements);
 }
 
+/// The elements of a fragment of `read`, if an instruction takes its fragments
+/// in pairs.
+static int64_t findPairedRow(Value read) {
+  SetVector<Value> copies;
+  copies.insert(read);
+  for (size_t next = 0; next < copies.size(); ++next)
+    for (OpOperand &use : copies[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (auto mma = dyn_cast<pcf_gpu::MmaOp>(user);
+          mma && &use == &mma.getRhsMutable() &&
+          mma.getInstruction().describe().rhsFragments == 2)
+        return llvm::product_of(mma.getRhs().getType().getShape().drop_front());
+      if (isa<vector::ShapeCastOp>(user))
+        copies.insert(user->getResult(0));
+      else if (auto loop = dyn_cast<scf::ForOp>(user);
+               loop && loop.getTiedLoopRegionIterArg(&use))
+        copies.insert(loop.getTiedLoopRegionIterArg(&use));
+      else if (auto around = dyn_cast<scf::ForOp>(user->getParentOp());
+               around && isa<scf::YieldOp>(user))
+        copies.insert(around.getRegionIterArg(use.getOperandNumber()));
+    }
+  return 0;
+}
+
 LogicalResult AccessLowering::lowerRead(Operation *op) {
   FailureOr<Access> access = describe(op);
   if (failed(access))
@@ -157,7 +180,9 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
                       matchPattern(transfer.getPadding(), m_Zero()) ||
                       matchPattern(transfer.getPadding(), m_PosZeroFloat());
   DenseMap<int64_t, Element> loaded;
-  for (const Run &run : runs.split(*access, resources.hasTransposingReads)) {
+  SharedReads reads = resources.reads;
+  reads.pairedRow = findPairedRow(op->getResult(0));
+  for (const Run &run : runs.split(*access, reads)) {
     auto type = VectorType::get(std::ssize(run.elements), elementType);
     Value condition = buildCondition(op, run);
     Value value =
@@ -165,7 +190,7 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
             ? loadPacked(access->view.buffer, run, condition)
             : pcf_gpu::LoadOp::create(rewriter, loc, type, access->view.buffer,
                                       run.offset, condition, run.alignment,
-                                      run.transposed, /*streaming=*/false);
+                                      run.transposed, run.spread);
     if (condition && !padsWithZero)
       value = arith::SelectOp::create(
           rewriter, loc, condition, value,
@@ -209,7 +234,7 @@ LogicalResult AccessLowering::lowerWrite(Operation *op) {
     value = vector::BroadcastOp::create(
         rewriter, loc, VectorType::get(1, value.getType()), value);
   SmallVector<Element> elements = traceElements(value);
-  for (const Run &run : runs.split(*access, /*canTranspose=*/false)) {
+  for (const Run &run : runs.split(*access)) {
     Value part = buildVector(rewriter, loc,
                              llvm::map_to_vector(run.elements, [&](int64_t i) {
                                return elements[i];
@@ -232,11 +257,11 @@ LogicalResult AccessLowering::lowerAsyncCopy(Operation *write,
   FailureOr<Access> access = describe(write);
   if (failed(access))
     return failure();
-  SmallVector<Run> targets = runs.split(*access, /*canTranspose=*/false);
+  SmallVector<Run> targets = runs.split(*access);
   SmallVector<Element> elements = traceElements(copy.getValue());
   auto load = elements.front().vector.getDefiningOp<pcf_gpu::LoadOp>();
   int64_t width = std::ssize(elements);
-  if (!resources.hasAsyncCopies || !load ||
+  if (!resources.hasAsyncCopies() || !load ||
       isInSharedMemory(load.getBuffer()) || !copy->hasOneUse() ||
       !isInSharedMemory(access->view.buffer))
     return refuse("needs a target with such copies, a read of global memory "

@@ -8,7 +8,8 @@ using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::MmaOp;
 
-/// By fragment, and then by step along K.
+/// By the fragments that an instruction takes at once, and then by step along
+/// K.
 using Fragments = SmallVector<SmallVector<Value>>;
 
 static Value splat(OpBuilder &builder, Location loc, Type type, int64_t value) {
@@ -21,16 +22,21 @@ static Value splat(OpBuilder &builder, Location loc, Type type, int64_t value) {
 
 /// An unsigned operand has 128 taken off, by flipping its top bit.
 static Fragments split(OpBuilder &builder, MmaOp op, Value operand,
-                       bool isUnsigned) {
+                       int64_t together, bool isUnsigned) {
   int64_t length = op.getInstruction().describe().getOperandElements();
   SmallVector<Element> elements = traceElements(operand);
-  ArrayRef<Element> rest = elements;
-  ArrayRef<int64_t> shape = cast<VectorType>(operand.getType()).getShape();
-  Fragments fragments(shape[0], SmallVector<Value>(shape[1] / length));
-  for (SmallVector<Value> &steps : fragments)
-    for (Value &step : steps) {
-      step = buildVector(builder, op.getLoc(), rest.take_front(length));
-      rest = rest.drop_front(length);
+  int64_t rows = cast<VectorType>(operand.getType()).getDimSize(0),
+          depth = std::ssize(elements) / rows;
+  Fragments fragments(rows / together, SmallVector<Value>(depth / length));
+  for (auto [group, steps] : llvm::enumerate(fragments))
+    for (auto [index, step] : llvm::enumerate(steps)) {
+      SmallVector<Element> taken;
+      for (int64_t row : llvm::seq(together))
+        llvm::append_range(
+            taken,
+            ArrayRef(elements).slice(
+                (group * together + row) * depth + index * length, length));
+      step = buildVector(builder, op.getLoc(), taken);
       if (isUnsigned)
         step = arith::XOrIOp::create(
             builder, op.getLoc(), step,
@@ -46,8 +52,10 @@ static void correctUnsigned(OpBuilder &builder, MmaOp op, const Fragments &lhs,
   Location loc = op.getLoc();
   pcf_gpu::InstructionAttrInterface instruction = op.getInstruction();
   Type sumType = sums.front().getType();
-  Value shift = splat(builder, loc, lhs.front().front().getType(), -128);
+
   auto sumUp = [&](ArrayRef<Value> steps, bool isLhs, int64_t first) {
+    Value shift = splat(builder, loc,
+                        (isLhs ? rhs : lhs).front().front().getType(), -128);
     Value sum = splat(builder, loc, sumType, first);
     for (Value step : steps)
       sum = instruction.build(builder, loc, isLhs ? step : shift,
@@ -77,16 +85,16 @@ static void correctUnsigned(OpBuilder &builder, MmaOp op, const Fragments &lhs,
 static void lower(RewriterBase &rewriter, MmaOp op) {
   rewriter.setInsertionPoint(op);
   Location loc = op.getLoc();
-  Fragments lhs = split(rewriter, op, op.getLhs(), op.getLhsUnsigned());
-  Fragments rhs = split(rewriter, op, op.getRhs(), op.getRhsUnsigned());
-  auto getPosition = [&](size_t index) {
-    return SmallVector{static_cast<int64_t>(index / rhs.size()),
-                       static_cast<int64_t>(index % rhs.size())};
-  };
+  pcf_gpu::Instruction instruction = op.getInstruction().describe();
+  Fragments lhs = split(rewriter, op, op.getLhs(), 1, op.getLhsUnsigned());
+  Fragments rhs = split(rewriter, op, op.getRhs(), instruction.rhsFragments,
+                        op.getRhsUnsigned());
+  SmallVector<Element> acc = traceElements(op.getAcc());
+  size_t length = instruction.getResultElements() * instruction.rhsFragments;
   auto sums = llvm::map_to_vector(
       llvm::seq(lhs.size() * rhs.size()), [&](size_t index) {
-        return rewriter.createOrFold<vector::ExtractOp>(loc, op.getAcc(),
-                                                        getPosition(index));
+        return buildVector(rewriter, loc,
+                           ArrayRef(acc).slice(index * length, length));
       });
   // K is outermost, so that no instruction waits for the one before it.
   for (size_t step : llvm::seq(lhs.front().size()))

@@ -113,8 +113,11 @@ struct ConvertToTargetPass final
     return legalizeFloats(rewriter, kernel);
   }
   LogicalResult run(RewriterBase &rewriter, const Target &target) override {
-    return failure(failed(TargetPass::run(rewriter, target)) ||
-                   failed(target.convert(getKernelModule(getOperation()))));
+    if (failed(TargetPass::run(rewriter, target)))
+      return failure();
+    gpu::GPUModuleOp kernels = getKernelModule(getOperation());
+    requestSharedMemory(rewriter, kernels, target.getResources());
+    return target.convert(kernels);
   }
 };
 
@@ -134,7 +137,9 @@ struct LinkPass final : TargetPass<pcf::impl::LinkPassBase<LinkPass>> {
         if (launch.getKernelModuleName() == kernels.getName())
           prepareLaunch(rewriter, launch);
     auto object = gpu::ObjectAttr::get(kernels.getTargetsAttr()[0],
-                                       gpu::CompilationTarget::Binary,
+                                       target.getResources().allocatesRegisters
+                                           ? gpu::CompilationTarget::Binary
+                                           : gpu::CompilationTarget::Assembly,
                                        rewriter.getStringAttr(code->bytes));
     rewriter.setInsertionPoint(kernels);
     rewriter.replaceOpWithNewOp<gpu::BinaryOp>(

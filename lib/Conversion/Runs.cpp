@@ -169,7 +169,7 @@ LinearForm RunBuilder::getThreadOffset(Value buffer, ThreadTable table,
 /// offsets that depend on nothing else, but for whole copies of the layout.
 std::optional<SmallVector<Run>>
 RunBuilder::splitTabulated(const Access &access, ArrayRef<Position> positions,
-                           const Layout &layout, bool canTranspose) {
+                           const Layout &layout, SharedReads reads) {
   Value buffer = access.view.buffer;
   int64_t size = layout.getSize(), bytes = getElementBytes(buffer.getType());
   LinearForm first = getOffset(access, positions.front()),
@@ -213,20 +213,21 @@ RunBuilder::splitTabulated(const Access &access, ArrayRef<Position> positions,
   SmallVector<Run> runs;
   Value logical = builder.build(inner);
   for (const SharedAccess &group :
-       groupSharedAccesses(offsets, bytes, canTranspose && !condition)) {
+       groupSharedAccesses(offsets, bytes, condition ? SharedReads() : reads)) {
     auto buildOffset = [&] {
       Value lane =
           gpu::LaneIdOp::create(builder.rewriter, builder.loc, IntegerAttr());
       Value distance = builder.constant(distances[group.elements.front()]);
-      if (group.transposed) {
+      if (group.crossesLanes()) {
         auto [source, element] =
-            getTransposedSource(builder.rewriter.getAffineDimExpr(0));
+            group.getNamed(builder.rewriter.getAffineDimExpr(0), bytes);
+        int64_t count = std::ssize(group.elements);
         // The element that a lane names, picked by arithmetic that can be
         // tabulated.
         for (auto [index, other] :
              llvm::drop_begin(llvm::enumerate(group.elements))) {
           AffineExpr isReached =
-              (element + 4 - static_cast<int64_t>(index)).floorDiv(4);
+              (element + count - static_cast<int64_t>(index)).floorDiv(count);
           int64_t step =
               distances[other] - distances[group.elements[index - 1]];
           distance = builder.build<arith::AddIOp>(
@@ -240,16 +241,16 @@ RunBuilder::splitTabulated(const Access &access, ArrayRef<Position> positions,
     };
     LinearForm offset = outer;
     offset.add(getThreadOffset(
-        buffer, getNamedOffsets(group, offsets, kernel.getContext()),
+        buffer, getNamedOffsets(group, offsets, bytes, kernel.getContext()),
         buildOffset));
     runs.push_back({group.elements, builder.build(offset), condition,
                     std::gcd(std::ssize(group.elements), size) * bytes,
-                    group.transposed});
+                    group.transposed, group.spread});
   }
   return runs;
 }
 
-SmallVector<Run> RunBuilder::split(const Access &access, bool canTranspose) {
+SmallVector<Run> RunBuilder::split(const Access &access, SharedReads reads) {
   SmallVector<int64_t> shape = access.shape;
   for (auto [size, walked] : llvm::zip_equal(shape, access.walked))
     size = walked ? size : 1;
@@ -263,9 +264,9 @@ SmallVector<Run> RunBuilder::split(const Access &access, bool canTranspose) {
   if (!attribute)
     return splitStrided(access, positions, nullptr);
   Layout layout = attribute.getValue();
-  if (auto runs =
-          splitTabulated(access, positions, layout,
-                         canTranspose && isInSharedMemory(access.view.buffer)))
+  if (auto runs = splitTabulated(
+          access, positions, layout,
+          isInSharedMemory(access.view.buffer) ? reads : SharedReads()))
     return *runs;
   return splitStrided(access, positions, &layout);
 }

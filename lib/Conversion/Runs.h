@@ -30,7 +30,7 @@ struct Run {
   /// Null if the run is always in bounds.
   Value condition;
   int64_t alignment;
-  bool transposed = false;
+  bool transposed = false, spread = false;
 };
 
 class RunBuilder {
@@ -38,7 +38,7 @@ public:
   RunBuilder(IndexBuilder &builder, gpu::GPUFuncOp kernel)
       : builder(builder), kernel(kernel) {}
 
-  SmallVector<Run> split(const Access &access, bool canTranspose);
+  SmallVector<Run> split(const Access &access, SharedReads reads = {});
 
 private:
   using Position = SmallVector<int64_t>;
@@ -54,7 +54,7 @@ private:
   std::optional<SmallVector<Run>> splitTabulated(const Access &access,
                                                  ArrayRef<Position> positions,
                                                  const Layout &layout,
-                                                 bool canTranspose);
+                                                 SharedReads reads);
   LinearForm getThreadOffset(Value buffer, ThreadTable table,
                              function_ref<Value()> build);
 

@@ -1,14 +1,16 @@
 pcf_library(PCFEmulator
+  AmdIntrinsics.cpp
   CheckModule.cpp
   Checker.cpp
   Emulator.cpp
   Fibers.cpp
+  Handlers.cpp
   HostCode.cpp
   Instrument.cpp
-  Intrinsics.cpp
   Machine.cpp
   MatrixInstructions.cpp
   Memory.cpp
+  NvidiaIntrinsics.cpp
   Reference.cpp
   LINK PCFCompiler Boost::context)
 set_source_files_properties(HostCode.cpp PROPERTIES

@@ -4,6 +4,7 @@
 #include "Emulator/Instrument.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
@@ -36,12 +37,17 @@ translate(gpu::GPUModuleOp kernels, const runtime::Function &function,
 }
 
 /// Moves the module's globals to memory that the machine watches.
-static std::optional<Error> placeGlobals(llvm::Module &module, Machine &machine,
+static std::optional<Error> placeGlobals(llvm::Module &module,
+                                         const runtime::Function &function,
+                                         Machine &machine,
                                          std::vector<runtime::Array> &storage) {
   for (llvm::GlobalVariable &global :
        llvm::make_early_inc_range(module.globals())) {
     auto bytes = static_cast<int64_t>(
         module.getDataLayout().getTypeAllocSize(global.getValueType()));
+    for (const runtime::Launch &launch : function.launches)
+      if (global.getName() == launch.kernel + "$shared")
+        bytes = launch.dynamicSharedBytes;
     auto array =
         runtime::Array::allocate(*runtime::ElementType::find("i8"), {bytes});
     if (!array)
@@ -111,13 +117,17 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
       translate(module, *call.function, *context);
   if (!code)
     return Error{"cannot translate the kernels to LLVM IR"};
-  Machine machine(
-      cast<ROCDL::ROCDLTargetAttr>(module.getTargetsAttr()[0]).getChip().str(),
-      options.countConflicts);
+  Attribute target = module.getTargetsAttr()[0];
+  auto nvidia = dyn_cast<NVVM::NVVMTargetAttr>(target);
+  Machine machine((nvidia ? nvidia.getChip()
+                          : cast<ROCDL::ROCDLTargetAttr>(target).getChip())
+                      .str(),
+                  options.countConflicts);
   std::vector<runtime::Array> globals;
   if (std::optional<Error> error = instrument(*code, machine))
     return *error;
-  if (std::optional<Error> error = placeGlobals(*code, machine, globals))
+  if (std::optional<Error> error =
+          placeGlobals(*code, *call.function, machine, globals))
     return *error;
   for (const runtime::Launch &launch : call.function->launches)
     addPackedEntry(*code->getFunction(launch.kernel), launch.kernel + ".entry");

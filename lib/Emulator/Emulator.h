@@ -27,8 +27,8 @@ struct RunOptions {
 };
 
 /// Runs the launches of `call` on the CPU, with the kernels of `module`, which
-/// is ROCDL. Stops at the first fault that hardware would hide, and describes
-/// it.
+/// is ROCDL or NVVM. Stops at the first fault that hardware would hide, and
+/// describes it.
 runtime::Result<Counters> run(gpu::GPUModuleOp module,
                               const runtime::Call &call,
                               const RunOptions &options);

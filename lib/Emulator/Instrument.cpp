@@ -1,5 +1,7 @@
 #include "Emulator/Instrument.h"
 
+#include "Emulator/Handlers.h"
+
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
@@ -57,7 +59,10 @@ bool Instrumenter::callSite(emulator::Site site, ArrayRef<Value *> operands) {
     site.location =
         formatv("{0}:{1}:{2}", path, place.getLine(), place.getCol());
   }
-  if (!bindHandler(site) || operands.size() >= Frame::kSlots)
+  bool isKnown =
+      bindAccess(site) ||
+      (machine.isNvidia() ? bindNvidiaIntrinsic(site) : bindAmdIntrinsic(site));
+  if (!isKnown || operands.size() >= Frame::kSlots)
     return false;
   for (auto [index, operand] : enumerate(operands))
     builder.CreateStore(
@@ -80,8 +85,9 @@ void Instrumenter::instrumentAccess(Instruction &access) {
   Value *address = getLoadStorePointerOperand(&access);
   unsigned space = getLoadStoreAddressSpace(&access);
   emulator::Site site{
-      .name = std::string(isa<LoadInst>(access) ? "load" : "store") +
-              (space == kSharedSpace ? ".shared" : ".global"),
+      .name =
+          std::string(isa<LoadInst>(access) ? "load" : "store") +
+          (space == kSharedSpace || machine.isNvidia() ? ".shared" : ".global"),
       .bytes = getBytes(getLoadStoreType(&access)),
       .alignment = getLoadStoreAlignment(&access).value()};
   if (space != kPrivateSpace) {
@@ -97,6 +103,8 @@ void Instrumenter::instrumentAccess(Instruction &access) {
 
 bool Instrumenter::replaceIntrinsic(CallInst &call, StringRef name) {
   Type *type = call.getType();
+  if (name == emulator::kNvidiaBarrier)
+    callSite({.name = "release"}, {});
   if (name == "make.buffer.rsrc") {
     // A resource becomes a pointer to its base and its size.
     Value *resource = allocate(2 * sizeof(uint64_t));
@@ -120,13 +128,15 @@ bool Instrumenter::replaceIntrinsic(CallInst &call, StringRef name) {
   return true;
 }
 
-/// `name` is as in `erf_f32`.
+/// `name` is as in `erf_f32`, or in `erff`.
 void Instrumenter::replaceMath(CallInst &call, StringRef name) {
   StringRef operation = name.rsplit('_').first;
   SmallVector<Value *> operands(call.args());
   Type *type = operands.front()->getType();
+  if (machine.isNvidia() && type->isFloatTy())
+    operation = operation.drop_back();
   bool isReciprocal = operation.consume_front("rsqrt");
-  if (operation == "pown") {
+  if (operation == "pown" || operation == "powi") {
     operation = "pow";
     operands[1] = builder.CreateSIToFP(operands[1], type);
   }
@@ -162,9 +172,11 @@ std::optional<std::string> Instrumenter::run() {
       StringRef name = callee->isIntrinsic()
                            ? Intrinsic::getBaseName(callee->getIntrinsicID())
                            : callee->getName();
-      if (name.consume_front("__ocml_"))
+      if (name.consume_front("__ocml_") || name.consume_front("__nv_fast_") ||
+          name.consume_front("__nv_"))
         replaceMath(*call, name);
-      else if (name.consume_front("llvm.amdgcn.") &&
+      else if ((name.consume_front("llvm.amdgcn.") ||
+                name.consume_front("llvm.nvvm.")) &&
                !replaceIntrinsic(*call, name))
         return name.str();
     }
@@ -181,7 +193,7 @@ emulator::instrument(Module &module, Machine &machine) {
     function->setAttributes({});
     if (std::optional<std::string> unknown =
             Instrumenter(*function, machine).run())
-      return runtime::Error{"the emulator does not know llvm.amdgcn." +
+      return runtime::Error{"the emulator does not know the intrinsic " +
                             *unknown};
   }
   StripDebugInfo(module);

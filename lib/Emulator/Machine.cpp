@@ -28,8 +28,8 @@ Counters Machine::getCounters() const {
 // Accesses
 //===----------------------------------------------------------------------===//
 
-static std::string describeThread(int id) {
-  return llvm::formatv("wave {0} (lane {1})", id / kLanes, id % kLanes);
+std::string Machine::describeThread(size_t id) const {
+  return llvm::formatv("wave {0} (lane {1})", id / lanes, id % lanes);
 }
 
 void Machine::fail(const Site &site, const Thread &thread, const Twine &what) {
@@ -117,7 +117,7 @@ bool Machine::check(const Site &site, const Thread &thread,
       return access.addresses[thread.getLane()] >= 0;
     });
     if (visit == visits.end()) {
-      visit = visits.insert(visit, {request.isWrite});
+      visit = visits.insert(visit, {request.isWrite, request.bytes});
       visit->addresses.fill(-1);
     }
     visit->addresses[thread.getLane()] = offset;
@@ -128,8 +128,8 @@ bool Machine::check(const Site &site, const Thread &thread,
 void Machine::flushBankAccesses() {
   for (const auto &[site, visits] : std::exchange(bankAccesses, {}))
     for (const BankAccess &visit : visits)
-      bankConflicts += countBankConflicts(visit.addresses, sites[site].bytes,
-                                          visit.isWrite, target == "gfx950");
+      bankConflicts += countBankConflicts(visit.addresses, visit.bytes,
+                                          visit.isWrite, target);
 }
 
 //===----------------------------------------------------------------------===//
@@ -149,10 +149,10 @@ void Machine::enter(const Site *site, Frame *frame) {
   machine.fibers[thread.id].suspend();
 }
 
-void Machine::runWave(std::span<Thread> lanes) {
+void Machine::runWave(std::span<Thread> wave) {
   while (!fault) {
     const Site *next = nullptr;
-    for (Thread &thread : lanes) {
+    for (Thread &thread : wave) {
       if (!thread.isDone && !thread.site) {
         current = &thread;
         fibers[thread.id].resume();
@@ -166,13 +166,13 @@ void Machine::runWave(std::span<Thread> lanes) {
         next = thread.site;
     }
     if (next) {
-      std::array<Thread *, kLanes> active{};
-      for (Thread &thread : lanes)
+      std::array<Thread *, kMaxLanes> active{};
+      for (Thread &thread : wave)
         if (thread.site == next) {
           active[thread.getLane()] = &thread;
           thread.site = nullptr;
         }
-      next->perWave(*this, *next, active);
+      next->perWave(*this, *next, std::span(active).first(lanes));
     }
     flushBankAccesses();
     if (!next)
@@ -185,15 +185,15 @@ void Machine::runWave(std::span<Thread> lanes) {
 void Machine::passBarrier() {
   auto isWaiting = [](const Thread &thread) { return thread.site != nullptr; };
   const Thread &first = *llvm::find_if(threads, isWaiting);
-  for (size_t start = 0; start < threads.size(); start += kLanes) {
-    ArrayRef<Thread> lanes =
-        ArrayRef(threads).drop_front(start).take_front(kLanes);
-    const Thread *leader = llvm::find_if(lanes, isWaiting);
-    if (leader == lanes.end())
+  for (size_t start = 0; start < threads.size(); start += lanes) {
+    ArrayRef<Thread> wave =
+        ArrayRef(threads).drop_front(start).take_front(lanes);
+    const Thread *leader = llvm::find_if(wave, isWaiting);
+    if (leader == wave.end())
       return fail(*first.site, first,
                   "is left waiting at a barrier, because wave " +
-                      Twine(start / kLanes) + " has ended");
-    for (const Thread &thread : lanes)
+                      Twine(start / lanes) + " has ended");
+    for (const Thread &thread : wave)
       if (thread.site && thread.site != leader->site)
         return fail(*thread.site, thread,
                     "waits at another barrier than lanes of its own wave, at " +
@@ -224,13 +224,13 @@ Machine::runWorkgroup(std::array<int64_t, 3> id,
   workgroupId = id;
   ++workgroup;
   for (auto [index, thread] : llvm::enumerate(threads)) {
-    thread = {static_cast<int>(index)};
+    thread = {static_cast<int>(index), static_cast<int>(lanes)};
     fibers[index].reset(kernel);
   }
   while (!fault) {
-    for (size_t start = 0; start < threads.size(); start += kLanes)
+    for (size_t start = 0; start < threads.size(); start += lanes)
       runWave(std::span(threads).subspan(
-          start, std::min<size_t>(kLanes, threads.size() - start)));
+          start, std::min<size_t>(lanes, threads.size() - start)));
     if (fault || llvm::all_of(threads, std::mem_fn(&Thread::isDone)))
       break;
     passBarrier();

@@ -21,7 +21,8 @@ struct Request {
 class Machine {
 public:
   Machine(std::string target, bool countConflicts)
-      : target(std::move(target)), countConflicts(countConflicts) {}
+      : target(std::move(target)), lanes(isNvidia() ? 32 : 64),
+        countConflicts(countConflicts) {}
 
   Site &addSite(Site site);
   void addBuffer(Buffer buffer);
@@ -41,7 +42,10 @@ public:
   void fail(const Site &site, const Thread &thread, const llvm::Twine &what);
   Counters getCounters() const;
 
+  bool isNvidia() const { return target.starts_with("sm_"); }
+
   const std::string target;
+  const size_t lanes;
   std::array<int64_t, 3> workgroupId{};
   int64_t matrixFlops = 0;
 
@@ -49,13 +53,15 @@ private:
   Buffer *findBuffer(const std::byte *address);
   std::string describe(const Hazard &hazard, const Buffer &buffer,
                        const Request &request) const;
-  void runWave(std::span<Thread> lanes);
+  std::string describeThread(size_t id) const;
+  void runWave(std::span<Thread> wave);
   void passBarrier();
   void flushBankAccesses();
 
   struct BankAccess {
     bool isWrite;
-    std::array<int64_t, kLanes> addresses;
+    size_t bytes;
+    std::array<int64_t, kMaxLanes> addresses;
   };
 
   bool countConflicts;
@@ -71,11 +77,6 @@ private:
   std::map<uint32_t, std::vector<BankAccess>> bankAccesses;
   int64_t bankConflicts = 0;
 };
-
-/// Sets the handler of a site by its name, if the machine has one.
-bool bindHandler(Site &site);
-void runMatrixInstruction(Machine &machine, const Site &site,
-                          std::span<Thread *> lanes);
 
 } // namespace mlir::pcf::emulator
 

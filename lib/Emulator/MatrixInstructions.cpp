@@ -1,6 +1,7 @@
-// MFMA, from the instruction's name and the layouts in AMD's documents.
+// MFMA and mma.sync, from the instruction's name and the layouts in the
+// vendors' documents.
 
-#include "Emulator/Machine.h"
+#include "Emulator/Handlers.h"
 
 #include <cmath>
 
@@ -60,10 +61,10 @@ static void decode(const ElementType &type, const std::byte *source,
 }
 
 template <typename T>
-static void accumulate(Frame &frame, size_t element, double product,
+static void accumulate(const std::byte *from, std::byte *to, double product,
                        bool flushes) {
   T sum;
-  std::memcpy(&sum, frame.operand(2) + element * sizeof(T), sizeof(T));
+  std::memcpy(&sum, from, sizeof(T));
   if constexpr (std::is_integral_v<T>) {
     sum += static_cast<T>(static_cast<int64_t>(product));
   } else {
@@ -71,17 +72,29 @@ static void accumulate(Frame &frame, size_t element, double product,
     if (flushes && std::fpclassify(sum) == FP_SUBNORMAL)
       sum = std::copysign(T{0}, sum);
   }
-  std::memcpy(frame.result() + element * sizeof(T), &sum, sizeof(T));
+  std::memcpy(to, &sum, sizeof(T));
 }
 
-void mlir::pcf::emulator::runMatrixInstruction(Machine &machine,
-                                               const Site &site,
-                                               std::span<Thread *> lanes) {
-  Thread &first =
-      **llvm::find_if(lanes, [](Thread *lane) { return lane != nullptr; });
-  if (llvm::is_contained(lanes, nullptr))
-    return machine.fail(
-        site, first, "runs a matrix instruction without the rest of its wave");
+static auto getAccumulator(const ElementType &sum) {
+  if (!sum.isFloat())
+    return accumulate<uint32_t>;
+  return sum.bytes == 8 ? accumulate<double> : accumulate<float>;
+}
+
+static bool checkWhole(Machine &machine, const Site &site,
+                       std::span<Thread *> lanes) {
+  bool isWhole = !llvm::is_contained(lanes, nullptr);
+  if (!isWhole)
+    machine.fail(site, getFirstActive(lanes),
+                 "runs a matrix instruction without the rest of its wave");
+  return isWhole;
+}
+
+void emulator::runMfma(Machine &machine, const Site &site,
+                       std::span<Thread *> lanes) {
+  if (!checkWhole(machine, site, lanes))
+    return;
+  Thread &first = *lanes.front();
   auto [side, depth, aType, bType, sumType] =
       parseName(site.name, machine.target, *first.frame);
   if (!aType || !bType || !sumType || (side != 16 && side != 32))
@@ -89,9 +102,9 @@ void mlir::pcf::emulator::runMatrixInstruction(Machine &machine,
                         "runs " + site.name +
                             ", which the emulator does not know");
 
-  size_t perLane = depth * side / kLanes;
+  size_t perLane = depth * side / lanes.size();
   std::vector<double> a(side * depth), b(side * depth);
-  for (size_t lane = 0; lane < kLanes; ++lane) {
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
     size_t start = lane % side * depth + lane / side * perLane;
     decode(*aType, lanes[lane]->frame->operand(0),
            std::span(a).subspan(start, perLane));
@@ -103,8 +116,8 @@ void mlir::pcf::emulator::runMatrixInstruction(Machine &machine,
     for (double &value : llvm::concat<double>(a, b))
       value = std::abs(value) < least ? 0 : value;
 
-  for (size_t lane = 0; lane < kLanes; ++lane)
-    for (size_t element = 0; element < side * side / kLanes; ++element) {
+  for (size_t lane = 0; lane < lanes.size(); ++lane)
+    for (size_t element = 0; element < side * side / lanes.size(); ++element) {
       size_t group = lane / side, column = lane % side;
       size_t row = sumType->bytes == 8
                        ? 4 * element + group
@@ -112,10 +125,58 @@ void mlir::pcf::emulator::runMatrixInstruction(Machine &machine,
       double product = 0;
       for (size_t k = 0; k < depth; ++k)
         product += a[row * depth + k] * b[column * depth + k];
-      auto add = sumType->bytes == 8 ? accumulate<double> : accumulate<float>;
-      (sumType->isFloat() ? add : accumulate<uint32_t>)(*lanes[lane]->frame,
-                                                        element, product,
-                                                        flushes);
+      Frame &frame = *lanes[lane]->frame;
+      size_t offset = element * sumType->bytes;
+      getAccumulator (*sumType)(frame.operand(2) + offset,
+                                frame.result() + offset, product, flushes);
     }
   machine.matrixFlops += static_cast<int64_t>(2 * side * side * depth);
+}
+
+/// The operands are four registers of A, two of B and four of C.
+void emulator::runMma(Machine &machine, const Site &site,
+                      std::span<Thread *> lanes) {
+  if (!checkWhole(machine, site, lanes))
+    return;
+  auto [input, sum] =
+      llvm::StringSwitch<std::pair<StringRef, StringRef>>(site.name)
+          .Case("mma.m16n8k32.row.col.s8", {"i8", "i32"})
+          .Case("mma.m16n8k16.row.col.bf16", {"bf16", "f32"})
+          .Case("mma.m16n8k16.row.col.f32.f32", {"f16", "f32"})
+          .Case("mma.m16n8k8.row.col.f64", {"f64", "f64"})
+          .Default({});
+  const ElementType *type = ElementType::find(input),
+                    *sumType = ElementType::find(sum);
+  if (!type)
+    return machine.fail(site, *lanes.front(),
+                        "runs " + site.name +
+                            ", which the emulator does not know");
+
+  size_t perRegister = std::max<size_t>(4 / type->bytes, 1),
+         depth = 8 * perRegister;
+  std::array<std::array<double, 32>, 16> a{}, b{};
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    auto load = [&](size_t operand, std::span<double> row, size_t half) {
+      decode(*type, lanes[lane]->frame->operand(operand),
+             row.subspan((4 * half + lane % 4) * perRegister, perRegister));
+    };
+    for (size_t half : {0, 1}) {
+      load(2 * half, a[lane / 4], half);
+      load(2 * half + 1, a[lane / 4 + 8], half);
+      load(4 + half, b[lane / 4], half);
+    }
+  }
+  for (size_t lane = 0; lane < lanes.size(); ++lane)
+    for (size_t element = 0; element < 4; ++element) {
+      size_t row = lane / 4 + element / 2 * 8,
+             column = lane % 4 * 2 + element % 2;
+      double product = 0;
+      for (size_t k = 0; k < depth; ++k)
+        product += a[row][k] * b[column][k];
+      Frame &frame = *lanes[lane]->frame;
+      getAccumulator (*sumType)(frame.operand(6 + element),
+                                frame.result() + element * sumType->bytes,
+                                product, /*flushes=*/false);
+    }
+  machine.matrixFlops += static_cast<int64_t>(depth * 2 * 16 * 8);
 }

@@ -68,8 +68,8 @@ private:
 
 /// The cycles that one wave's access to shared memory loses to bank conflicts.
 /// An inactive lane's address is negative.
-int64_t countBankConflicts(const std::array<int64_t, kLanes> &addresses,
-                           size_t bytes, bool isWrite, bool hasWideReads);
+int64_t countBankConflicts(const std::array<int64_t, kMaxLanes> &addresses,
+                           size_t bytes, bool isWrite, std::string_view target);
 
 } // namespace mlir::pcf::emulator
 

@@ -9,10 +9,11 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace mlir::pcf::emulator {
 
-constexpr int kLanes = 64;
+constexpr int kMaxLanes = 64;
 constexpr int kMaxWaves = 16;
 
 class Machine;
@@ -21,7 +22,7 @@ struct Thread;
 
 /// Where compiled code leaves the operands of a site, and finds its result.
 struct Frame {
-  static constexpr size_t kSlotBytes = 128, kSlots = 10;
+  static constexpr size_t kSlotBytes = 128, kSlots = 12;
 
   std::byte *result() { return slots[0].data(); }
   std::byte *operand(size_t index) { return slots[index + 1].data(); }
@@ -53,6 +54,7 @@ struct Site {
 };
 
 /// Each of the hardware's two counters completes its accesses in order.
+/// NVIDIA's chips count only asynchronous copies as global.
 enum Counter : uint8_t { SharedCounter, GlobalCounter };
 
 /// How many of a thread's accesses on one counter have come how far.
@@ -62,18 +64,26 @@ struct Progress {
   uint32_t issuedInWave = 0, completedInWave = 0;
   /// As of the last barrier of the workgroup.
   uint32_t published = 0;
+
+  /// Completes all but the newest `inFlight`.
+  void complete(uint32_t inFlight) {
+    if (issued > completed + inFlight)
+      completed = issued - inFlight;
+  }
 };
 
 struct Thread {
-  int id = 0;
+  int id = 0, lanes = 0;
   std::array<Progress, 2> progress;
+  /// How many copies it had issued at the end of each group of them.
+  std::vector<uint32_t> groups;
   /// Where it waits for the rest of its wave, if it does.
   const Site *site = nullptr;
   Frame *frame = nullptr;
   bool isDone = false;
 
-  int getWave() const { return id / kLanes; }
-  int getLane() const { return id % kLanes; }
+  int getWave() const { return id / lanes; }
+  int getLane() const { return id % lanes; }
 };
 
 } // namespace mlir::pcf::emulator

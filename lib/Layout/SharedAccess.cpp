@@ -9,8 +9,74 @@ constexpr int64_t kChunkBytes = 16;
 constexpr int64_t kBankBytes = 4;
 constexpr int64_t kTransposedElements = 4;
 
-TransposedSource pcf::getTransposedSource(AffineExpr lane) {
-  return {lane.floorDiv(16) * 16 + lane % 4 * 4, (lane % 16).floorDiv(4)};
+SharedAccess::Named SharedAccess::getNamed(AffineExpr lane,
+                                           int64_t elementBytes) const {
+  if (!spread)
+    return {lane.floorDiv(16) * 16 + lane % 4 * 4, (lane % 16).floorDiv(4)};
+  int64_t perWord = kBankBytes / elementBytes;
+  AffineExpr wave = lane.floorDiv(32) * 32, row = lane % 8;
+  AffineExpr first =
+      lane.floorDiv(8) % (std::ssize(elements) / perWord) * perWord;
+  return transposed ? Named{wave + row.floorDiv(2), first + row % 2}
+                    : Named{wave + row * 4, first};
+}
+
+int64_t SharedAccess::getNamedBytes(int64_t elementBytes) const {
+  return spread ? kChunkBytes : std::ssize(elements) * elementBytes;
+}
+
+BankModel BankModel::inRuns(int64_t banks, int64_t lanes, int64_t length) {
+  BankModel model{banks};
+  for (int64_t first = 0; first < lanes; first += length)
+    model.phases.push_back(llvm::to_vector(llvm::seq(first, first + length)));
+  return model;
+}
+
+/// Whether a spread read gives each thread these elements as one word.
+static bool isSpreadWord(ArrayRef<ThreadTable> word, bool transposed) {
+  int64_t perWord = std::ssize(word), perRow = 4 * perWord;
+  for (auto [element, offsets] : llvm::enumerate(word))
+    for (int64_t thread : llvm::seq<int64_t>(std::ssize(offsets))) {
+      int64_t quad = thread % 32 / 4, inQuad = thread % 4;
+      int64_t row = transposed ? offsets[thread - 4 * quad]
+                               : word.front()[thread - inQuad];
+      int64_t inRow =
+          transposed ? quad : inQuad * perWord + static_cast<int64_t>(element);
+      if (row % perRow || offsets[thread] != row + inRow)
+        return false;
+    }
+  return true;
+}
+
+/// Empty unless spread reads can bring all of the elements.
+static SmallVector<SharedAccess> groupSpreadReads(ArrayRef<ThreadTable> offsets,
+                                                  int64_t elementBytes,
+                                                  int64_t pairedRow,
+                                                  bool transposed) {
+  int64_t perWord = kBankBytes / elementBytes, count = std::ssize(offsets);
+  if (!perWord || count % perWord || (transposed && perWord != 2))
+    return {};
+  SmallVector<int64_t> words;
+  for (int64_t first = 0; first < count; first += perWord) {
+    if (!isSpreadWord(offsets.slice(first, perWord), transposed))
+      return {};
+    words.push_back(first);
+  }
+  if (pairedRow)
+    llvm::sort(words, [&](int64_t a, int64_t b) {
+      return std::tuple(a / (2 * pairedRow), a % pairedRow, a) <
+             std::tuple(b / (2 * pairedRow), b % pairedRow, b);
+    });
+  SmallVector<SharedAccess> accesses;
+  for (ArrayRef<int64_t> rest = words; !rest.empty();) {
+    size_t taken = llvm::bit_floor(std::min<size_t>(rest.size(), 4));
+    accesses.push_back({{}, transposed, /*spread=*/true});
+    for (int64_t first : rest.take_front(taken))
+      llvm::append_range(accesses.back().elements,
+                         llvm::seq(first, first + perWord));
+    rest = rest.drop_front(taken);
+  }
+  return accesses;
 }
 
 /// Whether each four adjacent lanes hold four adjacent, aligned elements.
@@ -45,10 +111,16 @@ findRun(ArrayRef<ThreadTable> offsets, int64_t first, int64_t limit,
 
 SmallVector<SharedAccess>
 pcf::groupSharedAccesses(ArrayRef<ThreadTable> offsets, int64_t elementBytes,
-                         bool canTranspose) {
+                         SharedReads reads) {
   SmallVector<SharedAccess> accesses;
+  for (bool transposed : {false, true})
+    if (reads.canSpread && accesses.empty())
+      accesses =
+          groupSpreadReads(offsets, elementBytes, reads.pairedRow, transposed);
+  if (!accesses.empty())
+    return accesses;
   auto elements = llvm::to_vector(llvm::seq<int64_t>(std::ssize(offsets)));
-  if (canTranspose && elementBytes == 2 &&
+  if (reads.canTranspose && !reads.canSpread && elementBytes == 2 &&
       offsets.size() % kTransposedElements == 0 &&
       llvm::all_of(offsets, liesAcrossLanes)) {
     for (ArrayRef<int64_t> rest = elements; !rest.empty();
@@ -81,11 +153,12 @@ pcf::groupSharedAccesses(ArrayRef<ThreadTable> offsets, int64_t elementBytes,
 
 ThreadTable pcf::getNamedOffsets(const SharedAccess &access,
                                  ArrayRef<ThreadTable> offsets,
-                                 MLIRContext *context) {
+                                 int64_t elementBytes, MLIRContext *context) {
   ThreadTable named = offsets[access.elements.front()];
-  if (!access.transposed)
+  if (!access.crossesLanes())
     return named;
-  auto [source, element] = getTransposedSource(getAffineDimExpr(0, context));
+  auto [source, element] =
+      access.getNamed(getAffineDimExpr(0, context), elementBytes);
   for (int64_t lane : llvm::seq<int64_t>(std::ssize(named)))
     named[lane] = offsets[access.elements[evaluate(element, lane)]]
                          [evaluate(source, lane)];

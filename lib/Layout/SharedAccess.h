@@ -11,30 +11,42 @@ namespace mlir::pcf {
 /// A number for each thread.
 using ThreadTable = SmallVector<int64_t, 0>;
 
+/// The reads in which lanes get what other lanes have named, as `pcf_gpu.load`
+/// has them.
+struct SharedReads {
+  /// A target that can spread transposes only as it does so.
+  bool canTranspose = false, canSpread = false;
+  /// If set, the vector is made of rows of this many elements, and an
+  /// instruction wants the words of each two rows to alternate.
+  int64_t pairedRow = 0;
+};
+
 /// Elements of a vector that one instruction moves.
 struct SharedAccess {
   SmallVector<int64_t> elements;
-  /// Unless set, the elements are adjacent in memory, in this order. If set,
-  /// they come from a transposing read: see `getTransposedSource`.
-  bool transposed = false;
-};
+  /// Unless one is set, the elements are adjacent in memory, in this order.
+  bool transposed = false, spread = false;
 
-/// In a transposing read of 16-bit elements, lane `lane` names the address of
-/// element `element` of lane `source`.
-struct TransposedSource {
-  AffineExpr source, element;
+  bool crossesLanes() const { return transposed || spread; }
+  /// If it does, `lane` names the address of the access's element `element` on
+  /// lane `source`.
+  struct Named {
+    AffineExpr source, element;
+  };
+  Named getNamed(AffineExpr lane, int64_t elementBytes) const;
+  /// How many bytes lie at each address that is named.
+  int64_t getNamedBytes(int64_t elementBytes) const;
 };
-TransposedSource getTransposedSource(AffineExpr lane);
 
 /// Groups elements, given the offset of each on each thread, into the fewest
 /// aligned accesses of up to 16 bytes.
 SmallVector<SharedAccess> groupSharedAccesses(ArrayRef<ThreadTable> offsets,
                                               int64_t elementBytes,
-                                              bool canTranspose);
+                                              SharedReads reads);
 
 /// The offsets that the threads name for `access`.
 ThreadTable getNamedOffsets(const SharedAccess &access,
-                            ArrayRef<ThreadTable> offsets,
+                            ArrayRef<ThreadTable> offsets, int64_t elementBytes,
                             MLIRContext *context);
 
 /// How the banks serve one width of access.
@@ -42,6 +54,9 @@ struct BankModel {
   int64_t banks;
   /// The lanes that are served together.
   SmallVector<SmallVector<int64_t>> phases;
+
+  /// Phases of `length` adjacent lanes.
+  static BankModel inRuns(int64_t banks, int64_t lanes, int64_t length);
 };
 
 /// One instruction of one wave.

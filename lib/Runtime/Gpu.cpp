@@ -1,6 +1,5 @@
 #include "Runtime/Gpu.h"
 
-#include <array>
 #include <cstring>
 #include <dlfcn.h>
 
@@ -9,10 +8,7 @@ using namespace mlir::pcf::runtime;
 namespace {
 class Hip final : public Gpu {
 public:
-  static constexpr std::array kLibraries{"libamdhip64.so.7",
-                                         "libamdhip64.so.6"};
-
-  explicit Hip(void *library) : Gpu(library) {}
+  explicit Hip(void *library) : Gpu(Kind::Hip, library) {}
 
 private:
   /// The parts of `hipDeviceProp_tR0600`, whose layout its name fixes.
@@ -35,7 +31,64 @@ private:
   Entry<int *> getDevice{this, "hipGetDevice"};
   Entry<Properties *, int> getProperties{this, "hipGetDevicePropertiesR0600"};
 };
+
+class Cuda final : public Gpu {
+public:
+  explicit Cuda(void *library) : Gpu(Kind::Cuda, library) {}
+
+  std::optional<Error> allowSharedBytes(void *kernel,
+                                        int bytes) const override {
+    constexpr int kMaxDynamicSharedBytes = 8;
+    return setKernelAttribute(kernel, kMaxDynamicSharedBytes, bytes);
+  }
+
+  std::optional<Error> enter() const override {
+    void *current = nullptr;
+    std::optional<Error> error = getContext(&current);
+    return error || current ? error : setContext(context);
+  }
+
+private:
+  /// A thread without a context gets the first device's, as with CUDA's own
+  /// runtime. Like that one, we keep it until the process ends.
+  Result<std::string> attach() override {
+    constexpr int kMajor = 75, kMinor = 76;
+    std::optional<Error> error = getContext(&context);
+    if (!error && !context)
+      error = retainContext(&context, 0);
+    if (error)
+      return *error;
+    int device = 0, major = 0, minor = 0;
+    for (const std::optional<Error> &failure :
+         {enter(), getDevice(&device), getAttribute(&major, kMajor, device),
+          getAttribute(&minor, kMinor, device)})
+      if (failure)
+        return *failure;
+    return "sm_" + std::to_string(10 * major + minor);
+  }
+
+  void *context = nullptr;
+  Entry<void **> getContext{this, "cuCtxGetCurrent"};
+  Entry<void *> setContext{this, "cuCtxSetCurrent"};
+  Entry<void **, int> retainContext{this, "cuDevicePrimaryCtxRetain"};
+  Entry<int *> getDevice{this, "cuCtxGetDevice"};
+  Entry<int *, int, int> getAttribute{this, "cuDeviceGetAttribute"};
+  Entry<void *, int, int> setKernelAttribute{this, "cuFuncSetAttribute"};
+};
 } // namespace
+
+template <typename Driver>
+static Result<std::unique_ptr<Gpu>>
+load(std::initializer_list<const char *> files, const std::string &what,
+     const std::string &remedy) {
+  std::string reasons;
+  for (const char *file : files) {
+    if (void *library = dlopen(file, RTLD_NOW))
+      return std::unique_ptr<Gpu>(std::make_unique<Driver>(library));
+    reasons += std::string(reasons.empty() ? "" : "; ") + dlerror();
+  }
+  return Error{"cannot load " + what + " (" + reasons + "); " + remedy};
+}
 
 void *Gpu::resolve(const char *name) {
   void *function = dlsym(library, name);
@@ -53,22 +106,21 @@ std::optional<Error> Gpu::check(const char *name, int status) const {
                ": " + (text ? text : "an unknown error")};
 }
 
-std::string_view Gpu::getDriverName(const std::string &) { return "hip"; }
+std::string_view Gpu::getDriverName(const std::string &target) {
+  return target.starts_with("sm_") ? "cuda" : "hip";
+}
 
 Result<std::unique_ptr<Gpu>> Gpu::open(const std::string &target) {
-  std::unique_ptr<Gpu> gpu;
-  std::string reasons;
-  for (const char *name : Hip::kLibraries) {
-    if (void *library = dlopen(name, RTLD_NOW)) {
-      gpu = std::make_unique<Hip>(library);
-      break;
-    }
-    reasons += std::string(reasons.empty() ? "" : "; ") + dlerror();
-  }
-  if (!gpu)
-    return Error{
-        "cannot load the HIP runtime (" + reasons +
-        "); install ROCm 6 or 7, and put its libraries on LD_LIBRARY_PATH"};
+  auto loaded = getDriverName(target) == "cuda"
+                    ? load<Cuda>({"libcuda.so.1"}, "the CUDA driver",
+                                 "install NVIDIA's driver, 525 or newer")
+                    : load<Hip>({"libamdhip64.so.7", "libamdhip64.so.6"},
+                                "the HIP runtime",
+                                "install ROCm 6 or 7, and put its libraries on "
+                                "LD_LIBRARY_PATH");
+  if (!loaded)
+    return loaded;
+  std::unique_ptr<Gpu> gpu = std::move(*loaded);
   if (gpu->missing)
     return Error{"the GPU's runtime lacks " + std::string(gpu->missing) +
                  "; install a newer one"};

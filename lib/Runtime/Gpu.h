@@ -16,12 +16,15 @@ using Handle = std::shared_ptr<void>;
 /// The driver of the calling thread's current device.
 class Gpu {
 public:
+  enum class Kind : uint8_t { Hip, Cuda };
+
   /// One of the driver's functions.
   template <typename... Arguments>
   class Entry {
   public:
-    Entry(Gpu *gpu, const char *name)
-        : gpu(gpu), name(name),
+    Entry(Gpu *gpu, const char *name) : Entry(gpu, name, name) {}
+    Entry(Gpu *gpu, const char *inHip, const char *inCuda)
+        : gpu(gpu), name(gpu->kind == Kind::Hip ? inHip : inCuda),
           function(
               reinterpret_cast<int (*)(Arguments...)>(gpu->resolve(name))) {}
 
@@ -58,8 +61,16 @@ public:
     return Handle(made, destroy.function);
   }
 
+  /// Lets a kernel be launched with so much shared memory.
+  virtual std::optional<Error> allowSharedBytes(void *kernel, int bytes) const {
+    return std::nullopt;
+  }
+  /// Must come before a thread's first call, if that is not the one that opened
+  /// the driver.
+  virtual std::optional<Error> enter() const { return std::nullopt; }
+
 protected:
-  explicit Gpu(void *library) : library(library) {}
+  Gpu(Kind kind, void *library) : kind(kind), library(library) {}
 
   /// Makes sure that the thread has a device, and gives the name of its target.
   virtual Result<std::string> attach() = 0;
@@ -68,47 +79,62 @@ private:
   void *resolve(const char *name);
   std::optional<Error> check(const char *name, int status) const;
 
+  Kind kind;
   /// It is never closed: drivers leave threads and exit handlers behind.
   void *library;
   /// The first function that the library lacks.
   const char *missing = nullptr;
 
-  Entry<unsigned> initialize{this, "hipInit"};
-  Entry<int *> countDevices{this, "hipGetDeviceCount"};
-  Entry<int, const char **> describeStatus{this, "hipDrvGetErrorString"};
+  Entry<unsigned> initialize{this, "hipInit", "cuInit"};
+  Entry<int *> countDevices{this, "hipGetDeviceCount", "cuDeviceGetCount"};
+  Entry<int, const char **> describeStatus{this, "hipDrvGetErrorString",
+                                           "cuGetErrorString"};
 
 public:
-  Entry<void **, const void *> loadModule{this, "hipModuleLoadData"};
-  Entry<void *> unloadModule{this, "hipModuleUnload"};
-  Entry<void **, void *, const char *> getKernel{this, "hipModuleGetFunction"};
+  Entry<void **, const void *> loadModule{this, "hipModuleLoadData",
+                                          "cuModuleLoadData"};
+  Entry<void *> unloadModule{this, "hipModuleUnload", "cuModuleUnload"};
+  Entry<void **, void *, const char *> getKernel{this, "hipModuleGetFunction",
+                                                 "cuModuleGetFunction"};
   Entry<void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
         unsigned, void *, void **, void **>
-      launchKernel{this, "hipModuleLaunchKernel"};
+      launchKernel{this, "hipModuleLaunchKernel", "cuLaunchKernel"};
 
-  Entry<void **, size_t> allocate{this, "hipMalloc"};
-  Entry<void *> free{this, "hipFree"};
-  Entry<void **, size_t, void *> allocateOnStream{this, "hipMallocAsync"};
-  Entry<void *, void *> freeOnStream{this, "hipFreeAsync"};
-  Entry<void *, void *, size_t> upload{this, "hipMemcpyHtoD"};
-  Entry<void *, void *, size_t> download{this, "hipMemcpyDtoH"};
-  Entry<void *, unsigned char, size_t, void *> fill{this, "hipMemsetD8Async"};
+  Entry<void **, size_t> allocate{this, "hipMalloc", "cuMemAlloc_v2"};
+  Entry<void *> free{this, "hipFree", "cuMemFree_v2"};
+  Entry<void **, size_t, void *> allocateOnStream{this, "hipMallocAsync",
+                                                  "cuMemAllocAsync"};
+  Entry<void *, void *> freeOnStream{this, "hipFreeAsync", "cuMemFreeAsync"};
+  Entry<void *, void *, size_t> upload{this, "hipMemcpyHtoD",
+                                       "cuMemcpyHtoD_v2"};
+  Entry<void *, void *, size_t> download{this, "hipMemcpyDtoH",
+                                         "cuMemcpyDtoH_v2"};
+  Entry<void *, unsigned char, size_t, void *> fill{this, "hipMemsetD8Async",
+                                                    "cuMemsetD8Async"};
 
-  Entry<void **, unsigned> createStream{this, "hipStreamCreateWithFlags"};
-  Entry<void *> destroyStream{this, "hipStreamDestroy"};
-  Entry<void *> awaitStream{this, "hipStreamSynchronize"};
+  Entry<void **, unsigned> createStream{this, "hipStreamCreateWithFlags",
+                                        "cuStreamCreate"};
+  Entry<void *> destroyStream{this, "hipStreamDestroy", "cuStreamDestroy_v2"};
+  Entry<void *> awaitStream{this, "hipStreamSynchronize",
+                            "cuStreamSynchronize"};
 
-  Entry<void **, unsigned> createEvent{this, "hipEventCreateWithFlags"};
-  Entry<void *> destroyEvent{this, "hipEventDestroy"};
-  Entry<void *, void *> recordEvent{this, "hipEventRecord"};
-  Entry<float *, void *, void *> getMilliseconds{this, "hipEventElapsedTime"};
+  Entry<void **, unsigned> createEvent{this, "hipEventCreateWithFlags",
+                                       "cuEventCreate"};
+  Entry<void *> destroyEvent{this, "hipEventDestroy", "cuEventDestroy_v2"};
+  Entry<void *, void *> recordEvent{this, "hipEventRecord", "cuEventRecord"};
+  Entry<float *, void *, void *> getMilliseconds{this, "hipEventElapsedTime",
+                                                 "cuEventElapsedTime"};
 
-  Entry<void *, int> beginCapture{this, "hipStreamBeginCapture"};
-  Entry<void *, void **> endCapture{this, "hipStreamEndCapture"};
-  Entry<void *> destroyGraph{this, "hipGraphDestroy"};
+  Entry<void *, int> beginCapture{this, "hipStreamBeginCapture",
+                                  "cuStreamBeginCapture_v2"};
+  Entry<void *, void **> endCapture{this, "hipStreamEndCapture",
+                                    "cuStreamEndCapture"};
+  Entry<void *> destroyGraph{this, "hipGraphDestroy", "cuGraphDestroy"};
   Entry<void **, void *, unsigned long long> createReplay{
-      this, "hipGraphInstantiateWithFlags"};
-  Entry<void *> destroyReplay{this, "hipGraphExecDestroy"};
-  Entry<void *, void *> launchReplay{this, "hipGraphLaunch"};
+      this, "hipGraphInstantiateWithFlags", "cuGraphInstantiateWithFlags"};
+  Entry<void *> destroyReplay{this, "hipGraphExecDestroy",
+                              "cuGraphExecDestroy"};
+  Entry<void *, void *> launchReplay{this, "hipGraphLaunch", "cuGraphLaunch"};
 };
 
 } // namespace mlir::pcf::runtime

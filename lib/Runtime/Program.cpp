@@ -22,11 +22,16 @@ Result<Program> Program::load(const std::string &binary, Manifest manifest) {
                  code.error().message};
   program.code = *code;
   for (const Function &function : program.manifest.functions)
-    for (const Launch &launch : function.launches)
-      if (auto error = gpu.getKernel(&program.kernels[launch.kernel],
-                                     code->get(), launch.kernel.c_str()))
+    for (const Launch &launch : function.launches) {
+      void *&kernel = program.kernels[launch.kernel];
+      if (auto error =
+              gpu.getKernel(&kernel, code->get(), launch.kernel.c_str()))
         return Error{"the binary has no kernel " + launch.kernel + ": " +
                      error->message};
+      if (auto error = gpu.allowSharedBytes(
+              kernel, static_cast<int>(launch.dynamicSharedBytes)))
+        return *error;
+    }
   return program;
 }
 
@@ -105,6 +110,8 @@ std::optional<Error> Program::launch(const Binding &binding,
     return Error{"@" + function.name + " has " + std::to_string(count) +
                  " arguments and outputs, but got " +
                  std::to_string(values.size())};
+  if (std::optional<Error> error = gpu->enter())
+    return error;
   size_t bytes = countWorkspaceBytes(binding);
   bool ownsWorkspace = !workspace && bytes;
   if (ownsWorkspace)

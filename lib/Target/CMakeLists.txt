@@ -1,12 +1,20 @@
 pcf_dialect(AMDGPU/AMDGPU.td AMDGPU/AMDGPU pcf_amdgpu)
+pcf_dialect(NVPTX/NVPTX.td NVPTX/NVPTX pcf_nvptx)
 pcf_library(PCFTarget
   AMDGPU/Chips.cpp
   AMDGPU/Convert.cpp
   AMDGPU/ConvertMemory.cpp
-  AMDGPU/ConvertReductions.cpp
-  AMDGPU/Expand.cpp
   AMDGPU/Instructions.cpp
   AMDGPU/Serialize.cpp
+  LLVM/BackEnd.cpp
+  LLVM/Expand.cpp
+  LLVM/KernelConverter.cpp
+  LLVM/MemoryConverter.cpp
+  NVPTX/Chips.cpp
+  NVPTX/Convert.cpp
+  NVPTX/ConvertMemory.cpp
+  NVPTX/Instructions.cpp
+  NVPTX/Serialize.cpp
   Registry.cpp
   LINK PCFAnalysis PCFTransforms)
 if(PCF_ENABLE_LLD)

@@ -1,4 +1,10 @@
 #include "Target/AMDGPU/AMDGPU.h"
+#include "Target/NVPTX/NVPTX.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -6,7 +12,8 @@ using namespace mlir::pcf;
 const Target *pcf::findTarget(StringRef name, StringRef chip,
                               function_ref<InFlightDiagnostic()> emitError) {
   SetVector<StringRef> names, chips;
-  for (const Target *target : amd::getTargets()) {
+  for (const Target *target : llvm::concat<const Target *const>(
+           amd::getTargets(), nvptx::getTargets())) {
     names.insert(target->getChip().target);
     if (target->getChip().target != name)
       continue;
@@ -24,5 +31,10 @@ const Target *pcf::findTarget(StringRef name, StringRef chip,
 }
 
 void pcf::registerTargetDialects(DialectRegistry &registry) {
+  registry.insert<LLVM::LLVMDialect>();
+  registerBuiltinDialectTranslation(registry);
+  registerGPUDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
   amd::registerDialects(registry);
+  nvptx::registerDialects(registry);
 }

@@ -25,12 +25,23 @@ struct Resources {
   int64_t lanes, maxWaves;
   /// The processors of a compute unit; each runs whole waves.
   int64_t processors, wavesPerProcessor;
-  /// The 32-bit registers of one lane: what a wave can name for any use, and
-  /// what the waves on a processor have between them.
-  int64_t waveRegisters, processorRegisters;
-  /// Shared memory, and the steps in which it and registers are handed out.
-  int64_t sharedBytes, sharedGranule, registerGranule;
-  bool hasAsyncCopies, hasTransposingReads;
+  /// The 32-bit registers of one lane: what a wave can name for any use, what
+  /// it can have in all, and what the waves on a processor have between them.
+  int64_t waveRegisters, maxRegisters, processorRegisters;
+  /// Shared memory, and how much of it a kernel gets unless its launch asks.
+  int64_t sharedBytes, staticSharedBytes;
+  /// The steps in which shared memory and registers are handed out.
+  int64_t sharedGranule, registerGranule;
+  /// Of a plan. More than 2 take asynchronous copies.
+  int64_t maxStages;
+  SharedReads reads;
+  /// Whether the waves on a processor overlap best when barriers make them
+  /// take turns. If not, each should overlap its own reads and products.
+  bool takesTurns;
+  /// Whether a binary has its registers allocated, or leaves that to a driver.
+  bool allocatesRegisters;
+
+  bool hasAsyncCopies() const { return maxStages > 2; }
 
   /// How many such workgroups a compute unit runs at once.
   int64_t countResident(int64_t waves, int64_t registers, int64_t bytes) const {
@@ -44,6 +55,19 @@ struct Resources {
                                       fit(sharedBytes, bytes, sharedGranule)),
                              1);
   }
+};
+
+/// The constants of the planner's model, in cycles of a compute unit.
+struct Pace {
+  /// What it can count on from the second-level cache, and from shared memory
+  /// for a write and a read together.
+  double loadBytesPerCycle, sharedBytesPerCycle;
+  /// From asking memory for a line to having it.
+  double latency;
+  /// For waves to hand each other data through shared memory.
+  double barrier;
+  /// From the end of a kernel, or of a workgroup, to the start of the next.
+  double launch, dispatch;
 };
 
 /// What one compiled kernel takes.
@@ -68,6 +92,7 @@ public:
 
   virtual const Chip &getChip() const = 0;
   virtual Resources getResources() const = 0;
+  virtual Pace getPace() const = 0;
 
   /// Those that work on narrower types, and then the deeper ones, come first.
   virtual SmallVector<pcf_gpu::InstructionAttrInterface>

@@ -20,12 +20,12 @@ static cl::opt<std::string> inputPath(cl::Positional, cl::Required,
                                       cl::desc("FILE|-"),
                                       cl::cat(getOptionCategory()));
 static cl::opt<std::string>
-    target("target", cl::desc("gfx90a, gfx942 (the default) or gfx950"),
+    target("target", cl::desc("gfx90a, gfx942 (the default), gfx950 or sm_90"),
            cl::init(CompileOptions().target), cl::cat(getOptionCategory()));
-static cl::opt<std::string>
-    chip("chip",
-         cl::desc("The chip to plan for: mi250x, mi300x, mi325x or mi355x"),
-         cl::cat(getOptionCategory()));
+static cl::opt<std::string> chip(
+    "chip",
+    cl::desc("The chip to plan for: mi250x, mi300x, mi325x, mi355x or h100"),
+    cl::cat(getOptionCategory()));
 static cl::opt<std::string> tile("tile",
                                  cl::desc("The workgroup tile and K step"),
                                  cl::value_desc("MxNxK"),

@@ -14,10 +14,9 @@ using namespace mlir;
 using namespace mlir::pcf;
 namespace cl = llvm::cl;
 
-static cl::opt<std::string> device("device",
-                                   cl::desc("Where to run: emulator or hip"),
-                                   cl::init("emulator"),
-                                   cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    device("device", cl::desc("Where to run: emulator, hip or cuda"),
+           cl::init("emulator"), cl::cat(getOptionCategory()));
 static cl::list<std::string>
     inputPaths("input",
                cl::desc("The next argument; all are random if none is given"),
@@ -164,7 +163,17 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
     return failure();
   ModuleOp reference = named ? *named : module;
   // Going all the way to a binary runs the very plan that pcf-compile would
-  // ship.
+  // ship. Where a driver allocates the registers, the binary has no say in
+  // that.
+  const Target *target = findTarget(options.target, options.chip,
+                                    [&] { return emitError(module.getLoc()); });
+  if (!target)
+    return failure();
+  if (!target->getResources().allocatesRegisters && device == "emulator" &&
+      casePath.empty())
+    options.emit = Emit::Rocdl;
+  if (options.report != ReportFormat::None)
+    options.emit = Emit::Binary;
   FailureOr<Compiled> compiled = runPipeline(module, options);
   if (failed(compiled))
     return failure();

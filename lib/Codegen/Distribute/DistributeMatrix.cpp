@@ -45,8 +45,9 @@ private:
                                          const Layout &layout, int64_t piece,
                                          StringRef use);
   void copyToShared(const Operand &operand, const Point &step);
-  Value readFragments(const Operand &operand, int64_t block);
-  SmallVector<Value> multiply(ValueRange sums);
+  Slice cutIntoChunks(Slice slice, int64_t firstChunk, int64_t chunks);
+  Value readFragments(const Operand &operand, int64_t block, int64_t round);
+  SmallVector<Value> multiply(ValueRange sums, int64_t round);
   scf::ForOp buildLoop(ValueRange sums, Point &step);
   Value gather(Value sum, ArrayRef<Register> run);
   void writeRun(unsigned result, Value run, ArrayRef<int64_t> indices);
@@ -60,14 +61,26 @@ private:
   Layout accumulator;
   int64_t rowBlocks, columnBlocks;
   SmallVector<Operand, 3> operands;
+  /// Of a K step.
+  int64_t depth;
 };
 } // namespace
+
+/// Where the parts of a row take turns, one turn of each is a chunk. Tiles then
+/// have a dimension for the chunks, so that a lane's share is one slice.
+static int64_t getChunk(const pcf_gpu::Instruction &instruction) {
+  return instruction.run * instruction.parts;
+}
 
 MatrixBuilder::MatrixBuilder(LaneBuilder &lane, const Contraction &contraction)
     : lane(lane), rewriter(lane.rewriter), contraction(contraction),
       instruction(lane.plan.getInstruction().describe()),
       accumulator(lane.plan.getAccumulator().getValue()),
-      rowBlocks(accumulator.domain[2]), columnBlocks(accumulator.domain[3]) {
+      rowBlocks(accumulator.domain[2]), columnBlocks(accumulator.domain[3]),
+      depth(cast<PromotionAttr>(lane.plan.getPromotions()[0])
+                .getShared()
+                .getValue()
+                .domain.back()) {
   for (auto [factor, promotion, sharedTile] :
        llvm::zip_equal(contraction.getFactors(),
                        lane.plan.getPromotions().getAsRange<PromotionAttr>(),
@@ -100,6 +113,19 @@ SmallVector<OpFoldResult> MatrixBuilder::locateInTile(const Operand &operand,
           lane.math.build(start[1], prefix + "_k")};
 }
 
+/// Moves a slice of (row, k), which lies in one chunk, to (row, chunk, k), and
+/// repeats it in so many chunks.
+Slice MatrixBuilder::cutIntoChunks(Slice slice, int64_t firstChunk,
+                                   int64_t chunks) {
+  AffineExpr k = lane.math.getExpr(slice.offsets[1]);
+  int64_t chunk = getChunk(instruction);
+  slice.offsets[1] = lane.math.build(k.floorDiv(chunk) + firstChunk);
+  slice.offsets.push_back(lane.math.build(k % chunk));
+  slice.sizes.insert(slice.sizes.begin() + 1, rewriter.getIndexAttr(chunks));
+  slice.strides.push_back(rewriter.getIndexAttr(1));
+  return slice;
+}
+
 void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
   auto tileType = cast<RefType>(operand.sharedTile.getType());
   ArrayRef<int64_t> unit = ArrayRef(operand.copy.domain).take_back(2);
@@ -118,7 +144,8 @@ void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
     SmallVector<int64_t> last = operand.copy.at(
         {operand.copy.domain[0] - 1, operand.copy.domain[1] - 1, piece, 0, 0});
     bool overruns = false;
-    for (auto [dim, size] : llvm::enumerate(tileType.getShape()))
+    for (auto [dim, size] :
+         llvm::enumerate(std::array{tileType.getShape().front(), depth}))
       if (last[dim] >= size) {
         overruns = true;
         slice.sizes[dim] =
@@ -131,23 +158,36 @@ void MatrixBuilder::copyToShared(const Operand &operand, const Point &step) {
     lane.advance(point, contraction.depth, lane.math.getExpr(offsets[1]));
     Value value = lane.read(lane.root.getDpsInputOperand(operand.factor.input),
                             point, shape, loops, overruns);
+    auto written = llvm::to_vector(unit);
+    if (instruction.run) {
+      slice = cutIntoChunks(slice, 0, 1);
+      written.insert(written.begin() + 1, 1);
+    }
     value = rewriter.createOrFold<vector::ShapeCastOp>(
-        lane.loc, VectorType::get(unit, operand.factor.type), value);
+        lane.loc, VectorType::get(written, operand.factor.type), value);
     value = operand.factor.convert(rewriter, lane.loc, value,
                                    tileType.getElementType());
     WriteSliceOp::create(rewriter, lane.loc, value, operand.sharedTile, slice);
   }
 }
 
-Value MatrixBuilder::readFragments(const Operand &operand, int64_t block) {
+Value MatrixBuilder::readFragments(const Operand &operand, int64_t block,
+                                   int64_t round) {
   MLIRContext *context = rewriter.getContext();
-  ArrayRef<int64_t> shape = ArrayRef(operand.fragments.domain).take_back(2);
+  auto shape = llvm::to_vector(ArrayRef(operand.fragments.domain).take_back(2));
+  if (instruction.run)
+    shape.back() = instruction.run;
   Slice slice{
       locateInTile(operand, operand.fragments, block, "fragment"),
       getAsIndexOpFoldResult(context, shape),
       getAsIndexOpFoldResult(
           context,
           {std::max<int64_t>(operand.fragments.getStep(3).front(), 1), 1})};
+  if (instruction.run) {
+    int64_t chunks = instruction.depth / getChunk(instruction);
+    slice = cutIntoChunks(slice, round * chunks, chunks);
+    shape.insert(shape.begin() + 1, chunks);
+  }
   return ReadSliceOp::create(
       rewriter, lane.named(operand.name),
       VectorType::get(shape, getElementTypeOrSelf(operand.sharedTile)),
@@ -155,12 +195,19 @@ Value MatrixBuilder::readFragments(const Operand &operand, int64_t block) {
 }
 
 /// The sums are in the order of row blocks, products and column blocks.
-SmallVector<Value> MatrixBuilder::multiply(ValueRange sums) {
+SmallVector<Value> MatrixBuilder::multiply(ValueRange sums, int64_t round) {
   DenseMap<std::pair<unsigned, int64_t>, Value> fragments;
   auto getFragments = [&](const Factor &factor, int64_t block) {
     Value &known = fragments[{factor.input, block}];
-    return known = known ? known : readFragments(getOperand(factor), block);
+    return known =
+               known ? known : readFragments(getOperand(factor), block, round);
   };
+  // A round's reads come before its products, so that they can be moved ahead
+  // together.
+  if (instruction.run)
+    for (const Operand &operand : operands)
+      for (int64_t block : llvm::seq(operand.fragments.domain[2]))
+        getFragments(operand.factor, block);
   bool isInteger = instruction.accType.isInteger();
   SmallVector<Value> next;
   for (int64_t rowBlock : llvm::seq(rowBlocks))
@@ -170,7 +217,7 @@ SmallVector<Value> MatrixBuilder::multiply(ValueRange sums) {
         Value rows = getFragments(product.row, rowBlock);
         auto isUnsigned = [&](const Factor &factor) {
           return isInteger && factor.isUnsigned &&
-                 factor.type == instruction.lhsType;
+                 factor.type == instruction.lhs.type;
         };
         next.push_back(pcf_gpu::MmaOp::create(
             rewriter, lane.named("next"), lane.plan.getInstruction(), columns,
@@ -226,24 +273,27 @@ scf::ForOp MatrixBuilder::buildLoop(ValueRange sums, Point &step) {
   return loop;
 }
 
-/// The registers of `run`, which lie in one or two fragments, as one vector.
+/// The registers of `run` as one vector.
 Value MatrixBuilder::gather(Value sum, ArrayRef<Register> run) {
-  auto getFragment = [&](const Register &where) -> Value {
-    return vector::ExtractOp::create(
-        rewriter, lane.loc, sum,
-        ArrayRef{where.columnFragment, where.rowFragment});
-  };
-  Value first = getFragment(run.front()), second = first;
+  llvm::MapVector<int64_t, int64_t> starts;
+  Value joined, last;
   SmallVector<int64_t> mask;
   for (const Register &where : run) {
-    bool inFirst = where.columnFragment == run.front().columnFragment;
-    if (!inFirst && second == first)
-      second = getFragment(where);
-    mask.push_back(where.element +
-                   (inFirst ? 0 : instruction.getResultElements()));
+    int64_t held = std::ssize(starts) * instruction.getResultElements();
+    auto [start, isNew] = starts.try_emplace(where.columnFragment, held);
+    mask.push_back(start->second + where.element);
+    if (!isNew)
+      continue;
+    joined = joined
+                 ? rewriter.createOrFold<vector::ShuffleOp>(
+                       lane.loc, joined, last, llvm::to_vector(llvm::seq(held)))
+                 : last;
+    last = vector::ExtractOp::create(
+        rewriter, lane.loc, sum,
+        ArrayRef{where.columnFragment, where.rowFragment});
   }
-  return rewriter.createOrFold<vector::ShuffleOp>(lane.loc, first, second,
-                                                  mask);
+  return rewriter.createOrFold<vector::ShuffleOp>(
+      lane.loc, joined ? joined : last, last, mask);
 }
 
 /// Adds the init to a run of sums, rounds it to the result's type and writes
@@ -326,7 +376,10 @@ void MatrixBuilder::build() {
   for (const Operand &operand : operands)
     copyToShared(operand, step);
   BarrierOp::create(rewriter, lane.loc, workgroup);
-  SmallVector<Value> next = multiply(loop.getRegionIterArgs());
+  auto next = llvm::to_vector_of<Value>(loop.getRegionIterArgs());
+  for (int64_t round :
+       llvm::seq(instruction.run ? depth / instruction.depth : 1))
+    next = multiply(next, round);
   // A slower wave may still be reading what the next step overwrites.
   BarrierOp::create(rewriter, lane.loc, workgroup);
   scf::YieldOp::create(rewriter, lane.loc, next);
@@ -347,12 +400,20 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root,
   SmallVector<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles;
   for (auto promotion : plan.getPromotions().getAsRange<PromotionAttr>()) {
     Type type = contraction.isRowInput(promotion.getInput())
-                    ? instruction.rhsType
-                    : instruction.lhsType;
+                    ? instruction.rhs.type
+                    : instruction.lhs.type;
+    Layout layout = promotion.getShared().getValue();
+    if (int64_t chunk = getChunk(instruction)) {
+      AffineExpr row, index, k;
+      bindDims(rewriter.getContext(), row, index, k);
+      layout.domain = {layout.domain[0], layout.domain[1] / chunk, chunk};
+      layout.map =
+          AffineMap::get(3, 0, layout.at({row, index * chunk + k}).front());
+    }
     tiles.emplace_back(
-        RefType::get(promotion.getShared().getValue().domain, type,
+        RefType::get(layout.domain, type,
                      SubgroupScopeAttr::get(rewriter.getContext())),
-        promotion.getShared());
+        pcf_gpu::LayoutAttr::get(rewriter.getContext(), layout));
   }
   LaneBuilder lane(rewriter, root, stored, tiles);
   MatrixBuilder(lane, contraction).build();

@@ -5,10 +5,6 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// From the end of one kernel to the start of the next.
-constexpr double kLaunchCycles = 4000;
-/// From the end of one workgroup to the start of the next in its place.
-constexpr double kDispatchCycles = 500;
 /// A shorter reduction is not split unless the user says so.
 constexpr int64_t kMinSplitDepth = 1024;
 constexpr int64_t kMinPartDepth = 256;
@@ -45,6 +41,7 @@ static SmallVector<int64_t> findSplits(const Problem &problem,
 static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
                               const Demand &demand, int64_t split) {
   const Chip &chip = problem.target.getChip();
+  Pace pace = problem.target.getPace();
   double steps = problem.countSteps(tile, split);
   double busy = demand.busy.perStep * steps + demand.busy.once;
   double alone = demand.alone.perStep * steps + demand.alone.once;
@@ -67,7 +64,7 @@ static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
       partBytes +=
           static_cast<double>(getElementBytes(type)) *
           static_cast<double>(problem.getExtent(getResultLoops(problem.root)));
-    cycles += kLaunchCycles + 2 * kLatencyCycles +
+    cycles += pace.launch + 2 * pace.latency +
               2 * partBytes * static_cast<double>(split) / chip.bytesPerSecond *
                   chip.clockHz;
   }
@@ -77,7 +74,7 @@ static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
   return {cycles, split,
           demand.resident == 1 && !problem.isTiled && rounds >= kManyRounds &&
               ShapedType::isStaticShape(problem.sizes) &&
-              kDispatchCycles > kWorthSaving * busy,
+              pace.dispatch > kWorthSaving * busy,
           demand.resident};
 }
 

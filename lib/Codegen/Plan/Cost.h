@@ -9,13 +9,6 @@
 
 namespace mlir::pcf {
 
-/// What a compute unit can count on from the second-level cache.
-constexpr double kLoadBytesPerCycle = 32;
-/// From asking memory for a line to having it.
-constexpr double kLatencyCycles = 700;
-
-/// For waves to hand each other data through shared memory.
-constexpr double kBarrierCycles = 200;
 /// What a wave issues before its first step, and for each of a lane's results.
 constexpr double kStartInstructions = 24, kEpilogueInstructions = 12;
 

@@ -30,8 +30,9 @@ public:
       : problem(problem), contraction(contraction), shape(shape),
         instruction(shape.instruction.describe()),
         context(shape.instruction.getContext()), lanes(instruction.getLanes()),
-        bytes(getElementBytes(instruction.lhsType)),
-        laneDepth(shape.depth * instruction.side / lanes) {
+        bytes(getElementBytes(instruction.lhs.type)),
+        laneDepth(shape.depth / instruction.parts),
+        reads(problem.target.getResources().reads) {
     bindDims(context, wave, lane);
   }
 
@@ -41,6 +42,10 @@ public:
 private:
   AffineExpr getDim(unsigned position) const {
     return getAffineDimExpr(position, context);
+  }
+  /// Whether it is the reads that transpose an operand whose K is strided.
+  bool readsTranspose() const {
+    return shape.isDirect() || (reads.canSpread && bytes == 2);
   }
   bool isInterleaved(bool isRow) const;
   AffineExpr getPosition(bool isRow, AffineExpr block, AffineExpr fragment,
@@ -57,8 +62,9 @@ private:
   Instruction instruction;
   MLIRContext *context;
   int64_t lanes, bytes;
-  /// The adjacent elements of a K step that one lane feeds to the instructions.
+  /// The elements of a K step that one lane feeds to the instructions.
   int64_t laneDepth;
+  SharedReads reads;
   AffineExpr wave, lane;
 };
 } // namespace
@@ -83,7 +89,7 @@ bool LayoutBuilder::isInterleaved(bool isRow) const {
         return contraction.isRowInput(factor.input) == isRow &&
                isDepthStrided(problem.root, contraction, factor.input);
       });
-  return strided ? shape.stages != 3 : !isRow;
+  return strided ? !readsTranspose() : !isRow;
 }
 
 /// Where row `index` of one of a wave's fragments lies along a side of the
@@ -91,14 +97,14 @@ bool LayoutBuilder::isInterleaved(bool isRow) const {
 AffineExpr LayoutBuilder::getPosition(bool isRow, AffineExpr block,
                                       AffineExpr fragment,
                                       AffineExpr index) const {
-  const Side &side = isRow ? shape.rows : shape.columns;
+  const Side &side = shape.getSide(isRow);
   AffineExpr share = isRow ? wave.floorDiv(shape.columns.waves) : wave;
   if (side.waves == 1 || (!isRow && shape.rows.waves > 1))
     share = share % side.waves;
   AffineExpr start =
-      (block * side.waves + share) * (side.fragments * instruction.side);
+      (block * side.waves + share) * (side.fragments * side.length);
   return start + (isInterleaved(isRow) ? index * side.fragments + fragment
-                                       : fragment * instruction.side + index);
+                                       : fragment * side.length + index);
 }
 
 /// The instructions with which the first wave moves its first piece.
@@ -112,26 +118,25 @@ SmallVector<BankAccess> LayoutBuilder::getBankAccesses(const Layout &threads,
           llvm::map_to_vector<0>(llvm::seq(lanes), [&](int64_t id) {
             return shared.at(threads.at({0, id, 0, i, j})).front();
           }));
-  bool canTranspose =
-      !isWrite && problem.target.getResources().hasTransposingReads;
   SmallVector<SharedAccess> accesses =
-      groupSharedAccesses(offsets, bytes, canTranspose);
+      groupSharedAccesses(offsets, bytes, isWrite ? SharedReads() : reads);
   // The others differ from the first by a constant, and mostly conflict alike.
-  int64_t width = std::ssize(accesses.front().elements) * bytes;
+  int64_t width = accesses.front().getNamedBytes(bytes);
   return {{&problem.target.getBankModel(width, isWrite), width,
-           getNamedOffsets(accesses.front(), offsets, context),
+           getNamedOffsets(accesses.front(), offsets, bytes, context),
            std::ssize(accesses) * threads.domain[2]}};
 }
 
 pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   bool isRow = contraction.isRowInput(input);
-  const Side &side = isRow ? shape.rows : shape.columns;
-  int64_t extent = shape.getExtent(side), depth = shape.depth;
+  const Side &side = shape.getSide(isRow);
+  int64_t extent = side.getExtent(), depth = shape.depth;
   int64_t threads = shape.getWaves() * lanes;
   AffineExpr piece = getDim(2), i = getDim(3), j = getDim(4);
   AffineExpr unit = piece * threads + wave * lanes + lane;
   AffineExpr row = getDim(0), k = getDim(1);
-  int64_t longest = kRunBytes / bytes;
+  int64_t longest = kRunBytes / bytes,
+          laneRun = instruction.run ? instruction.run : laneDepth;
 
   Layout copy, shared;
   if (!isDepthStrided(problem.root, contraction, input)) {
@@ -147,13 +152,12 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
     // A lane loads a run from each of a few adjacent k, and writes them with k
     // innermost. Unless the reads transpose, that is the whole transposition.
     int64_t run = getRunLimit(isRow ? contraction.rows : contraction.columns,
-                              shape.tile, longest);
+                              shape.tile, std::gcd(longest, extent));
     int64_t share = static_cast<int64_t>(
         llvm::bit_floor<uint64_t>(extent * depth / threads / run));
     int64_t stack = std::clamp<int64_t>(share, 4 / bytes, 8 / bytes);
-    stack = shape.stages == 3
-                ? 1
-                : std::gcd(std::max<int64_t>(stack, 1), laneDepth);
+    stack =
+        readsTranspose() ? 1 : std::gcd(std::max<int64_t>(stack, 1), laneRun);
     stack = getRunLimit(contraction.depth, shape.tile, stack);
     int64_t perStack = extent / run;
     copy = makeLayout(
@@ -164,10 +168,14 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
                         (k.floorDiv(stack) * extent + row) * stack + k % stack);
   }
 
-  SmallVector<AffineExpr> operand = instruction.operand.at(ArrayRef(lane));
+  SmallVector<AffineExpr> operand =
+      (isRow ? instruction.rhs : instruction.lhs).layout.at(ArrayRef(lane));
+  AffineExpr inRow = j;
+  if (laneRun < laneDepth)
+    inRow = j.floorDiv(laneRun) * (laneRun * instruction.parts) + j % laneRun;
   Layout fragments = makeLayout(
       {shape.getWaves(), lanes, side.blocks, side.fragments, laneDepth},
-      {getPosition(isRow, piece, i, operand[0]), operand[1] * laneDepth + j});
+      {getPosition(isRow, piece, i, operand[0]), operand[1] * laneRun + inRow});
 
   // Reads must not conflict; writes are fewer, and an asynchronous one is
   // linear.
@@ -175,7 +183,7 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   SmallVector<BankAccess> accesses =
       getBankAccesses(fragments, shared, /*isWrite=*/false);
   accesses.front().weight *= kReadPriority;
-  if (shape.stages != 3)
+  if (!shape.isDirect())
     accesses.append(getBankAccesses(copy, shared, /*isWrite=*/true));
   chooseSwizzle(shared, accesses, bytes);
   return pcf_gpu::PromotionAttr::get(

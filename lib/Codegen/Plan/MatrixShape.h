@@ -9,6 +9,11 @@ namespace mlir::pcf {
 /// is cut into blocks, and each wave takes some fragments of each block.
 struct Side {
   int64_t waves, blocks, fragments;
+  /// Of one fragment.
+  int64_t length;
+
+  /// Its size, padded to whole instructions.
+  int64_t getExtent() const { return waves * blocks * fragments * length; }
 };
 
 /// The sizes of a matrix kernel, from which all of its layouts follow.
@@ -22,11 +27,9 @@ struct MatrixShape {
   int64_t stages;
 
   int64_t getWaves() const { return rows.waves * columns.waves; }
-  /// The side's size, padded to whole instructions.
-  int64_t getExtent(const Side &side) const {
-    return side.waves * side.blocks * side.fragments *
-           instruction.describe().side;
-  }
+  const Side &getSide(bool isRow) const { return isRow ? rows : columns; }
+  /// Whether copies go straight to shared memory.
+  bool isDirect() const { return stages > 2; }
 };
 
 /// Whether the contiguous dimension of an input is its side and not its depth.

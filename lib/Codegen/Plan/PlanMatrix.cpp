@@ -10,6 +10,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::Instruction;
@@ -17,8 +19,6 @@ using pcf_gpu::InstructionAttrInterface;
 
 /// One K step reads whole cache lines.
 constexpr int64_t kStepBytes = 128;
-/// Of shared memory, for a write and a read together.
-constexpr double kSharedBytesPerCycle = 64;
 /// Addresses, masks and the loop's counters.
 constexpr int64_t kOtherRegisters = 24;
 
@@ -38,8 +38,8 @@ findInstructions(const Problem &problem, const Contraction &contraction) {
         Instruction instruction = attr.describe();
         return sum.isInteger() == instruction.accType.isInteger() &&
                Factor{0, sum}.fitsIn(instruction.accType) &&
-               product.column.fitsIn(instruction.lhsType) &&
-               product.row.fitsIn(instruction.rhsType) &&
+               product.column.fitsIn(instruction.lhs.type) &&
+               product.row.fitsIn(instruction.rhs.type) &&
                (!problem.given.instruction ||
                 problem.given.instruction == attr);
       });
@@ -75,7 +75,7 @@ public:
       : problem(problem), contraction(contraction), root(problem.root),
         resources(problem.target.getResources()),
         instructions(findInstructions(problem, contraction)),
-        bytes(getElementBytes(instructions.front().describe().lhsType)) {}
+        bytes(getElementBytes(instructions.front().describe().lhs.type)) {}
 
   FailureOr<Candidate> run();
 
@@ -126,30 +126,31 @@ int64_t MatrixPlanner::getArea(const Tile &tile, ArrayRef<unsigned> loops) {
 int64_t MatrixPlanner::sumOverInputs(const MatrixShape &shape) const {
   int64_t rows = 0;
   for (const Factor &factor : contraction.getFactors())
-    rows += shape.getExtent(
-        contraction.isRowInput(factor.input) ? shape.rows : shape.columns);
+    rows += shape.getSide(contraction.isRowInput(factor.input)).getExtent();
   return rows;
 }
 
 int64_t MatrixPlanner::getSharedBytes(const MatrixShape &shape) const {
   return sumOverInputs(shape) * shape.depth * bytes *
-         (shape.stages == 3 ? 2 : 1);
+         std::max<int64_t>(shape.stages - 1, 1);
 }
 
 int64_t MatrixPlanner::estimateRegisters(const MatrixShape &shape) const {
   Instruction instruction = shape.instruction.describe();
   int64_t threads = shape.getWaves() * resources.lanes;
-  int64_t sums = shape.getExtent(shape.rows) * shape.getExtent(shape.columns) *
+  int64_t sums = shape.rows.getExtent() * shape.columns.getExtent() *
                  std::ssize(contraction.products) *
                  getElementBytes(instruction.accType) / threads;
-  // One block of rows is live at a time, and all of the columns.
+  // One block of rows is live at a time, and all of the columns. Or else all of
+  // two rounds.
   int64_t fragments = 0;
   for (const Factor &factor : contraction.getFactors())
     fragments += contraction.isRowInput(factor.input)
                      ? shape.rows.fragments
                      : shape.columns.fragments * shape.columns.blocks;
-  int64_t operands =
-      fragments * instruction.side * shape.depth * bytes / resources.lanes;
+  int64_t operands = fragments *
+                     (instruction.run ? 2 * instruction.depth : shape.depth) *
+                     bytes / instruction.parts;
   int64_t staged = shape.stages == 2
                        ? sumOverInputs(shape) * shape.depth * bytes / threads
                        : 0;
@@ -171,16 +172,18 @@ MatrixPlanner::findExcess(const MatrixShape &shape) const {
   if (getSharedBytes(shape) > resources.sharedBytes)
     return llvm::formatv("operand tiles need {0} bytes of LDS but {1} has {2}",
                          getSharedBytes(shape), target, resources.sharedBytes);
-  int64_t budget = resources.processorRegisters /
-                   ceilDiv(shape.getWaves(), resources.processors);
+  int64_t budget =
+      std::min(resources.maxRegisters,
+               resources.processorRegisters /
+                   ceilDiv(shape.getWaves(), resources.processors));
   if (estimateRegisters(shape) > budget)
     return llvm::formatv("a lane needs about {0} registers but has {1}",
                          estimateRegisters(shape), budget);
-  if (shape.stages < 1 || shape.stages > (canCopyDirectly(shape) ? 3 : 2))
-    return llvm::formatv(
-        "it has {0} stages, but can have 1, 2, or 3 where {1} copies "
-        "straight to LDS",
-        shape.stages, target);
+  int64_t stages = canCopyDirectly(shape) ? resources.maxStages : 2;
+  if (shape.stages < 1 || shape.stages > stages)
+    return llvm::formatv("it has {0} stages, but can have 1 to {1}; more than "
+                         "2 need a target and inputs that copy straight to LDS",
+                         shape.stages, stages);
   return std::nullopt;
 }
 
@@ -194,10 +197,8 @@ int64_t MatrixPlanner::countNarrowLoads(const MatrixShape &shape) const {
       input = slice.getSource();
     if (ShapedType::isDynamic(
             cast<ShapedType>(input.getType()).getShape().back()))
-      loads +=
-          shape.depth * shape.getExtent(contraction.isRowInput(factor.input)
-                                            ? shape.rows
-                                            : shape.columns);
+      loads += shape.depth *
+               shape.getSide(contraction.isRowInput(factor.input)).getExtent();
   }
   return loads;
 }
@@ -206,24 +207,23 @@ int64_t MatrixPlanner::countNarrowLoads(const MatrixShape &shape) const {
 /// else that grows with the tile's sides.
 Cost MatrixPlanner::estimate(const MatrixShape &shape) const {
   auto real = [](int64_t value) { return static_cast<double>(value); };
-  double matrix =
-      real(2 * shape.getExtent(shape.rows) * shape.getExtent(shape.columns) *
-           shape.depth * std::ssize(contraction.products) *
-           problem.target.getCycles(shape.instruction)) /
-      real(shape.instruction.describe().countFlops());
+  double matrix = real(2 * shape.rows.getExtent() * shape.columns.getExtent() *
+                       shape.depth * std::ssize(contraction.products) *
+                       problem.target.getCycles(shape.instruction)) /
+                  real(shape.instruction.describe().countFlops());
   double tileBytes = real(sumOverInputs(shape) * shape.depth * bytes);
+  Pace pace = problem.target.getPace();
   Demand demand;
   demand.busy.perStep =
       matrix / real(resources.processors) +
-      tileBytes * (1 / kLoadBytesPerCycle + 1 / kSharedBytesPerCycle);
-  double sums =
-      real(shape.getExtent(shape.rows) * shape.getExtent(shape.columns) /
-           (shape.getWaves() * resources.lanes));
+      tileBytes * (1 / pace.loadBytesPerCycle + 1 / pace.sharedBytesPerCycle);
+  double sums = real(shape.rows.getExtent() * shape.columns.getExtent() /
+                     (shape.getWaves() * resources.lanes));
   demand.alone = {
-      std::max(kLatencyCycles, matrix / real(std::min(shape.getWaves(),
-                                                      resources.processors))) +
-          kBarrierCycles,
-      kLatencyCycles + 4 * (kStartInstructions + sums * kEpilogueInstructions)};
+      std::max(pace.latency, matrix / real(std::min(shape.getWaves(),
+                                                    resources.processors))) +
+          pace.barrier,
+      pace.latency + 4 * (kStartInstructions + sums * kEpilogueInstructions)};
   demand.resident = resources.countResident(
       shape.getWaves(), estimateRegisters(shape), getSharedBytes(shape));
   return estimateCost(problem, shape.tile, demand);
@@ -248,8 +248,8 @@ void MatrixPlanner::setDepth(Tile &tile, int64_t depth) const {
   }
   int64_t least = instructions.front().describe().depth;
   for (InstructionAttrInterface instruction : instructions)
-    if (instruction.describe().lhsType ==
-        instructions.front().describe().lhsType)
+    if (instruction.describe().lhs.type ==
+        instructions.front().describe().lhs.type)
       least = std::min(least, instruction.describe().depth);
   tile[contraction.depth.back()] *=
       ceilDiv(least, getArea(tile, contraction.depth));
@@ -297,21 +297,21 @@ static bool hasWholeRuns(Value tensor, int64_t run) {
 bool MatrixPlanner::canCopyDirectly(const MatrixShape &shape) const {
   Instruction instruction = shape.instruction.describe();
   int64_t run = 16 / bytes;
-  return resources.hasAsyncCopies && contraction.depth.size() == 1 &&
+  return resources.hasAsyncCopies() && contraction.depth.size() == 1 &&
          llvm::all_of(contraction.getFactors(), [&](const Factor &factor) {
            bool isRow = contraction.isRowInput(factor.input);
            OpOperand *input = root.getDpsInputOperand(factor.input);
            std::optional<unsigned> innermost = getInnermostLoop(root, input);
            SmallVector<unsigned> side = getSpannedLoops(
                isRow ? contraction.rows : contraction.columns, shape.tile);
-           int64_t extent = shape.getExtent(isRow ? shape.rows : shape.columns);
+           int64_t extent = shape.getSide(isRow).getExtent();
            bool strided = isDepthStrided(root, contraction, factor.input);
            return innermost ==
                       (strided ? side.back() : contraction.depth.back()) &&
                   side.size() == 1 &&
                   factor.type ==
-                      (isRow ? instruction.rhsType : instruction.lhsType) &&
-                  (!strided || (bytes == 2 && resources.hasTransposingReads)) &&
+                      (isRow ? instruction.rhs.type : instruction.lhs.type) &&
+                  (!strided || (bytes == 2 && resources.reads.canTranspose)) &&
                   extent * shape.depth %
                           (run * shape.getWaves() * resources.lanes) ==
                       0 &&
@@ -322,11 +322,14 @@ bool MatrixPlanner::canCopyDirectly(const MatrixShape &shape) const {
 }
 
 void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
-  int64_t side = shape.instruction.describe().side;
-  int64_t rows = ceilDiv(getArea(shape.tile, contraction.rows), side);
-  int64_t columns = ceilDiv(getArea(shape.tile, contraction.columns), side);
+  Instruction instruction = shape.instruction.describe();
+  int64_t height = instruction.rhs.rows * instruction.rhsFragments,
+          width = instruction.lhs.rows;
+  int64_t rows = ceilDiv(getArea(shape.tile, contraction.rows), height);
+  int64_t columns = ceilDiv(getArea(shape.tile, contraction.columns), width);
   auto products = std::ssize(contraction.products);
-  int64_t fragments = rows * columns * products;
+  // In squares of 16.
+  int64_t fragments = rows * height * columns * width * products / 256;
   // Two waves on each processor for the largest tiles, else up to one.
   int64_t wanted = fragments >= 96 ? 2 * resources.processors
                                    : std::clamp<int64_t>(fragments / 4, 1,
@@ -335,7 +338,8 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
   auto cost = [&](std::array<int64_t, 2> grid) {
     int64_t i = ceilDiv(rows, grid[0]), j = ceilDiv(columns, grid[1]);
     // Matrix work first, then reads, then pairs of columns for wide stores.
-    return std::tuple(i * j, i + j * products, j % 2, grid[0]);
+    return std::tuple(i * j, i * instruction.rhsFragments + j * products, j % 2,
+                      grid[0]);
   };
   for (int64_t m = 1; m <= resources.maxWaves; ++m)
     for (int64_t n = 1; n <= resources.maxWaves; ++n)
@@ -348,14 +352,18 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
   else if (hintedWaves)
     best = *hintedWaves;
 
-  // Two fragments give a lane 8 adjacent columns. Eight waves multiply four
-  // blocks, taking turns with the loads.
+  // A block gives a lane 8 adjacent columns. Eight waves that take turns with
+  // the loads multiply four blocks.
   int64_t i = ceilDiv(rows, best[0]), j = ceilDiv(columns, best[1]);
-  int64_t pair = j % 2 ? 1 : 2;
-  int64_t halves =
-      best[0] * best[1] == 2 * resources.processors && i % 2 == 0 ? 2 : 1;
-  shape.rows = {best[0], halves, i / halves};
-  shape.columns = {best[1], j / pair, pair};
+  int64_t block = std::gcd(j, 8 / instruction.getResultElements());
+  int64_t halves = resources.takesTurns &&
+                           best[0] * best[1] == 2 * resources.processors &&
+                           i % 2 == 0
+                       ? 2
+                       : 1;
+  shape.rows = {best[0], halves, i * instruction.rhsFragments / halves,
+                instruction.rhs.rows};
+  shape.columns = {best[1], j / block, block, width};
 }
 
 MatrixShape MatrixPlanner::complete(const Tile &tile) const {
@@ -364,16 +372,18 @@ MatrixShape MatrixPlanner::complete(const Tile &tile) const {
   // Prefer a shallower instruction of the same types to none.
   for (InstructionAttrInterface instruction : llvm::reverse(instructions))
     if (shape.depth % instruction.describe().depth == 0 &&
-        instruction.describe().lhsType ==
-            instructions.front().describe().lhsType)
+        instruction.describe().lhs.type ==
+            instructions.front().describe().lhs.type)
       shape.instruction = instruction;
   chooseWaves(shape);
 
   int64_t steps = 1;
   for (unsigned loop : contraction.depth)
-    steps *= std::min<int64_t>(ceilDiv(problem.getExtent(loop), tile[loop]), 4);
-  shape.stages = problem.given.stages.value_or(
-      std::min<int64_t>(steps, canCopyDirectly(shape) ? 3 : 2));
+    steps *= std::min(ceilDiv(problem.getExtent(loop), tile[loop]),
+                      resources.maxStages);
+  shape.stages = problem.given.stages.value_or(std::min<int64_t>(
+      steps,
+      canCopyDirectly(shape) ? std::min<int64_t>(resources.maxStages, 5) : 2));
   while (!problem.given.stages && shape.stages > 1 && findExcess(shape))
     --shape.stages;
   return shape;
@@ -431,10 +441,12 @@ MatrixShape MatrixPlanner::completeWithHints(Tile tile) const {
   for (unsigned loop : getResultLoops(root))
     if (int64_t size = getGiven(problem.given.hint, loop))
       inner[loop] = std::min(size, tile[loop]);
-  int64_t side = instructions.front().describe().side;
+  Instruction instruction = instructions.front().describe();
   int64_t rows = getArea(inner, contraction.rows),
           columns = getArea(inner, contraction.columns);
-  if (inner != tile && rows % side == 0 && columns % side == 0) {
+  if (inner != tile &&
+      rows % (instruction.rhs.rows * instruction.rhsFragments) == 0 &&
+      columns % instruction.lhs.rows == 0) {
     hintedWaves = {ceilDiv(getArea(tile, contraction.rows), rows),
                    ceilDiv(getArea(tile, contraction.columns), columns)};
     MatrixShape shape = completeWithDepth(tile);

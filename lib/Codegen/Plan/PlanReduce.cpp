@@ -246,15 +246,16 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
   double atEnd =
       kStartInstructions + sums * (2 * shuffles + kEpilogueInstructions);
 
+  Pace pace = problem.target.getPace();
   Demand demand;
   demand.busy = {
-      std::max(farBytes / kLoadBytesPerCycle, real(waves) * nearCycles) +
+      std::max(farBytes / pace.loadBytesPerCycle, real(waves) * nearCycles) +
           real(waves) * inStep,
       real(waves) * atEnd};
-  demand.alone = {kLatencyCycles + nearCycles + 4 * inStep,
-                  kLatencyCycles + 4 * (atEnd + sums * parts) +
+  demand.alone = {pace.latency + nearCycles + 4 * inStep,
+                  pace.latency + 4 * (atEnd + sums * parts) +
                       shuffles * kShuffleCycles +
-                      (parts > 1 ? kBarrierCycles : 0)};
+                      (parts > 1 ? pace.barrier : 0)};
   demand.resident = resources.countResident(waves, estimateRegisters(shape), 0);
   return estimateCost(problem, shape.tile, demand);
 }

@@ -6,8 +6,7 @@
 #include "Codegen/Schedule/Schedule.h"
 
 #include "Codegen/Distribute/Distribute.h"
-#include "Codegen/Schedule/StepBuilder.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Codegen/Schedule/Ring.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -243,75 +242,38 @@ static SmallVector<Value> buildLoops(StepBuilder &builder, Order &order) {
   RewriterBase &rewriter = builder.rewriter;
   scf::ForOp loop = builder.plain.loop;
   Location loc = builder.loc;
-  VectorEvaluator math(rewriter, loc);
-  int64_t step = builder.plain.step, ahead = builder.isDirect ? 2 : 1;
-  AffineExpr end = math.getExpr(loop.getUpperBound());
-  auto atLeastZero = [&](AffineExpr expr) {
-    return rewriter.createOrFold<arith::MaxSIOp>(loc, math.buildValue(expr),
-                                                 loop.getLowerBound());
-  };
-  Value last = atLeastZero((end.ceilDiv(step) - 1) * step);
-  auto fetchOrRepeat = [&](AffineExpr k) {
-    return Fetch{
-        rewriter.createOrFold<arith::MinSIOp>(loc, math.buildValue(k), last)};
-  };
-  auto constant = [&](int64_t value) {
-    return rewriter.getAffineConstantExpr(value);
-  };
-
-  int64_t copiesPerStep = 0;
-  for (const TileCopy &copy : builder.plain.copies)
-    copiesPerStep += copy.countWrites();
-  for (int64_t first : llvm::seq(ahead)) {
-    // All loads go out before the first is waited for.
-    Fetch fetch = fetchOrRepeat(constant(first * step));
-    auto loaded =
-        llvm::map_to_vector<3>(builder.plain.copies, [&](const TileCopy &copy) {
-          return builder.load(copy, fetch);
-        });
-    for (auto [copy, values] : llvm::zip_equal(builder.plain.copies, loaded))
-      builder.store(copy, values, rewriter.getIndexAttr(first));
-  }
-  builder.waitAndMeet(copiesPerStep);
+  VectorEvaluator &math = builder.math;
+  int64_t step = builder.plain.step, ahead = builder.buffers;
+  builder.fillFirst(ahead);
   auto carried = llvm::to_vector_of<Value>(loop.getInitArgs());
   carried.append(order.enter());
-
-  auto addLoop = [&](Value from, Value to, int64_t stride,
-                     function_ref<void(AffineExpr)> buildBody) {
-    auto added = scf::ForOp::create(rewriter, loc, from, to,
-                                    math.buildValue(constant(stride)), carried);
-    rewriter.setInsertionPointToStart(added.getBody());
-    carried.assign(added.getRegionIterArgs().begin(),
-                   added.getRegionIterArgs().end());
-    buildBody(math.getExpr(added.getInductionVar()));
-    if (!carried.empty())
-      scf::YieldOp::create(rewriter, loc, carried);
-    rewriter.setInsertionPointAfter(added);
-    carried = added.getResults();
-  };
 
   // With two buffers an iteration is two steps, so that LDS offsets are
   // constant.
   int64_t stride = ahead * step;
-  Value hotEnd = atLeastZero((end - stride).floorDiv(stride) * stride);
+  Value hotEnd = builder.buildAtLeastZero(
+      (builder.end - stride).floorDiv(stride) * stride);
   if (!isZeroInteger(hotEnd))
-    addLoop(loop.getLowerBound(), hotEnd, stride, [&](AffineExpr k) {
-      for (int64_t buffer : llvm::seq(ahead))
-        carried = order.build(
-            {rewriter.getIndexAttr(buffer), rewriter.getIndexAttr(1 - buffer),
-             Fetch{math.buildValue(k + (buffer + ahead) * step), true}},
-            carried);
-    });
-  if (!builder.isDirect && isEqualConstantIntOrValue(hotEnd, last) &&
+    builder.addLoop(
+        loop.getLowerBound(), hotEnd, stride, carried, [&](AffineExpr k) {
+          for (int64_t buffer : llvm::seq(ahead))
+            carried = order.build(
+                {rewriter.getIndexAttr(buffer),
+                 rewriter.getIndexAttr(1 - buffer),
+                 Fetch{math.buildValue(k + (buffer + ahead) * step), true}},
+                carried);
+        });
+  if (!builder.isDirect && isEqualConstantIntOrValue(hotEnd, builder.last) &&
       getConstantIntValue(loop.getUpperBound()) > 0)
     carried = order.build({}, carried);
   else
-    addLoop(hotEnd, loop.getUpperBound(), step, [&](AffineExpr k) {
-      carried = order.build({math.build(k.floorDiv(step) % 2),
-                             math.build((k.floorDiv(step) + 1) % 2),
-                             fetchOrRepeat(k + stride)},
-                            carried);
-    });
+    builder.addLoop(
+        hotEnd, loop.getUpperBound(), step, carried, [&](AffineExpr k) {
+          carried = order.build({math.build(k.floorDiv(step) % 2),
+                                 math.build((k.floorDiv(step) + 1) % 2),
+                                 builder.fetchOrRepeat(k + stride)},
+                                carried);
+        });
 
   // What follows may use the tiles' memory again, as after the plain loop.
   if (builder.isDirect)
@@ -333,9 +295,12 @@ LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
         loop, "the loop is not plain, or lacks a barrier");
 
   Resources resources = target.getResources();
-  bool isDirect = stages.getValue().sge(3) && resources.hasAsyncCopies &&
+  bool isDirect = stages.getValue().sge(3) && resources.hasAsyncCopies() &&
                   llvm::all_of(plain->copies, std::mem_fn(&TileCopy::isDirect));
-  bool isPingPong = PingPong::applies(*plain, resources.processors);
+  int64_t buffers =
+      isDirect ? stages.getValue().getLimitedValue(resources.maxStages) - 1 : 1;
+  bool isPingPong =
+      resources.takesTurns && PingPong::applies(*plain, resources.processors);
   if (isPingPong)
     llvm::stable_sort(plain->copies, [&](const TileCopy &a, const TileCopy &b) {
       return PingPong::getRefillRound(*plain, a) <
@@ -344,7 +309,11 @@ LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
 
   OpBuilder::InsertionGuard guard(rewriter);
   rewriter.setInsertionPoint(loop);
-  StepBuilder builder(rewriter, *plain, resources.lanes, isDirect);
+  StepBuilder builder(rewriter, *plain, resources.lanes, buffers);
+  if (isDirect && !resources.takesTurns) {
+    rewriter.replaceOp(loop, buildRing(builder));
+    return success();
+  }
   Order lockstep(builder);
   PingPong pingPong(builder);
   rewriter.replaceOp(loop,

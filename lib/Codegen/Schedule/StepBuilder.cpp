@@ -15,13 +15,16 @@ static ShapedTypeT addOuterDim(ShapedTypeT type, int64_t size) {
 }
 
 StepBuilder::StepBuilder(RewriterBase &rewriter, const PlainLoop &plain,
-                         int64_t lanes, bool isDirect)
+                         int64_t lanes, int64_t buffers)
     : rewriter(rewriter), plain(plain), loc(plain.loop->getLoc()),
-      isDirect(isDirect), lanes(lanes) {
+      math(rewriter, loc),
+      end(math.getExpr(scf::ForOp(plain.loop).getUpperBound())),
+      last(buildAtLeastZero((end.ceilDiv(plain.step) - 1) * plain.step)),
+      buffers(buffers), isDirect(buffers > 1), lanes(lanes) {
   if (!isDirect)
     return;
   for (const TileCopy &copy : plain.copies) {
-    RefType type = addOuterDim(cast<RefType>(copy.tile.getType()), 2);
+    RefType type = addOuterDim(cast<RefType>(copy.tile.getType()), buffers);
     for (Value ref : {copy.tile, getOrigin(copy.tile)})
       ref.setType(type);
   }
@@ -68,14 +71,14 @@ IRMapping StepBuilder::load(const TileCopy &copy, Fetch fetch) {
     auto read = cast<vector::TransferReadOp>(op);
     SmallVector<bool> inBounds = read.getInBoundsValues();
     IndexProver prover(loop.getContext());
-    AffineExpr end = prover.expand(loop.getUpperBound());
+    AffineExpr bound = prover.expand(loop.getUpperBound());
     for (auto [dim, expr] :
          llvm::enumerate(read.getPermutationMap().getResults())) {
       if (inBounds[dim])
         continue;
       unsigned source = cast<AffineDimExpr>(expr).getPosition();
       inBounds[dim] =
-          prover.isEqual(prover.getSize(read.getBase(), source), end) &&
+          prover.isEqual(prover.getSize(read.getBase(), source), bound) &&
           isWithinStep(read.getIndices()[source],
                        read.getVectorType().getDimSize(dim));
     }
@@ -91,8 +94,10 @@ Slice StepBuilder::inBuffer(Slice slice, OpFoldResult buffer) const {
   return slice;
 }
 
-void StepBuilder::store(const TileCopy &copy, IRMapping &loaded,
-                        OpFoldResult buffer) {
+SmallVector<WriteSliceOp> StepBuilder::store(const TileCopy &copy,
+                                             IRMapping &loaded,
+                                             OpFoldResult buffer) {
+  SmallVector<WriteSliceOp> writes;
   for (Operation *op : copy.stores) {
     auto write = dyn_cast<WriteSliceOp>(rewriter.clone(*op, loaded));
     if (!write || !isDirect)
@@ -102,15 +107,59 @@ void StepBuilder::store(const TileCopy &copy, IRMapping &loaded,
         addOuterDim(cast<VectorType>(write.getValue().getType()), 1),
         write.getValue());
     value = pcf_gpu::CopyAsyncOp::create(rewriter, loc, value);
-    WriteSliceOp::create(rewriter, write.getLoc(), value, copy.tile,
-                         inBuffer(Slice::of(write), buffer));
+    writes.push_back(WriteSliceOp::create(rewriter, write.getLoc(), value,
+                                          copy.tile,
+                                          inBuffer(Slice::of(write), buffer)));
     rewriter.eraseOp(write);
   }
+  return writes;
 }
 
-void StepBuilder::fill(const TileCopy &copy, Fetch fetch, OpFoldResult buffer) {
+SmallVector<WriteSliceOp> StepBuilder::fill(const TileCopy &copy, Fetch fetch,
+                                            OpFoldResult buffer) {
   IRMapping loaded = load(copy, fetch);
-  store(copy, loaded, buffer);
+  return store(copy, loaded, buffer);
+}
+
+void StepBuilder::fillFirst(int64_t steps) {
+  for (int64_t step : llvm::seq(steps)) {
+    // All loads go out before the first is waited for.
+    Fetch fetch = fetchOrRepeat(end * 0 + step * plain.step);
+    auto loaded = llvm::map_to_vector<3>(
+        plain.copies, [&](const TileCopy &copy) { return load(copy, fetch); });
+    for (auto [copy, values] : llvm::zip_equal(plain.copies, loaded))
+      store(copy, values, rewriter.getIndexAttr(step));
+  }
+  waitAndMeet((steps - 1) * countWritesPerStep());
+}
+
+int64_t StepBuilder::countWritesPerStep() const {
+  return llvm::sum_of(
+      llvm::map_range(plain.copies, std::mem_fn(&TileCopy::countWrites)));
+}
+
+Fetch StepBuilder::fetchOrRepeat(AffineExpr k) {
+  return {rewriter.createOrFold<arith::MinSIOp>(loc, math.buildValue(k), last)};
+}
+
+Value StepBuilder::buildAtLeastZero(AffineExpr index) {
+  return rewriter.createOrFold<arith::MaxSIOp>(
+      loc, math.buildValue(index), scf::ForOp(plain.loop).getLowerBound());
+}
+
+void StepBuilder::addLoop(Value from, Value to, int64_t stride,
+                          SmallVector<Value> &carried,
+                          function_ref<void(AffineExpr)> buildBody) {
+  auto added = scf::ForOp::create(rewriter, loc, from, to,
+                                  math.buildValue(end * 0 + stride), carried);
+  rewriter.setInsertionPointToStart(added.getBody());
+  carried.assign(added.getRegionIterArgs().begin(),
+                 added.getRegionIterArgs().end());
+  buildBody(math.getExpr(added.getInductionVar()));
+  if (!carried.empty())
+    scf::YieldOp::create(rewriter, loc, carried);
+  rewriter.setInsertionPointAfter(added);
+  carried = added.getResults();
 }
 
 Value StepBuilder::read(ReadSliceOp op, OpFoldResult buffer) {

@@ -2,6 +2,7 @@
 #define PCF_CODEGEN_SCHEDULE_STEPBUILDER_H
 
 #include "Codegen/Schedule/PlainLoop.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -17,16 +18,29 @@ struct Fetch {
 /// Clones the parts of a plain loop's body, for any step and in any order.
 class StepBuilder {
 public:
-  /// If `isDirect`, gives each tile two buffers and fills them asynchronously.
+  /// With several `buffers` for each tile, fills them asynchronously.
   StepBuilder(RewriterBase &rewriter, const PlainLoop &plain, int64_t lanes,
-              bool isDirect);
+              int64_t buffers);
 
   /// Starts a copy. What it has loaded is in the mapping.
   IRMapping load(const TileCopy &copy, Fetch fetch);
-  /// Finishes a copy. Only a direct one has a choice of buffer.
-  void store(const TileCopy &copy, IRMapping &loaded, OpFoldResult buffer);
+  /// Finishes a copy. Only a direct one has a choice of buffer, and gives its
+  /// writes.
+  SmallVector<WriteSliceOp> store(const TileCopy &copy, IRMapping &loaded,
+                                  OpFoldResult buffer);
   /// Both at once.
-  void fill(const TileCopy &copy, Fetch fetch, OpFoldResult buffer);
+  SmallVector<WriteSliceOp> fill(const TileCopy &copy, Fetch fetch,
+                                 OpFoldResult buffer);
+  /// Fills the first buffers with the first steps, and waits for the first.
+  void fillFirst(int64_t steps);
+  int64_t countWritesPerStep() const;
+  /// The step at `k`, or else the last.
+  Fetch fetchOrRepeat(AffineExpr k);
+  Value buildAtLeastZero(AffineExpr index);
+  /// Builds a loop that carries `carried`, which `buildBody` updates.
+  void addLoop(Value from, Value to, int64_t stride,
+               SmallVector<Value> &carried,
+               function_ref<void(AffineExpr)> buildBody);
   Value read(ReadSliceOp op, OpFoldResult buffer);
 
   /// Completes this wave's accesses to shared memory, and its asynchronous
@@ -37,6 +51,11 @@ public:
   RewriterBase &rewriter;
   const PlainLoop &plain;
   Location loc;
+  VectorEvaluator math;
+  /// The end of K, and where its last step starts.
+  AffineExpr end;
+  Value last;
+  int64_t buffers;
   bool isDirect;
 
 private:

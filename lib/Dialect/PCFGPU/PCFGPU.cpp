@@ -168,12 +168,16 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
 LogicalResult MmaOp::verify() {
   Instruction instruction = getInstruction().describe();
   VectorType lhs = getLhs().getType(), rhs = getRhs().getType();
-  if (lhs.getElementType() != instruction.lhsType ||
-      rhs.getElementType() != instruction.rhsType)
-    return emitOpError() << "instruction multiplies " << instruction.lhsType
-                         << " by " << instruction.rhsType;
+  if (lhs.getElementType() != instruction.lhs.type ||
+      rhs.getElementType() != instruction.rhs.type)
+    return emitOpError() << "instruction multiplies " << instruction.lhs.type
+                         << " by " << instruction.rhs.type;
   int64_t depth = instruction.getOperandElements();
-  if (lhs.getDimSize(1) != rhs.getDimSize(1) || lhs.getDimSize(1) % depth)
+  if (rhs.getDimSize(0) % instruction.rhsFragments)
+    return emitOpError() << "instruction takes " << instruction.rhsFragments
+                         << " fragments of rhs at once";
+  if (lhs.getShape().drop_front() != rhs.getShape().drop_front() ||
+      lhs.getNumElements() / lhs.getDimSize(0) % depth)
     return emitOpError() << "operands need the same depth, a multiple of "
                          << depth;
   auto expected = VectorType::get(

@@ -3,8 +3,6 @@
 
 #include "Target/Target.h"
 
-#include "mlir/Rewrite/FrozenRewritePatternSet.h"
-
 #include "Target/AMDGPU/AMDGPUDialect.h.inc"
 
 #define GET_ATTRDEF_CLASSES
@@ -27,9 +25,6 @@ int64_t getCycles(MfmaAttr instruction, Generation generation);
 /// Replaces the flat accesses of `kernel`, and the buffers that they access.
 LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                             SymbolTable &symbols);
-void convertReductions(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                       Generation generation);
-FrozenRewritePatternSet getExpansions(MLIRContext *context);
 LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target,
                             Generation generation);
 FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format);

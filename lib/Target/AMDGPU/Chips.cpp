@@ -4,12 +4,8 @@ using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::amd;
 
-/// Phases of `length` adjacent lanes.
 static BankModel inRuns(int64_t banks, int64_t length) {
-  BankModel model{banks};
-  for (int64_t first = 0; first < kLanes; first += length)
-    model.phases.push_back(llvm::to_vector(llvm::seq(first, first + length)));
-  return model;
+  return BankModel::inRuns(banks, kLanes, length);
 }
 
 /// Phases made of quads of lanes, given for the first half of the wave.
@@ -43,17 +39,31 @@ public:
 
   Resources getResources() const override {
     bool isGfx950 = generation == Generation::Gfx950;
+    int64_t sharedBytes = (isGfx950 ? 160 : 64) << 10;
     return {.lanes = kLanes,
             .maxWaves = 16,
             .processors = 4,
             .wavesPerProcessor = 8,
             .waveRegisters = 256,
+            .maxRegisters = 512,
             .processorRegisters = 512,
-            .sharedBytes = (isGfx950 ? 160 : 64) << 10,
+            .sharedBytes = sharedBytes,
+            .staticSharedBytes = sharedBytes,
             .sharedGranule = isGfx950 ? 1280 : 512,
             .registerGranule = 8,
-            .hasAsyncCopies = isGfx950,
-            .hasTransposingReads = isGfx950};
+            .maxStages = isGfx950 ? 3 : 2,
+            .reads = {.canTranspose = isGfx950},
+            .takesTurns = true,
+            .allocatesRegisters = true};
+  }
+  /// Published figures and guesses; none was measured.
+  Pace getPace() const override {
+    return {.loadBytesPerCycle = 32,
+            .sharedBytesPerCycle = 64,
+            .latency = 700,
+            .barrier = 200,
+            .launch = 4000,
+            .dispatch = 500};
   }
 
   SmallVector<pcf_gpu::InstructionAttrInterface>

@@ -1,35 +1,19 @@
 #include "Analysis/Functions.h"
-#include "Analysis/IndexFacts.h"
-#include "Dialect/PCF/Transforms/Tidy.h"
 #include "Target/AMDGPU/AMDGPU.h"
+#include "Target/LLVM/KernelConverter.h"
 
-#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
-#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
-#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
-#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
-#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Target/LLVM/ROCDL/Target.h"
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::amd;
 
 void amd::registerDialects(DialectRegistry &registry) {
-  registry.insert<PCFAMDGPUDialect, LLVM::LLVMDialect, ROCDL::ROCDLDialect>();
-  registerBuiltinDialectTranslation(registry);
-  registerGPUDialectTranslation(registry);
-  registerLLVMDialectTranslation(registry);
+  registry.insert<PCFAMDGPUDialect, ROCDL::ROCDLDialect>();
   registerROCDLDialectTranslation(registry);
   ROCDL::registerROCDLTargetInterfaceExternalModels(registry);
 }
@@ -72,91 +56,44 @@ static bool convertSynchronization(OpBuilder &builder, Operation *op) {
   return true;
 }
 
-/// The scalar unit cannot order 64-bit numbers, so loops count in 32 where they
-/// can.
-static void narrowLoops(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
-  IndexFacts facts(kernel, kLanes);
-  SmallVector<scf::ForOp> loops;
-  kernel.walk([&](scf::ForOp loop) {
-    if (llvm::all_of(loop->getOperands().take_front(3), [&](Value bound) {
-          return bound.getType().isIndex() && facts.get(bound).min >= 0 &&
-                 facts.get(bound).max < 1 << 30;
-        }))
-      loops.push_back(loop);
-  });
-  for (scf::ForOp loop : loops) {
-    rewriter.setInsertionPoint(loop);
-    for (OpOperand &bound : loop->getOpOperands().take_front(3))
-      bound.set(rewriter.createOrFold<arith::IndexCastOp>(
-          loop.getLoc(), rewriter.getI32Type(), bound.get()));
-    Value counter = loop.getInductionVar();
-    counter.setType(rewriter.getI32Type());
-    rewriter.setInsertionPointToStart(loop.getBody());
-    auto index = arith::IndexCastUIOp::create(rewriter, loop.getLoc(),
-                                              rewriter.getIndexType(), counter);
-    rewriter.replaceAllUsesExcept(counter, index, index);
-  }
+/// What the lane whose id differs in `bits`, below 32, has in `dword`.
+static Value exchange(OpBuilder &builder, Location loc, Value dword,
+                      int64_t bits) {
+  constexpr int64_t kRotateRowBy8 = 0x128, kAll = 0xF;
+  // DPP is a modifier of the next instruction. It permutes quads freely, and
+  // rotates rows of 16. A swizzle takes a trip through the LDS crossbar.
+  int64_t inQuad = 0;
+  for (int64_t lane : llvm::seq(4))
+    inQuad |= (lane ^ bits) << 2 * lane;
+  if (bits < 4 || bits == 8)
+    return ROCDL::DPPUpdateOp::create(builder, loc, dword.getType(), dword,
+                                      dword, bits == 8 ? kRotateRowBy8 : inQuad,
+                                      kAll, kAll, /*boundCtrl=*/true);
+  return ROCDL::DsSwizzleOp::create(
+      builder, loc, dword.getType(), dword,
+      arith::ConstantIntOp::create(builder, loc, bits << 10 | 0x1F, 32));
 }
 
-/// Gives each id one definition, at the start, and each known size its value.
-static void convertIds(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
-  Location loc = kernel.getLoc();
-  int32_t threads = kernel.getKnownBlockSizeAttr()[0];
-  rewriter.setInsertionPointToStart(&kernel.getBody().front());
-  Type i32 = rewriter.getI32Type();
-  auto toIndex = [&](Value value) -> Value {
-    return arith::IndexCastUIOp::create(rewriter, loc, rewriter.getIndexType(),
-                                        value);
-  };
-  Value thread = ROCDL::ThreadIdXOp::create(
-      rewriter, loc, i32,
-      LLVM::ConstantRangeAttr::get(kernel.getContext(), 32, 0, threads));
-  Value lanes = arith::ConstantIntOp::create(rewriter, loc, kLanes, 32);
-  Value lane = toIndex(arith::RemUIOp::create(rewriter, loc, thread, lanes));
-  // Reading the first lane keeps all that derives from the wave's id scalar.
-  Value first = ROCDL::ReadfirstlaneOp::create(rewriter, loc, i32, thread);
-  Value wave = toIndex(arith::DivUIOp::create(rewriter, loc, first, lanes));
-  thread = toIndex(thread);
-
-  kernel.walk([&](Operation *op) {
-    rewriter.setInsertionPoint(op);
-    auto constant = [&](int64_t value) -> Value {
-      return arith::ConstantIndexOp::create(rewriter, loc, value);
-    };
-    auto isX = [](auto id) { return id.getDimension() == gpu::Dimension::x; };
-    Value value =
-        TypeSwitch<Operation *, Value>(op)
-            .Case([&](gpu::LaneIdOp) { return lane; })
-            .Case([&](gpu::SubgroupIdOp) { return wave; })
-            .Case([&](gpu::SubgroupSizeOp) { return constant(kLanes); })
-            .Case([&](gpu::NumSubgroupsOp) {
-              return constant(llvm::divideCeilSigned(threads, kLanes));
-            })
-            .Case([&](gpu::ThreadIdOp id) {
-              return isX(id) ? thread : constant(0);
-            })
-            .Case([&](gpu::BlockDimOp size) {
-              return constant(isX(size) ? threads : 1);
-            })
-            .Case([&](gpu::BlockIdOp id) {
-              return id.getDimension() == gpu::Dimension::z ? constant(0)
-                                                            : Value();
-            })
-            .Case([&](gpu::GridDimOp size) {
-              DenseI32ArrayAttr grid = kernel.getKnownGridSizeAttr();
-              return grid ? constant(
-                                grid[static_cast<size_t>(size.getDimension())])
-                          : Value();
-            })
-            .Default(Value());
-    if (value)
-      rewriter.replaceOp(op, value);
-    else if (convertSynchronization(rewriter, op))
-      rewriter.eraseOp(op);
-  });
+/// Upstream's conversion takes the others, with an address for each lane.
+static bool convertShuffle(RewriterBase &rewriter, gpu::ShuffleOp op) {
+  int64_t bits = getConstantIntValue(op.getOffset()).value_or(-1);
+  Type type = op.getValue().getType();
+  if (op.getMode() != gpu::ShuffleMode::XOR || bits < 0 || bits >= 32 ||
+      getConstantIntValue(op.getWidth()) != kLanes ||
+      !op.getValid().use_empty() || !type.isIntOrFloat() ||
+      type.getIntOrFloatBitWidth() != 32)
+    return false;
+  Location loc = op.getLoc();
+  Value dword = rewriter.createOrFold<LLVM::BitcastOp>(
+      loc, rewriter.getI32Type(), op.getValue());
+  rewriter.replaceAllUsesWith(
+      op.getShuffleResult(),
+      rewriter.createOrFold<LLVM::BitcastOp>(
+          loc, type, exchange(rewriter, loc, dword, bits)));
+  return true;
 }
 
-static ArrayAttr getFunctionAttributes(gpu::GPUFuncOp kernel) {
+static ArrayAttr getFunctionAttributes(LLVM::LLVMFuncOp kernel) {
   constexpr int64_t kMaxCarriedRegisters = 176;
   Builder builder(kernel.getContext());
   SmallVector<Attribute> attributes;
@@ -182,119 +119,80 @@ static ArrayAttr getFunctionAttributes(gpu::GPUFuncOp kernel) {
   return builder.getArrayAttr(attributes);
 }
 
-/// Each buffer becomes one pointer, so no descriptor is ever built.
-static void convertSignature(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                             const LLVMTypeConverter &types) {
-  MLIRContext *context = kernel.getContext();
-  Block &entry = kernel.getBody().front();
-  entry.eraseArguments(kernel.getNumArguments(),
-                       kernel.getNumWorkgroupAttributions());
-  rewriter.setInsertionPointToStart(&entry);
-  for (Value argument : entry.getArguments()) {
-    Type type = argument.getType();
-    argument.setType(isa<MemRefType>(type)
-                         ? LLVM::LLVMPointerType::get(context, 1)
-                         : types.convertType(type));
-    auto cast = UnrealizedConversionCastOp::create(rewriter, kernel.getLoc(),
-                                                   type, argument);
-    rewriter.replaceAllUsesExcept(argument, cast.getResult(0), cast);
-  }
-  rewriter.setInsertionPoint(kernel);
-  auto function = LLVM::LLVMFuncOp::create(
-      rewriter, kernel.getLoc(), kernel.getName(),
-      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(context),
-                                  llvm::to_vector(entry.getArgumentTypes())));
-  int32_t threads = kernel.getKnownBlockSizeAttr()[0];
-  auto *rocdl = context->getLoadedDialect<ROCDL::ROCDLDialect>();
-  function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(),
-                    rewriter.getUnitAttr());
-  rocdl->getKernelAttrHelper().setAttr(function, rewriter.getUnitAttr());
-  rocdl->getFlatWorkGroupSizeAttrHelper().setAttr(
-      function, rewriter.getStringAttr(Twine(threads) + "," + Twine(threads)));
-  function.setPassthroughAttr(getFunctionAttributes(kernel));
-  function.getBody().takeBody(kernel.getBody());
-  rewriter.eraseOp(kernel);
-  function.walk([&](gpu::ReturnOp op) {
-    rewriter.setInsertionPoint(op);
-    rewriter.replaceOpWithNewOp<LLVM::ReturnOp>(op, ValueRange());
-  });
-}
+namespace {
+class AmdConverter final : public KernelConverter {
+public:
+  AmdConverter(gpu::GPUModuleOp module, StringRef target, Generation generation)
+      : KernelConverter(module, kLanes), target(target),
+        generation(generation) {}
 
-static LogicalResult checkConverted(Operation *op) {
-  if (isa<LLVM::LLVMDialect, ROCDL::ROCDLDialect>(op->getDialect()) ||
-      isa<gpu::GPUModuleOp>(op))
-    return success();
-  // A cast that is left over only stands next to the op that is to blame.
-  if (isa<UnrealizedConversionCastOp>(op) && !op->use_empty() &&
-      !isa<LLVM::LLVMDialect>(op->user_begin()->getDialect()))
-    return success();
-  return emitError(op->getLoc())
-         << "cannot lower '" << op->getName()
-         << "' for a GPU; write it with other arith, math or vector ops";
-}
+private:
+  LogicalResult convertMemory(gpu::GPUFuncOp kernel) override {
+    return amd::convertMemory(rewriter, kernel, symbols);
+  }
+
+  bool convertOp(Operation *op) override {
+    auto shuffle = dyn_cast<gpu::ShuffleOp>(op);
+    return shuffle ? convertShuffle(rewriter, shuffle)
+                   : convertSynchronization(rewriter, op);
+  }
+
+  StringRef findDotProduct(Type factor, Type sum) const {
+    if (factor.isF16() && sum.isF32())
+      return "llvm.amdgcn.fdot2";
+    if (factor.isBF16() && sum.isF32() && generation == Generation::Gfx950)
+      return "llvm.amdgcn.fdot2.f32.bf16";
+    return factor.isInteger(8) && sum.isInteger(32) ? "llvm.amdgcn.sdot4" : "";
+  }
+  bool hasDotProduct(Type factor, Type sum) const override {
+    return !findDotProduct(factor, sum).empty();
+  }
+  Value buildDotProduct(Location loc, Value lhs, Value rhs,
+                        Value sum) override {
+    Type factor = sum.getType().isInteger() ? rewriter.getI8Type()
+                                            : getElementTypeOrSelf(lhs);
+    Value noClamp = arith::ConstantIntOp::create(rewriter, loc, 0, 1);
+    return LLVM::CallIntrinsicOp::create(
+               rewriter, loc, sum.getType(),
+               rewriter.getStringAttr(findDotProduct(factor, sum.getType())),
+               {lhs, rhs, sum, noClamp})
+        .getResult(0);
+  }
+
+  Value buildThreadId(Location loc, LLVM::ConstantRangeAttr range) override {
+    return ROCDL::ThreadIdXOp::create(rewriter, loc, rewriter.getI32Type(),
+                                      range);
+  }
+  /// This keeps all that derives from the wave's id in scalar registers.
+  Value takeFromAnyLane(Value value) override {
+    return ROCDL::ReadfirstlaneOp::create(rewriter, value.getLoc(),
+                                          value.getType(), value);
+  }
+
+  void annotate(LLVM::LLVMFuncOp function, int32_t threads) override {
+    auto *rocdl = context->getLoadedDialect<ROCDL::ROCDLDialect>();
+    rocdl->getKernelAttrHelper().setAttr(function, rewriter.getUnitAttr());
+    rocdl->getFlatWorkGroupSizeAttrHelper().setAttr(
+        function,
+        rewriter.getStringAttr(Twine(threads) + "," + Twine(threads)));
+    function.setPassthroughAttr(getFunctionAttributes(function));
+  }
+
+  void addPatterns(RewritePatternSet &patterns) override {
+    populateGpuToROCDLConversionPatterns(
+        types, patterns, gpu::amd::Runtime::HIP,
+        amdgpu::Chipset::parse(target).value_or(amdgpu::Chipset()));
+  }
+
+  StringRef target;
+  Generation generation;
+};
+} // namespace
 
 LogicalResult amd::convertModule(gpu::GPUModuleOp module, StringRef target,
                                  Generation generation) {
-  MLIRContext *context = module.getContext();
-  IRRewriter rewriter(context);
-  LowerToLLVMOptions options(context);
-  LLVMTypeConverter types(context, options);
-  SymbolTable symbols(module);
-  for (auto kernel : llvm::to_vector(module.getOps<gpu::GPUFuncOp>())) {
-    if (!kernel.getKnownBlockSize())
-      return kernel.emitOpError("needs a known block size");
-    if (failed(convertMemory(rewriter, kernel, symbols)))
-      return failure();
-    convertReductions(rewriter, kernel, generation);
-    narrowLoops(rewriter, kernel);
-    convertIds(rewriter, kernel);
-    tidy(rewriter, kernel);
-    // These would need the runtime's hidden arguments.
-    WalkResult result = kernel.walk([&](Operation *op) {
-      bool usesShared = llvm::any_of(op->getOperands(), [&](Value value) {
-        return llvm::is_contained(kernel.getWorkgroupAttributions(), value);
-      });
-      return WalkResult(usesShared || isa<gpu::PrintfOp, gpu::GridDimOp,
-                                          gpu::DynamicSharedMemoryOp>(op)
-                            ? checkConverted(op)
-                            : success());
-    });
-    if (result.wasInterrupted())
-      return failure();
-    convertSignature(rewriter, kernel, types);
-  }
-  (void)applyPatternsGreedily(
-      module, getExpansions(context),
-      GreedyRewriteConfig()
-          .setUseTopDownTraversal()
-          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled));
-
-  RewritePatternSet patterns(context);
-  populateSCFToControlFlowConversionPatterns(patterns);
-  // The device libraries come first, and LLVM's intrinsics take what they lack.
-  populateGpuToROCDLConversionPatterns(
-      types, patterns, gpu::amd::Runtime::HIP,
-      amdgpu::Chipset::parse(target).value_or(amdgpu::Chipset()));
-  populateMathToLLVMConversionPatterns(
-      types, patterns, /*approximateLog1p=*/true, /*benefit=*/0);
-  arith::populateArithToLLVMConversionPatterns(types, patterns);
-  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
-  populateVectorToLLVMConversionPatterns(types, patterns);
-  ub::populateUBToLLVMConversionPatterns(types, patterns);
-  LLVMConversionTarget legal(*context);
-  legal.addLegalDialect<ROCDL::ROCDLDialect>();
-  // The back end cannot expand every remainder, but the device libraries can.
-  legal.addIllegalOp<LLVM::FRemOp>();
-  if (failed(applyPartialConversion(module, legal, std::move(patterns))))
-    return failure();
-  SmallVector<UnrealizedConversionCastOp> casts;
-  module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
-  reconcileUnrealizedCasts(casts);
-
-  module.setTargetsAttr(rewriter.getArrayAttr(
-      ROCDL::ROCDLTargetAttr::get(context, /*optLevel=*/3, "amdgcn-amd-amdhsa",
-                                  target, "", /*abiVersion=*/"500")));
-  return failure(
-      module->walk([](Operation *op) { return WalkResult(checkConverted(op)); })
-          .wasInterrupted());
+  return AmdConverter(module, target, generation)
+      .run(ROCDL::ROCDLTargetAttr::get(module.getContext(), /*optLevel=*/3,
+                                       "amdgcn-amd-amdhsa", target, "",
+                                       /*abiVersion=*/"500"));
 }

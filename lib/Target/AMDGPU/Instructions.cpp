@@ -109,13 +109,14 @@ pcf_gpu::Instruction MfmaAttr::describe() const {
   if (getLhs().isInteger() || getLhs().isF64())
     sum = getLhs().isF64() ? getLhs() : IntegerType::get(context, 32);
   AffineExpr row = sum.isF64() ? element * 4 + group : group * 4 + element;
-  return {kSide,
-          getDepth(),
-          getLhs(),
-          getRhs(),
-          sum,
-          {{kLanes}, AffineMap::get(1, 0, {inGroup, group}, context)},
-          {{kLanes, 4}, AffineMap::get(2, 0, {row, inGroup}, context)}};
+  Layout operand{{kLanes}, AffineMap::get(1, 0, {inGroup, group}, context)};
+  return {
+      .lhs = {getLhs(), kSide, operand},
+      .rhs = {getRhs(), kSide, operand},
+      .accType = sum,
+      .depth = getDepth(),
+      .parts = kLanes / kSide,
+      .result = {{kLanes, 4}, AffineMap::get(2, 0, {row, inGroup}, context)}};
 }
 
 static Value pack(OpBuilder &builder, Location loc, Value operand,

@@ -12,17 +12,32 @@ namespace mlir::pcf_gpu {
 
 /// A matrix instruction: `acc[r][c] += lhs[r][k] * rhs[c][k]`, summed over k.
 struct Instruction {
-  /// Both operands have `side` rows and `depth` columns.
-  int64_t side, depth;
-  Type lhsType, rhsType, accType;
-  /// (lane) -> (row, part): a lane holds one of the equal parts of a row.
-  pcf::Layout operand;
-  /// (lane, element) -> (r, c)
-  pcf::Layout result;
+  /// One fragment of an operand.
+  struct Operand {
+    Type type;
+    int64_t rows;
+    /// (lane) -> (row, part): a lane holds one of the equal parts of a row.
+    pcf::Layout layout;
+  };
 
-  int64_t getLanes() const { return operand.domain.front(); }
-  int64_t getOperandElements() const { return side * depth / getLanes(); }
-  int64_t countFlops() const { return 2 * side * side * depth; }
+  Operand lhs, rhs;
+  Type accType;
+  /// The elements of a row, and the parts that it is cut into.
+  int64_t depth, parts;
+  /// (lane, element) -> (r, c), for one fragment of each operand.
+  pcf::Layout result;
+  /// If set, the parts of a row should take turns in runs of this length, and
+  /// each instruction's depth be read by itself. That is a matter of speed.
+  int64_t run = 0;
+  /// How many fragments of `rhs` it takes at once, one after the other. `acc`
+  /// has as many.
+  int64_t rhsFragments = 1;
+
+  int64_t getLanes() const { return result.domain.front(); }
+  int64_t getOperandElements() const { return depth / parts; }
+  int64_t countFlops() const {
+    return 2 * lhs.rows * rhs.rows * rhsFragments * depth;
+  }
   int64_t getResultElements() const { return result.domain.back(); }
 };
 

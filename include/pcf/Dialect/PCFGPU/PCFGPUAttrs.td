@@ -89,8 +89,8 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
     - `run` is how many adjacent elements a lane takes at once: of that reduction
       for `reduce`, and of the result for `parallel`.
     - `stages` is the number of K steps under way at once. With 1 the loop stays
-      as written, 2 stages the next step in registers, and 3 copies two steps
-      ahead straight into shared memory.
+      as written, and 2 stages the next step in registers. More copy straight
+      into shared memory, which then has a buffer for each stage but one.
     - `split` is the number of workgroups that share the reduction of a tile. A
       second kernel joins their parts, in a fixed order.
     - `workgroups` makes the kernel persistent: that many stride over the tiles.

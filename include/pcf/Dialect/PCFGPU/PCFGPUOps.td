@@ -13,9 +13,9 @@ def PCFGPU_MmaOp : PCFGPU_Op<"mma", [
   let summary = "Multiplies a block of fragments with a matrix instruction";
   let description = [{
     `lhs[i]` and `rhs[j]` are one lane's share of two fragments, over one or
-    more instructions' depth. `result[i][j]` is `acc[i][j]` plus their product,
-    in the instruction's result layout. Any order of K is right if both
-    operands share it. Integers are signed unless flagged.
+    more instructions' depth, in one dimension or two. `result[i][j]` is
+    `acc[i][j]` plus their product, in the instruction's result layout. Any order
+    of K is right if both operands share it. Integers are signed unless flagged.
 
     The verifier rejects types and sizes that do not suit the instruction.
     Undefined unless all lanes of the wave run it together.
@@ -30,7 +30,7 @@ def PCFGPU_MmaOp : PCFGPU_Op<"mma", [
     ```
   }];
   let arguments = (ins PCFGPU_InstructionAttrInterface:$instruction,
-                       FixedVectorOfRank<[2]>:$lhs, FixedVectorOfRank<[2]>:$rhs,
+                       FixedVectorOfRank<[2, 3]>:$lhs, FixedVectorOfRank<[2, 3]>:$rhs,
                        FixedVectorOfRank<[3]>:$acc,
                        UnitAttr:$lhs_unsigned, UnitAttr:$rhs_unsigned);
   let results = (outs FixedVectorOfRank<[3]>:$result);
@@ -132,6 +132,11 @@ def PCFGPU_LoadOp : PCFGPU_Op<"load"> {
     within 16 lanes, element `n` of lane `t` is element `t mod 4` of what lane
     `4n + t/4` named. What a `streaming` load reads need not stay in caches.
 
+    A `spread` load reads 1, 2 or 4 words of shared memory, and 32 lanes name rows of
+    16 bytes. Word `n` of lane `t` is word `t mod 4` of what lane `8n + t/4` named. If it is
+    `transposed` too, half `h` of that word is half `t/4` of what lane
+    `8n + 2(t mod 4) + h` named.
+
     ```mlir
     func.func @move(%from: memref<64x64xf16>, %to: memref<64xf16>, %i: index, %inside: i1) {
       %v = pcf_gpu.load %from[%i] if %inside align 2 : memref<64x64xf16>, vector<8xf16>
@@ -142,10 +147,10 @@ def PCFGPU_LoadOp : PCFGPU_Op<"load"> {
   }];
   let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$buffer, Index:$offset,
                        Optional<I1>:$condition, I32Attr:$alignment,
-                       UnitAttr:$transposed, UnitAttr:$streaming);
+                       UnitAttr:$transposed, UnitAttr:$spread, UnitAttr:$streaming);
   let results = (outs FixedVectorOfRank<[1]>:$result);
   let assemblyFormat = [{
-    (`transposed` $transposed^)? (`streaming` $streaming^)?
+    (`transposed` $transposed^)? (`spread` $spread^)? (`streaming` $streaming^)?
     $buffer `[` $offset `]` (`if` $condition^)?
     `align` $alignment attr-dict `:` type($buffer) `,` type($result)
   }];

@@ -1,7 +1,7 @@
 // Breaks up the ops that the conversion to LLVM does not take whole, or not on
 // vectors of every rank.
 
-#include "Target/AMDGPU/AMDGPU.h"
+#include "Target/LLVM/KernelConverter.h"
 
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -98,7 +98,8 @@ static LogicalResult expandAssertion(cf::AssertOp op,
   return success();
 }
 
-FrozenRewritePatternSet amd::getExpansions(MLIRContext *context) {
+FrozenRewritePatternSet pcf::getExpansions(MLIRContext *context,
+                                           int64_t lanes) {
   RewritePatternSet patterns(context);
   vector::populateVectorBroadcastLoweringPatterns(patterns);
   vector::populateVectorContractLoweringPatterns(
@@ -128,7 +129,7 @@ FrozenRewritePatternSet amd::getExpansions(MLIRContext *context) {
       .add(expandAssertion);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   populateGpuBreakDownSubgroupReducePatterns(patterns);
-  populateGpuLowerSubgroupReduceToShufflePatterns(patterns, kLanes);
-  populateGpuLowerClusteredSubgroupReduceToShufflePatterns(patterns, kLanes);
+  populateGpuLowerSubgroupReduceToShufflePatterns(patterns, lanes);
+  populateGpuLowerClusteredSubgroupReduceToShufflePatterns(patterns, lanes);
   return patterns;
 }

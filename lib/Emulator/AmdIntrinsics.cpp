@@ -1,36 +1,18 @@
-// What each instruction does, but for the matrix instructions.
+// What AMD's instructions do, but for the matrix instructions.
 
-#include "Emulator/Machine.h"
+#include "Emulator/Handlers.h"
 
 #include <bit>
 
 using namespace mlir;
+using namespace mlir::pcf;
 using namespace mlir::pcf::emulator;
+
+constexpr int kLanes = 64;
 
 //===----------------------------------------------------------------------===//
 // Memory
 //===----------------------------------------------------------------------===//
-
-/// Only checks: the compiled code then makes the access itself.
-template <Counter Kind, bool IsWrite>
-static void checkAccess(Machine &machine, const Site &site, Thread &thread,
-                        Frame &frame) {
-  ++thread.progress[Kind].issued;
-  machine.check(
-      site, thread,
-      {frame.get<std::byte *>(0), site.bytes, site.alignment, Kind, IsWrite});
-}
-
-static void checkPrivate(Machine &machine, const Site &site, Thread &thread,
-                         Frame &frame) {
-  auto offset = frame.get<uint64_t>(0) - frame.get<uint64_t>(1),
-       size = frame.get<uint64_t>(2);
-  if (offset > size || offset + site.bytes > size)
-    machine.fail(site, thread,
-                 "accesses offset " + Twine(static_cast<int64_t>(offset)) +
-                     " of private memory, out of bounds: it has " +
-                     Twine(size) + " bytes");
-}
 
 /// The address of a buffer access, or null if it is out of range. A resource
 /// comes as its base and its size.
@@ -70,10 +52,6 @@ static void storeBuffer(Machine &machine, const Site &site, Thread &thread,
   if (address && machine.check(site, thread,
                                {address, site.bytes, 1, GlobalCounter, true}))
     std::memcpy(address, frame.operand(0), site.bytes);
-}
-
-static Thread &getFirstActive(std::span<Thread *> lanes) {
-  return **llvm::find_if(lanes, [](Thread *lane) { return lane != nullptr; });
 }
 
 static void loadBufferToShared(Machine &machine, const Site &site,
@@ -135,48 +113,23 @@ static void readTransposed(Machine &machine, const Site &site,
 // Synchronization
 //===----------------------------------------------------------------------===//
 
-static void complete(Progress &progress, uint32_t inFlight) {
-  if (progress.issued > inFlight)
-    progress.completed =
-        std::max(progress.completed, progress.issued - inFlight);
-}
-
 static void wait(Machine &, const Site &, Thread &thread, Frame &frame) {
   // A field with all bits set waits for nothing.
   auto bits = frame.get<uint32_t>(0);
   if (uint32_t global = (bits & 0xF) | (bits >> 14 & 3) << 4; global != 63)
-    complete(thread.progress[GlobalCounter], global);
+    thread.progress[GlobalCounter].complete(global);
   if (uint32_t shared = bits >> 8 & 0xF; shared != 15)
-    complete(thread.progress[SharedCounter], shared);
+    thread.progress[SharedCounter].complete(shared);
 }
 
 static void release(Machine &, const Site &, Thread &thread, Frame &) {
   for (Progress &progress : thread.progress)
-    complete(progress, 0);
-}
-
-static void meetInWave(Machine &, const Site &, std::span<Thread *> lanes) {
-  for (Thread *thread : lanes)
-    for (Progress &progress :
-         thread ? thread->progress : std::span<Progress>()) {
-      progress.issuedInWave = progress.issued;
-      progress.completedInWave = progress.completed;
-    }
+    progress.complete(0);
 }
 
 //===----------------------------------------------------------------------===//
 // Ids and other lanes
 //===----------------------------------------------------------------------===//
-
-static void getThreadId(Machine &, const Site &, Thread &thread, Frame &frame) {
-  frame.setResult(thread.id);
-}
-
-template <size_t Axis>
-static void getWorkgroupId(Machine &machine, const Site &, Thread &,
-                           Frame &frame) {
-  frame.setResult(machine.workgroupId[Axis]);
-}
 
 template <int First>
 static void countLanesBelow(Machine &, const Site &, Thread &thread,
@@ -192,17 +145,6 @@ static void readFirstLane(Machine &, const Site &site,
     if (thread)
       std::memcpy(thread->frame->result(),
                   getFirstActive(lanes).frame->operand(0), site.bytes);
-}
-
-/// Gives each lane the operand of the lane that `getSource` names for it.
-static void exchange(std::span<Thread *> lanes, size_t operand,
-                     function_ref<int(int)> getSource) {
-  for (Thread *thread : lanes)
-    if (thread) {
-      Thread *source = lanes[getSource(thread->getLane())];
-      thread->frame->setResult(source ? source->frame->get<uint32_t>(operand)
-                                      : 0);
-    }
 }
 
 static void permute(Machine &, const Site &, std::span<Thread *> lanes) {
@@ -257,50 +199,32 @@ static void addFloatProducts(Machine &machine, const Site &site, Thread &thread,
   frame.setResult(static_cast<float>(sum));
 }
 
-static void addByteProducts(Machine &, const Site &, Thread &, Frame &frame) {
-  auto sum = frame.get<uint32_t>(2);
-  for (auto [a, b] : llvm::zip_equal(frame.get<std::array<int8_t, 4>>(0),
-                                     frame.get<std::array<int8_t, 4>>(1)))
-    sum += a * b;
-  frame.setResult(sum);
-}
-
-bool mlir::pcf::emulator::bindHandler(Site &site) {
-  static const std::pair<StringRef, decltype(Site::perLane)> perLane[] = {
-      {"load.global", checkAccess<GlobalCounter, false>},
-      {"store.global", checkAccess<GlobalCounter, true>},
-      {"load.shared", checkAccess<SharedCounter, false>},
-      {"store.shared", checkAccess<SharedCounter, true>},
-      {"private", checkPrivate},
-      {"release", release},
-      {"raw.ptr.buffer.load", loadBuffer},
-      {"raw.ptr.buffer.store", storeBuffer},
-      {"s.waitcnt", wait},
-      {"workitem.id.x", getThreadId},
-      {"workgroup.id.x", getWorkgroupId<0>},
-      {"workgroup.id.y", getWorkgroupId<1>},
-      {"mbcnt.lo", countLanesBelow<0>},
-      {"mbcnt.hi", countLanesBelow<32>},
-      {"fdot2", addFloatProducts<false>},
-      {"fdot2.f32.bf16", addFloatProducts<true>},
-      {"sdot4", addByteProducts},
-  };
-  static const std::pair<StringRef, decltype(Site::perWave)> perWave[] = {
-      {"raw.ptr.buffer.load.lds", loadBufferToShared},
-      {"ds.read.tr16.b64", readTransposed},
-      {"wave.barrier", meetInWave},
-      {"readfirstlane", readFirstLane},
-      {"ds.bpermute", permute},
-      {"ds.swizzle", swizzle},
-      {"update.dpp", moveByDpp},
-  };
-  for (auto [name, handler] : perLane)
-    if (name == site.name)
-      site.perLane = handler;
-  for (auto [name, handler] : perWave)
-    if (name == site.name)
-      site.perWave = handler;
+bool emulator::bindAmdIntrinsic(Site &site) {
   if (site.name.starts_with("mfma."))
-    site.perWave = runMatrixInstruction;
-  return site.perLane || site.perWave || site.name == "s.barrier";
+    site.perWave = runMfma;
+  return site.name == "s.barrier" ||
+         bind(site,
+              {
+                  {"release", release},
+                  {"raw.ptr.buffer.load", loadBuffer},
+                  {"raw.ptr.buffer.store", storeBuffer},
+                  {"s.waitcnt", wait},
+                  {"workitem.id.x", getThreadId},
+                  {"workgroup.id.x", getWorkgroupId<0>},
+                  {"workgroup.id.y", getWorkgroupId<1>},
+                  {"mbcnt.lo", countLanesBelow<0>},
+                  {"mbcnt.hi", countLanesBelow<32>},
+                  {"fdot2", addFloatProducts<false>},
+                  {"fdot2.f32.bf16", addFloatProducts<true>},
+                  {"sdot4", addByteProducts},
+              },
+              {
+                  {"raw.ptr.buffer.load.lds", loadBufferToShared},
+                  {"ds.read.tr16.b64", readTransposed},
+                  {"wave.barrier", meetInWave},
+                  {"readfirstlane", readFirstLane},
+                  {"ds.bpermute", permute},
+                  {"ds.swizzle", swizzle},
+                  {"update.dpp", moveByDpp},
+              });
 }

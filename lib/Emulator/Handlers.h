@@ -1,0 +1,42 @@
+// What the machine does at each kind of site.
+
+#ifndef PCF_EMULATOR_HANDLERS_H
+#define PCF_EMULATOR_HANDLERS_H
+
+#include "Emulator/Machine.h"
+
+namespace mlir::pcf::emulator {
+
+/// Each sets the handler of a site by its name, and says whether it knows that.
+bool bindAccess(Site &site);
+bool bindAmdIntrinsic(Site &site);
+bool bindNvidiaIntrinsic(Site &site);
+
+constexpr llvm::StringLiteral kNvidiaBarrier = "barrier.cta.sync.aligned.all";
+
+void runMfma(Machine &machine, const Site &site, std::span<Thread *> lanes);
+void runMma(Machine &machine, const Site &site, std::span<Thread *> lanes);
+
+// What both vendors have.
+
+void getThreadId(Machine &, const Site &, Thread &thread, Frame &frame);
+template <size_t Axis>
+void getWorkgroupId(Machine &machine, const Site &, Thread &, Frame &frame) {
+  frame.setResult(machine.workgroupId[Axis]);
+}
+void addByteProducts(Machine &, const Site &, Thread &, Frame &frame);
+void meetInWave(Machine &, const Site &, std::span<Thread *> lanes);
+
+Thread &getFirstActive(std::span<Thread *> lanes);
+/// Gives each lane the operand of the lane that `getSource` names for it.
+void exchange(std::span<Thread *> lanes, size_t operand,
+              function_ref<int(int)> getSource);
+
+template <typename Handler>
+using Handlers = std::initializer_list<std::pair<StringRef, Handler>>;
+bool bind(Site &site, Handlers<decltype(Site::perLane)> perLane,
+          Handlers<decltype(Site::perWave)> perWave = {});
+
+} // namespace mlir::pcf::emulator
+
+#endif // PCF_EMULATOR_HANDLERS_H

@@ -1,0 +1,64 @@
+#ifndef PCF_TARGET_LLVM_KERNELCONVERTER_H
+#define PCF_TARGET_LLVM_KERNELCONVERTER_H
+
+#include "Target/Target.h"
+
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+namespace mlir::pcf {
+
+/// Takes a module of kernels to the LLVM dialect. A vendor fills in the rest.
+class KernelConverter {
+public:
+  KernelConverter(gpu::GPUModuleOp module, int64_t lanes)
+      : module(module), context(module.getContext()), rewriter(context),
+        symbols(module), types(context), lanes(lanes) {}
+  virtual ~KernelConverter() = default;
+
+  /// `target` is the vendor's attribute for the `gpu.module`.
+  LogicalResult run(Attribute target);
+
+protected:
+  /// Replaces the flat accesses of `kernel`, and the buffers that they access.
+  virtual LogicalResult convertMemory(gpu::GPUFuncOp kernel) = 0;
+  /// Builds what replaces `op` and gives true, if it synchronizes or exchanges
+  /// and upstream's conversion would not do.
+  virtual bool convertOp(Operation *op) = 0;
+  /// Adds the products of a dword of each operand to `sum`, if `hasDotProduct`.
+  virtual Value buildDotProduct(Location loc, Value lhs, Value rhs,
+                                Value sum) = 0;
+  virtual bool hasDotProduct(Type factor, Type sum) const = 0;
+  virtual Value buildThreadId(Location loc, LLVM::ConstantRangeAttr range) = 0;
+  /// Tells the back end that it may take `value` from any lane of the wave.
+  virtual Value takeFromAnyLane(Value value) { return value; }
+  /// Marks `function`, which has its body by now, as a kernel.
+  virtual void annotate(LLVM::LLVMFuncOp function, int32_t threads) = 0;
+  /// The patterns for the `gpu` and `math` dialects.
+  virtual void addPatterns(RewritePatternSet &patterns) = 0;
+
+  gpu::GPUModuleOp module;
+  MLIRContext *context;
+  IRRewriter rewriter;
+  SymbolTable symbols;
+  LLVMTypeConverter types;
+
+private:
+  void convertDot(vector::ContractionOp op);
+  void narrowLoops(gpu::GPUFuncOp kernel);
+  void convertIds(gpu::GPUFuncOp kernel);
+  void convertSignature(gpu::GPUFuncOp kernel);
+  LogicalResult checkConverted(Operation *op) const;
+  LogicalResult convertKernel(gpu::GPUFuncOp kernel);
+
+  int64_t lanes;
+  Dialect *vendor = nullptr;
+};
+
+FrozenRewritePatternSet getExpansions(MLIRContext *context, int64_t lanes);
+
+} // namespace mlir::pcf
+
+#endif // PCF_TARGET_LLVM_KERNELCONVERTER_H

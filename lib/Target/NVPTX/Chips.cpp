@@ -1,0 +1,77 @@
+#include "Target/NVPTX/NVPTX.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+using namespace mlir::pcf::nvptx;
+
+namespace {
+class Hopper final : public Target {
+public:
+  const Chip &getChip() const override { return chip; }
+
+  Resources getResources() const override {
+    return {.lanes = kLanes,
+            .maxWaves = 16,
+            .processors = 4,
+            .wavesPerProcessor = 16,
+            .waveRegisters = 255,
+            .maxRegisters = 255,
+            .processorRegisters = 512,
+            .sharedBytes = 227 << 10,
+            .staticSharedBytes = kStaticSharedBytes,
+            .sharedGranule = 1024,
+            .registerGranule = 8,
+            .maxStages = 9,
+            .reads = {.canTranspose = true, .canSpread = true},
+            .takesTurns = false,
+            .allocatesRegisters = false};
+  }
+  Pace getPace() const override {
+    return {.loadBytesPerCycle = 32,
+            .sharedBytesPerCycle = 128,
+            .latency = 700,
+            .barrier = 50,
+            .launch = 3500,
+            .dispatch = 500};
+  }
+
+  SmallVector<pcf_gpu::InstructionAttrInterface>
+  getInstructions(MLIRContext *context) const override {
+    return nvptx::getInstructions(context);
+  }
+  int64_t
+  getCycles(pcf_gpu::InstructionAttrInterface instruction) const override {
+    return nvptx::getCycles(instruction);
+  }
+  int64_t getVectorFlopsPerCycle(Type type) const override {
+    constexpr int64_t kPlain = 256;
+    if (type.isF16() || type.isBF16() || type.isInteger(8))
+      return 2 * kPlain;
+    return type.isF32() ? kPlain : kPlain / 2;
+  }
+  const BankModel &getBankModel(int64_t bytes, bool) const override {
+    return banks[bytes / 8];
+  }
+  LogicalResult convert(gpu::GPUModuleOp module) const override {
+    return convertModule(module, chip.target);
+  }
+  FailureOr<Code> serialize(gpu::GPUModuleOp module,
+                            CodeFormat format) const override {
+    return serializeModule(module, format);
+  }
+
+private:
+  /// The SXM card, at the clock that NVIDIA's matrix peaks are for.
+  Chip chip{"h100", "sm_90", 132, 1, 1.83e9, 3.35e12};
+  /// For up to 4, for 8 and for 16 bytes.
+  std::array<BankModel, 3> banks{BankModel::inRuns(32, kLanes, 32),
+                                 BankModel::inRuns(32, kLanes, 16),
+                                 BankModel::inRuns(32, kLanes, 8)};
+};
+} // namespace
+
+ArrayRef<const Target *> nvptx::getTargets() {
+  static const Hopper h100;
+  static const Target *const all[] = {&h100};
+  return all;
+}

@@ -1,0 +1,84 @@
+#include "Target/LLVM/KernelConverter.h"
+#include "Target/NVPTX/NVPTX.h"
+
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Target/LLVM/NVVM/Target.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+using namespace mlir::pcf::nvptx;
+
+void nvptx::registerDialects(DialectRegistry &registry) {
+  registry.insert<PCFNVPTXDialect, NVVM::NVVMDialect>();
+  registerNVVMDialectTranslation(registry);
+  NVVM::registerNVVMTargetInterfaceExternalModels(registry);
+}
+
+namespace {
+class NvptxConverter final : public KernelConverter {
+public:
+  explicit NvptxConverter(gpu::GPUModuleOp module)
+      : KernelConverter(module, kLanes) {}
+
+private:
+  LogicalResult convertMemory(gpu::GPUFuncOp kernel) override {
+    return nvptx::convertMemory(rewriter, kernel, symbols);
+  }
+
+  bool convertOp(Operation *op) override {
+    Location loc = op->getLoc();
+    auto barrier = dyn_cast<BarrierOp>(op);
+    if (isa<pcf_gpu::RendezvousOp>(op))
+      gpu::BarrierOp::create(rewriter, loc);
+    else if (barrier && isa<LaneScopeAttr>(barrier.getScope()))
+      NVVM::SyncWarpOp::create(
+          rewriter, loc, arith::ConstantIntOp::create(rewriter, loc, -1, 32));
+    else
+      // A barrier completes all but the copies, whose waits are in place by
+      // now. The driver schedules as it sees fit.
+      return isa<pcf_gpu::WaitOp, pcf_gpu::PriorityOp,
+                 pcf_gpu::ScheduleBoundaryOp>(op);
+    return true;
+  }
+
+  bool hasDotProduct(Type factor, Type sum) const override {
+    return factor.isInteger(8) && sum.isInteger(32);
+  }
+  Value buildDotProduct(Location loc, Value lhs, Value rhs,
+                        Value sum) override {
+    return LLVM::CallIntrinsicOp::create(
+               rewriter, loc, sum.getType(),
+               rewriter.getStringAttr("llvm.nvvm.idp4a.s.s"), {lhs, rhs, sum})
+        .getResult(0);
+  }
+
+  Value buildThreadId(Location loc, LLVM::ConstantRangeAttr range) override {
+    return NVVM::ThreadIdXOp::create(rewriter, loc, rewriter.getI32Type(),
+                                     range);
+  }
+
+  void annotate(LLVM::LLVMFuncOp function, int32_t threads) override {
+    using NVVM::NVVMDialect;
+    function->setAttr(NVVMDialect::getKernelFuncAttrName(),
+                      rewriter.getUnitAttr());
+    function->setAttr(NVVMDialect::getReqntidAttrName(),
+                      rewriter.getDenseI32ArrayAttr({threads, 1, 1}));
+    // Or else the driver saves registers by keeping fewer loads in flight.
+    function->setAttr(NVVMDialect::getMinctasmAttrName(),
+                      rewriter.getI32IntegerAttr(1));
+  }
+
+  void addPatterns(RewritePatternSet &patterns) override {
+    populateGpuToNVVMConversionPatterns(types, patterns);
+  }
+};
+} // namespace
+
+LogicalResult nvptx::convertModule(gpu::GPUModuleOp module, StringRef target) {
+  return NvptxConverter(module).run(
+      NVVM::NVVMTargetAttr::get(module.getContext(), /*optLevel=*/3,
+                                "nvptx64-nvidia-cuda", target, "+ptx80"));
+}

@@ -1,0 +1,172 @@
+#include "Analysis/Buffers.h"
+#include "Target/LLVM/MemoryConverter.h"
+#include "Target/NVPTX/NVPTX.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+#include <map>
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::pcf;
+using namespace mlir::pcf::nvptx;
+
+namespace {
+class PointerConverter final : public MemoryConverter {
+public:
+  PointerConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                   SymbolTable &symbols)
+      : MemoryConverter(rewriter, kernel, symbols, kLanes) {
+    kernel.walk([&](pcf_gpu::StoreOp op) { written.insert(op.getBuffer()); });
+  }
+
+private:
+  Value buildPointer(Value buffer, Value offset) override;
+  Value buildRead(pcf_gpu::LoadOp op, Type type, Value pointer) override;
+  LogicalResult convertLoadToShared(pcf_gpu::LoadToSharedOp op) override;
+  LLVM::GlobalOp addSharedMemory(int64_t bytes) override;
+
+  DenseSet<Value> written;
+  /// The threads' own parts of addresses, by how they vary between threads.
+  std::map<ThreadTable, LinearForm> threadOffsets;
+};
+} // namespace
+
+/// An address takes two registers, so those that differ by a constant share
+/// them, and what a loop adds comes last but for that constant.
+Value PointerConverter::buildPointer(Value buffer, Value offset) {
+  if (!isGlobal(buffer))
+    return MemoryConverter::buildPointer(buffer, offset);
+  Operation *access = &*rewriter.getInsertionPoint();
+  auto loop = access->getParentOfType<scf::ForOp>();
+  LinearForm bytes = getByteOffset(buffer, offset), fixed, own, step;
+  for (auto [value, factor] : bytes.terms)
+    if (!facts.get(value).table.empty())
+      own.terms[value] = factor;
+    else
+      (loop && !loop.isDefinedOutsideOfLoop(value) ? step : fixed)
+          .terms[value] = factor;
+
+  ThreadTable table = facts.get(own).table;
+  if (!own.terms.empty() && !table.empty()) {
+    int64_t first = table.front();
+    for (int64_t &entry : table)
+      entry -= first;
+    LinearForm &known = threadOffsets[table];
+    bool isInReach =
+        !known.terms.empty() && llvm::all_of(known.terms, [&](auto term) {
+          return term.first.getParentBlock()->findAncestorOpInBlock(*access);
+        });
+    if (!isInReach)
+      known = {-first, own.terms};
+    own.terms = known.terms;
+    bytes.constant += first + known.constant;
+  }
+  Value pointer = getBase(buffer);
+  for (const LinearForm &part : {fixed, own, step, LinearForm{bytes.constant}})
+    pointer = advance(pointer, part);
+  return pointer;
+}
+
+Value PointerConverter::buildRead(pcf_gpu::LoadOp op, Type type,
+                                  Value pointer) {
+  if (!op.getSpread()) {
+    auto load =
+        LLVM::LoadOp::create(rewriter, loc, type, pointer, op.getAlignment());
+    // Such a load may pass the kernel's stores.
+    load.setInvariant(isGlobal(op.getBuffer()) &&
+                      !written.contains(op.getBuffer()));
+    return load;
+  }
+  auto vector = dyn_cast<VectorType>(type);
+  int64_t count = vector ? vector.getNumElements() : 1;
+  Type words =
+      vector ? LLVM::LLVMStructType::getLiteral(
+                   context, SmallVector<Type>(count, rewriter.getI32Type()))
+             : type;
+  Value loaded = NVVM::LdMatrixOp::create(
+      rewriter, loc, words, pointer, count,
+      op.getTransposed() ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+      NVVM::LdStMatrixShapeAttr::get(context, 8, 8),
+      NVVM::LdStMatrixEltType::B16);
+  if (!vector)
+    return loaded;
+  return vector::FromElementsOp::create(
+      rewriter, loc, type,
+      llvm::map_to_vector(llvm::seq(count), [&](int64_t index) -> Value {
+        return LLVM::ExtractValueOp::create(rewriter, loc, loaded, index);
+      }));
+}
+
+LogicalResult
+PointerConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
+  Value source = buildPointer(op.getBuffer(), op.getOffset());
+  // With no bytes to read, the copy writes zeros.
+  Value bytes;
+  if (op.getCondition()) {
+    Value all = integer(kMaxAccessBytes);
+    bytes = arith::SelectOp::create(rewriter, loc, op.getCondition(), all,
+                                    integer(0));
+  }
+  LinearForm lane;
+  lane.terms[gpu::LaneIdOp::create(rewriter, loc, IntegerAttr())] =
+      kMaxAccessBytes;
+  NVVM::CpAsyncOp::create(
+      rewriter, loc,
+      advance(buildPointer(op.getShared(), op.getSharedOffset()), lane), source,
+      kMaxAccessBytes, NVVM::LoadCacheModifierKind::CG, bytes);
+  return success();
+}
+
+LLVM::GlobalOp PointerConverter::addSharedMemory(int64_t bytes) {
+  if (bytes <= kStaticSharedBytes)
+    return MemoryConverter::addSharedMemory(bytes);
+  LLVM::GlobalOp global = MemoryConverter::addSharedMemory(0);
+  global.setLinkage(LLVM::Linkage::External);
+  // The back end spells only the names of internal globals as PTX needs them.
+  (void)symbols.rename(global, (kernel.getName() + "$shared").str());
+  return global;
+}
+
+/// A wait counts groups of copies. This is the largest size of a group with
+/// which none spans a wait or a branch, and no wait needs a part of one.
+static int64_t findGroupSize(gpu::GPUFuncOp kernel) {
+  int64_t size = 0;
+  kernel.walk([&](Block *block) {
+    int64_t copies = 0;
+    for (Operation &op : *block) {
+      copies += isa<pcf_gpu::LoadToSharedOp>(op);
+      if (auto wait = dyn_cast<pcf_gpu::WaitOp>(op))
+        size = std::gcd<int64_t>(size, wait.getCopies().value_or(0));
+      if (isa<pcf_gpu::WaitOp>(op) || op.getNumRegions() ||
+          &op == &block->back())
+        size = std::gcd(size, copies);
+    }
+  });
+  return std::max<int64_t>(size, 1);
+}
+
+static void groupCopies(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
+  int64_t size = findGroupSize(kernel), copies = 0;
+  kernel.walk([&](Operation *op) {
+    rewriter.setInsertionPointAfter(op);
+    if (isa<pcf_gpu::LoadToSharedOp>(op)) {
+      if (++copies % size == 0)
+        NVVM::CpAsyncCommitGroupOp::create(rewriter, op->getLoc());
+    } else if (auto wait = dyn_cast<pcf_gpu::WaitOp>(op);
+               wait && wait.getCopies()) {
+      NVVM::CpAsyncWaitGroupOp::create(rewriter, op->getLoc(),
+                                       *wait.getCopies() / size);
+    }
+  });
+}
+
+LogicalResult nvptx::convertMemory(RewriterBase &rewriter,
+                                   gpu::GPUFuncOp kernel,
+                                   SymbolTable &symbols) {
+  groupCopies(rewriter, kernel);
+  return PointerConverter(rewriter, kernel, symbols).run();
+}

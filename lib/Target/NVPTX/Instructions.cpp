@@ -1,0 +1,165 @@
+// In `mma.sync`, our lhs is the operand B, of 8 rows. Our rhs is A, whose 16
+// rows are two fragments.
+
+#include "Target/NVPTX/NVPTX.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+using namespace mlir::pcf::nvptx;
+
+#include "Target/NVPTX/NVPTXDialect.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "Target/NVPTX/NVPTXAttrs.cpp.inc"
+
+namespace {
+struct Mma {
+  Type input, sum;
+  /// How the name of the intrinsic ends.
+  StringRef suffix;
+  int64_t depth;
+  /// The type that the intrinsic wants for a register of an operand.
+  Type word;
+  int64_t cycles;
+};
+} // namespace
+
+/// fp8 is widened: the chip's own fp8 sums are narrower than f32. bf16 precedes
+/// f16 because it holds every fp8 as a normal number.
+static std::array<Mma, 4> getTable(MLIRContext *context) {
+  Builder types(context);
+  Type i32 = types.getI32Type(), f16 = types.getF16Type(),
+       f32 = types.getF32Type(), f64 = types.getF64Type();
+  return {{{types.getI8Type(), i32, "s8", 32, i32, 3},
+           {types.getBF16Type(), f32, "bf16", 16, i32, 3},
+           {f16, f32, "f32.f32", 16, VectorType::get(2, f16), 3},
+           {f64, f64, "f64", 8, f64, 32}}};
+}
+
+static std::optional<Mma> findRow(Type input) {
+  for (const Mma &row : getTable(input.getContext()))
+    if (row.input == input)
+      return row;
+  return std::nullopt;
+}
+
+constexpr int64_t kFmaDepth = 4;
+
+SmallVector<pcf_gpu::InstructionAttrInterface>
+nvptx::getInstructions(MLIRContext *context) {
+  SmallVector<pcf_gpu::InstructionAttrInterface> instructions;
+  for (const Mma &row : getTable(context)) {
+    if (row.input.isF64())
+      instructions.push_back(FmaAttr::get(context));
+    instructions.push_back(MmaAttr::get(context, row.input));
+  }
+  return instructions;
+}
+
+int64_t nvptx::getCycles(pcf_gpu::InstructionAttrInterface instruction) {
+  auto mma = dyn_cast<MmaAttr>(instruction);
+  return mma ? findRow(mma.getElement())->cycles : kFmaDepth;
+}
+
+pcf_gpu::Instruction MmaAttr::describe() const {
+  Mma row = *findRow(getElement());
+  AffineExpr lane, element;
+  bindDims(getContext(), lane, element);
+  AffineExpr quad = lane.floorDiv(4), inQuad = lane % 4;
+  pcf_gpu::Instruction::Operand operand{
+      row.input,
+      8,
+      {{kLanes}, AffineMap::get(1, 0, {quad, inQuad}, getContext())}};
+  return {.lhs = operand,
+          .rhs = operand,
+          .accType = row.sum,
+          .depth = row.depth,
+          .parts = 4,
+          .result = {{kLanes, 2},
+                     AffineMap::get(2, 0, {inQuad * 2 + element, quad},
+                                    getContext())},
+          .run = row.depth / 8,
+          .rhsFragments = 2};
+}
+
+Value MmaAttr::build(OpBuilder &builder, Location loc, Value lhs, Value rhs,
+                     Value acc) const {
+  Mma row = *findRow(getElement());
+  auto getWords = [&](Value vector, ArrayRef<int64_t> order) {
+    Value words = builder.createOrFold<vector::BitCastOp>(
+        loc,
+        VectorType::get(std::ssize(order),
+                        row.word.isF64() ? row.word : builder.getI32Type()),
+        vector);
+    return llvm::map_to_vector(order, [&](int64_t index) {
+      return builder.createOrFold<LLVM::BitcastOp>(
+          loc, row.word, vector::ExtractOp::create(builder, loc, words, index));
+    });
+  };
+  SmallVector<Value> operands = getWords(rhs, {0, 2, 1, 3});
+  operands.append(getWords(lhs, {0, 1}));
+  SmallVector<Value> sums =
+      vector::ToElementsOp::create(builder, loc, acc).getResults();
+  operands.append(sums);
+  Value product =
+      LLVM::CallIntrinsicOp::create(
+          builder, loc,
+          LLVM::LLVMStructType::getLiteral(getContext(),
+                                           SmallVector<Type>(4, row.sum)),
+          builder.getStringAttr("llvm.nvvm.mma.m16n8k" + Twine(row.depth) +
+                                ".row.col." + row.suffix),
+          operands)
+          .getResult(0);
+  for (auto [index, sum] : llvm::enumerate(sums))
+    sum = LLVM::ExtractValueOp::create(builder, loc, product,
+                                       static_cast<int64_t>(index));
+  return vector::FromElementsOp::create(builder, loc, acc.getType(), sums);
+}
+
+LogicalResult MmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                              Type element) {
+  if (!findRow(element))
+    return emitError() << "no mma.sync multiplies " << element
+                       << "; choose i8, bf16, f16 or f64";
+  return success();
+}
+
+pcf_gpu::Instruction FmaAttr::describe() const {
+  MLIRContext *context = getContext();
+  Type f32 = Float32Type::get(context);
+  AffineExpr lane = getAffineDimExpr(0, context), whole = lane * 0;
+  return {
+      .lhs = {f32,
+              8,
+              {{kLanes}, AffineMap::get(1, 0, {lane % 8, whole}, context)}},
+      .rhs = {f32,
+              4,
+              {{kLanes},
+               AffineMap::get(1, 0, {lane.floorDiv(8), whole}, context)}},
+      .accType = f32,
+      .depth = kFmaDepth,
+      .parts = 1,
+      .result = {{kLanes, 1},
+                 AffineMap::get(2, 0, {lane % 8, lane.floorDiv(8)}, context)},
+      .run = kFmaDepth};
+}
+
+Value FmaAttr::build(OpBuilder &builder, Location loc, Value lhs, Value rhs,
+                     Value acc) const {
+  auto extract = [&](Value vector, int64_t index) {
+    return builder.createOrFold<vector::ExtractOp>(loc, vector, index);
+  };
+  Value sum = extract(acc, 0);
+  for (int64_t k : llvm::seq(kFmaDepth)) {
+    Value factor = extract(lhs, k);
+    sum = LLVM::FMAOp::create(builder, loc, factor, extract(rhs, k), sum);
+  }
+  return vector::BroadcastOp::create(builder, loc, acc.getType(), sum);
+}
+
+void PCFNVPTXDialect::initialize() { addAttributes<FmaAttr, MmaAttr>(); }
