@@ -27,6 +27,7 @@ pcf_library(PCFCodegen
   Plan/Config.cpp
   Plan/Cost.cpp
   Plan/MatrixLayouts.cpp
+  Plan/MatrixModel.cpp
   Plan/Options.cpp
   Plan/Plan.cpp
   Plan/PlanFields.cpp

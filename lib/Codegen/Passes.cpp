@@ -91,6 +91,7 @@ struct PlanningPass : Base {
     if (failed(options))
       return this->signalPassFailure();
     options->fallbacks.assign(this->fallbacks.begin(), this->fallbacks.end());
+    options->alternative = this->alternative;
 
     llvm::StringSet<> names{""};
     auto plan = [&](func::FuncOp function) {

@@ -27,7 +27,9 @@ class PCF_PlanningPass<string name> : PCF_StagePass<name> {
     Option<"config", "config", "std::string", "",
            "A JSON file with configs from a report">,
     ListOption<"fallbacks", "fallbacks", "std::string",
-               "Kernels that spilled; each mention takes the next smaller plan">
+               "Kernels that spilled; each mention takes the next smaller plan">,
+    Option<"alternative", "alternative", "unsigned", "0",
+           "For tuners: take the plan that has this place among those worth a trial">
   ];
   let options = planningOptions;
 }

@@ -1,4 +1,5 @@
 pcf_library(PCFCompiler
+  Candidates.cpp
   Compile.cpp
   Parse.cpp
   Pipeline.cpp

@@ -24,13 +24,13 @@ struct PlanKeeper final : PassInstrumentation {
 static FailureOr<Compiled> compileOnce(ModuleOp input,
                                        const CompileOptions &options,
                                        const Target &target,
-                                       ArrayRef<std::string> fallbacks) {
+                                       const Attempt &attempt) {
   Compiled result{input.clone()};
   PassManager passes(input.getContext());
   for (Stage stage : llvm::enum_seq_inclusive(
            Stage::Form, std::min(getLastStage(options.emit), Stage::Lower),
            llvm::force_iteration_on_noniterable_enum))
-    addStage(passes, stage, options, fallbacks);
+    addStage(passes, stage, options, attempt);
   if (options.report != ReportFormat::None)
     passes.addInstrumentation(std::make_unique<PlanKeeper>(result.planned));
   if ((options.configure && failed(options.configure(passes))) ||
@@ -55,14 +55,16 @@ static FailureOr<Compiled> compileOnce(ModuleOp input,
 }
 
 FailureOr<Compiled> pcf::runPipeline(ModuleOp input,
-                                     const CompileOptions &options) {
+                                     const CompileOptions &options,
+                                     unsigned alternative) {
   constexpr int kMaxAttempts = 4;
   const Target *target = findTarget(options.target, options.chip,
                                     [&] { return emitError(input.getLoc()); });
   if (!target)
     return failure();
-  SmallVector<std::string> fallbacks;
-  FailureOr<Compiled> result = compileOnce(input, options, *target, fallbacks);
+  Attempt choice{.alternative = alternative};
+  SmallVector<std::string> &fallbacks = choice.fallbacks;
+  FailureOr<Compiled> result = compileOnce(input, options, *target, choice);
   for (int attempt = 1;
        succeeded(result) && options.tile.empty() && attempt < kMaxAttempts;
        ++attempt) {
@@ -81,7 +83,7 @@ FailureOr<Compiled> pcf::runPipeline(ModuleOp input,
                          llvm::get_threadid() == thread);
         });
     std::string previous = std::move(result->code.bytes);
-    result = compileOnce(input, options, *target, fallbacks);
+    result = compileOnce(input, options, *target, choice);
     if (succeeded(result) && result->code.bytes == previous)
       break;
   }

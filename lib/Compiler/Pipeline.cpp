@@ -17,38 +17,37 @@ Stage pcf::getLastStage(Emit emit) {
 
 template <typename PassOptions>
 static PassOptions getPlanning(const CompileOptions &options,
-                               ArrayRef<std::string> fallbacks) {
-  return {options.target, options.chip,
-          options.tile,   options.strategy,
-          options.splitK, options.persistent,
-          options.config, llvm::to_vector(fallbacks)};
+                               const Attempt &attempt) {
+  return {options.target,   options.chip,      options.tile,
+          options.strategy, options.splitK,    options.persistent,
+          options.config,   attempt.fallbacks, attempt.alternative};
 }
 
 void pcf::addStage(OpPassManager &passes, Stage stage,
-                   const CompileOptions &options,
-                   ArrayRef<std::string> fallbacks, bool isFormed) {
+                   const CompileOptions &options, const Attempt &attempt,
+                   bool isFormed) {
   const std::string &target = options.target, &chip = options.chip;
   switch (stage) {
   case Stage::Form:
     return passes.addPass(createFormKernelsPass());
   case Stage::Plan:
     return passes.addPass(
-        createPlanPass(getPlanning<PlanPassOptions>(options, fallbacks)));
+        createPlanPass(getPlanning<PlanPassOptions>(options, attempt)));
   case Stage::Tile:
     passes.addPass(createTilePass());
     // Again, for the kernels that join the parts of split reductions.
     passes.addPass(createPlanPass({.target = target,
                                    .chip = chip,
                                    .config = options.config,
-                                   .fallbacks = llvm::to_vector(fallbacks)}));
+                                   .fallbacks = attempt.fallbacks}));
     return passes.addPass(createTilePass());
   case Stage::Distribute:
     return passes.addPass(createDistributeAndPromotePass(
-        isFormed ? DistributeAndPromotePassOptions{.target = target,
-                                                   .chip = chip,
-                                                   .isFormed = true}
-                 : getPlanning<DistributeAndPromotePassOptions>(options,
-                                                                fallbacks)));
+        isFormed
+            ? DistributeAndPromotePassOptions{.target = target,
+                                              .chip = chip,
+                                              .isFormed = true}
+            : getPlanning<DistributeAndPromotePassOptions>(options, attempt)));
   case Stage::Fuse:
     passes.addPass(createFuseConsumersPass());
     passes.addPass(createFoldWritesPass());

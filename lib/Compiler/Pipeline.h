@@ -25,12 +25,29 @@ DialectRegistry makeRegistry();
 /// The stage that a pass pipeline ends with.
 Stage getLastStage(Emit emit);
 
-/// Each mention of a kernel in `fallbacks` takes its next smaller plan.
+/// Which of the planner's plans to take.
+struct Attempt {
+  /// Each mention of a kernel takes its next smaller plan.
+  SmallVector<std::string> fallbacks;
+  /// If not 0, the place of the plan among those that are worth a trial.
+  unsigned alternative = 0;
+};
 void addStage(OpPassManager &passes, Stage stage, const CompileOptions &options,
-              ArrayRef<std::string> fallbacks = {}, bool isFormed = true);
+              const Attempt &attempt = {}, bool isFormed = true);
 
 /// Like `compile`, but leaves the results as they are in memory.
-FailureOr<Compiled> runPipeline(ModuleOp input, const CompileOptions &options);
+FailureOr<Compiled> runPipeline(ModuleOp input, const CompileOptions &options,
+                                unsigned alternative = 0);
+
+/// A binary, and the config that gives it again.
+struct TuningCandidate {
+  std::string binary, manifest, config;
+};
+
+/// At most `count` different ones. The first is the planner's own choice.
+FailureOr<std::vector<TuningCandidate>>
+compileCandidates(ModuleOp input, const CompileOptions &options,
+                  unsigned count);
 
 /// Reads the manifest off the functions that launch kernels.
 FailureOr<runtime::Manifest> readManifest(ModuleOp module, StringRef target);

@@ -39,6 +39,17 @@ static PlanFields spellOut(linalg::LinalgOp root) {
   return plan;
 }
 
+SmallVector<KernelConfig, 0> pcf::collectConfigs(ModuleOp planned) {
+  SmallVector<KernelConfig, 0> configs;
+  for (func::FuncOp function : getCompiledFunctions(planned))
+    for (auto [index, kernel] : llvm::enumerate(findKernels(function.front())))
+      if (!kernel.getRoots().empty())
+        configs.push_back(
+            {getKernelName(function, index),
+             llvm::map_to_vector<1>(kernel.getRoots(), spellOut)});
+  return configs;
+}
+
 static std::string describeTile(linalg::LinalgOp root) {
   PlanAttr plan = pcf_gpu::getPlan(root);
   auto sizes = llvm::to_vector(plan.getTile().asArrayRef());
@@ -153,11 +164,12 @@ static void addFunction(Report &report, func::FuncOp function,
     added.waves = llvm::divideCeilSigned(launch->block[0], resources.lanes);
     added.usage = code.usage.lookup(name);
     added.usage.sharedBytes += launch->dynamicSharedBytes;
-    added.wavesPerProcessor = llvm::divideCeilSigned(
-        added.waves * resources.countResident(added.waves,
-                                              added.usage.registers,
-                                              added.usage.sharedBytes),
-        resources.processors);
+    if (resources.allocatesRegisters)
+      added.wavesPerProcessor = llvm::divideCeilSigned(
+          added.waves * resources.countResident(added.waves,
+                                                added.usage.registers,
+                                                added.usage.sharedBytes),
+          resources.processors);
     if (roots.empty())
       continue;
     added.tile = describeTile(roots.front());

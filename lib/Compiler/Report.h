@@ -43,7 +43,8 @@ struct KernelReport {
   std::optional<int64_t> workgroups;
   int64_t waves;
   KernelUsage usage;
-  int64_t wavesPerProcessor;
+  /// Nothing if it is the driver that allocates registers.
+  std::optional<int64_t> wavesPerProcessor;
 
   StringRef getStrategy() const;
   StringRef getReason() const;
@@ -61,6 +62,9 @@ struct Report {
 
   void print(raw_ostream &out, ReportFormat format) const;
 };
+
+/// The plans of all kernels of `planned` that have any.
+SmallVector<KernelConfig, 0> collectConfigs(ModuleOp planned);
 
 /// As in `1.31 P`, for a unit to follow.
 std::string formatQuantity(double value);

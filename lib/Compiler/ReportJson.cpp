@@ -56,8 +56,9 @@ static void printKernel(const KernelReport &kernel, json::OStream &out) {
   out.attribute("workgroups", kernel.workgroups);
   out.attribute("waves_per_workgroup", kernel.waves);
   out.attribute("lds_bytes", kernel.usage.sharedBytes);
-  out.attribute("vgprs", kernel.usage.registers);
-  out.attribute("spills", kernel.usage.spills);
+  for (auto [key, count] : {std::pair("vgprs", kernel.usage.registers),
+                            std::pair("spills", kernel.usage.spills)})
+    out.attribute(key, kernel.wavesPerProcessor ? json::Value(count) : nullptr);
   out.attribute("waves_per_simd", kernel.wavesPerProcessor);
   out.attribute("config", kernel.config.toJson());
 }

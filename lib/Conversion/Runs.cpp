@@ -70,6 +70,43 @@ Value RunBuilder::buildCondition(const Access &access,
                                                                  : condition;
 }
 
+/// XORs `flips[b]` into `value` where bit `b` of `bits` is set.
+static Value flipBits(IndexBuilder &builder, Value value, Value bits,
+                      ArrayRef<int64_t> flips) {
+  // Bits that move by the same distance take one shift and one mask together.
+  std::map<int64_t, int64_t> masks;
+  for (auto [bit, flipped] : llvm::enumerate(flips))
+    for (int64_t target = 0; flipped >> target; ++target)
+      if (flipped >> target & 1)
+        masks[static_cast<int64_t>(bit) - target] |= int64_t{1} << target;
+  for (auto [distance, mask] : masks) {
+    Value shifted =
+        distance < 0
+            ? builder.build<arith::MulIOp>(
+                  bits, builder.constant(int64_t{1} << -distance))
+            : builder.build<arith::ShRSIOp>(bits, builder.constant(distance));
+    value = builder.build<arith::XOrIOp>(
+        value, builder.build<arith::AndIOp>(shifted, builder.constant(mask)));
+  }
+  return value;
+}
+
+/// A thread's entry of `table`, if each bit of its id flips fixed bits of that.
+static Value buildByFlips(IndexBuilder &builder, const ThreadTable &table) {
+  SmallVector<int64_t> flips;
+  for (size_t thread = 1; thread < table.size(); ++thread) {
+    size_t top = llvm::bit_floor(thread);
+    if (thread == top)
+      flips.push_back(table[thread] ^ table.front());
+    if (table[thread] < 0 ||
+        table[thread] != (table[thread - top] ^ flips.back()))
+      return {};
+  }
+  Value thread =
+      gpu::ThreadIdOp::create(builder.rewriter, builder.loc, gpu::Dimension::x);
+  return flipBits(builder, builder.constant(table.front()), thread, flips);
+}
+
 /// Where the element lies that is `offset` from the start in row-major order.
 Value RunBuilder::applyLayout(const Layout &layout, Value offset) {
   AffineExpr flat = builder.rewriter.getAffineDimExpr(0);
@@ -80,19 +117,7 @@ Value RunBuilder::applyLayout(const Layout &layout, Value offset) {
     point.push_back(inner.floorDiv(stride) % size);
   Value plain =
       builder.build(simplifyAffineExpr(layout.at(point).front(), 1, 0), offset);
-  // Bits that move by the same distance take one shift and one mask together.
-  std::map<int64_t, int64_t> masks;
-  for (auto [bit, flipped] : llvm::enumerate(layout.swizzle))
-    for (size_t target : llvm::seq(bit))
-      if (flipped >> target & 1)
-        masks[static_cast<int64_t>(bit - target)] |= int64_t{1} << target;
-  Value placed = plain;
-  for (auto [distance, mask] : masks) {
-    Value shifted =
-        builder.build<arith::ShRSIOp>(plain, builder.constant(distance));
-    placed = builder.build<arith::XOrIOp>(
-        placed, builder.build<arith::AndIOp>(shifted, builder.constant(mask)));
-  }
+  Value placed = flipBits(builder, plain, plain, layout.swizzle);
   return builder.build<arith::AddIOp>(
       placed, builder.build(flat.floorDiv(layout.getSize()) * layout.getSize(),
                             offset));
@@ -214,7 +239,12 @@ RunBuilder::splitTabulated(const Access &access, ArrayRef<Position> positions,
   Value logical = builder.build(inner);
   for (const SharedAccess &group :
        groupSharedAccesses(offsets, bytes, condition ? SharedReads() : reads)) {
+    ThreadTable named =
+        getNamedOffsets(group, offsets, bytes, kernel.getContext());
     auto buildOffset = [&] {
+      // Going through the layout would take many times the instructions.
+      if (Value flipped = group.spread ? buildByFlips(builder, named) : Value())
+        return flipped;
       Value lane =
           gpu::LaneIdOp::create(builder.rewriter, builder.loc, IntegerAttr());
       Value distance = builder.constant(distances[group.elements.front()]);
@@ -240,9 +270,7 @@ RunBuilder::splitTabulated(const Access &access, ArrayRef<Position> positions,
                              builder.buildForLane(logical, lane), distance));
     };
     LinearForm offset = outer;
-    offset.add(getThreadOffset(
-        buffer, getNamedOffsets(group, offsets, bytes, kernel.getContext()),
-        buildOffset));
+    offset.add(getThreadOffset(buffer, named, buildOffset));
     runs.push_back({group.elements, builder.build(offset), condition,
                     std::gcd(std::ssize(group.elements), size) * bytes,
                     group.transposed, group.spread});

@@ -84,7 +84,7 @@ static int64_t readCount(const Json &json, int64_t least, const char *key) {
 static Size readSize(const Json &json) {
   if (json.is_number_integer())
     return {json};
-  if (json.is_string() && json != "")
+  if (json.is_string() && !json.get_ref<const std::string &>().empty())
     return {0, json};
   constexpr std::array kOperators{"add",     "mul", "mod", "floordiv",
                                   "ceildiv", "min", "max"};

@@ -59,9 +59,19 @@ struct Resources {
 
 /// The constants of the planner's model, in cycles of a compute unit.
 struct Pace {
-  /// What it can count on from the second-level cache, and from shared memory
-  /// for a write and a read together.
+  /// What it can count on from the second-level cache, and from shared memory.
   double loadBytesPerCycle, sharedBytesPerCycle;
+  /// The time that the first-level cache takes for each byte of a wave's lane.
+  double nearByte;
+  /// Between two instructions of one wave, and of all of its waves.
+  double waveIssue, unitIssue;
+  /// The instructions that it takes to widen a narrow factor of a `reduce`.
+  double widening;
+  /// The share of the peak that the matrix instructions reach.
+  double matrixShare;
+  /// How much a unit's load and a workgroup's own waiting add to each other,
+  /// from 0 to 1.
+  double contention;
   /// From asking memory for a line to having it.
   double latency;
   /// For waves to hand each other data through shared memory.

@@ -4,6 +4,7 @@
 #include "common/Version.h"
 
 #include "mlir/IR/AsmState.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
@@ -125,6 +126,13 @@ OwningOpRef<ModuleOp> Driver::parse(StringRef path) {
     return parseProgram(std::move(*file), sources, &context);
   (void)reportError(path + ": " + file.getError().message());
   return nullptr;
+}
+
+LogicalResult pcf::makeFolder(const std::string &path) {
+  std::error_code error = llvm::sys::fs::create_directories(path);
+  return error ? reportError("cannot make the folder " + path + ": " +
+                             error.message())
+               : success();
 }
 
 LogicalResult pcf::write(const std::vector<runtime::OutputFile> &files) {

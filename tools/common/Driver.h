@@ -37,6 +37,7 @@ private:
   SourceMgrDiagnosticHandler diagnostics;
 };
 
+LogicalResult makeFolder(const std::string &path);
 /// Replaces the files, or reports why it cannot.
 LogicalResult write(const std::vector<runtime::OutputFile> &files);
 

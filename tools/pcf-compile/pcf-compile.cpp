@@ -9,7 +9,7 @@ namespace cl = llvm::cl;
 static cl::opt<std::string> outputPath(
     "o",
     cl::desc("The output. Text goes to standard output by default, and a "
-             "binary to the input's name with .hsaco, in this folder"),
+             "binary to the input's name with .hsaco or .ptx, in this folder"),
     cl::value_desc("OUT"), cl::cat(getOptionCategory()));
 static cl::opt<Emit>
     emit("emit", cl::desc("What to write"), cl::init(Emit::Binary),
@@ -22,8 +22,43 @@ static cl::opt<Emit>
                     clEnumValN(Emit::Binary, "binary",
                                "A code object, and its manifest in OUT.json")));
 
+static cl::opt<unsigned>
+    candidateCount("candidates",
+                   cl::desc("Write binaries of the planner's best few plans "
+                            "into the folder OUT, for pcf-launch --tune"),
+                   cl::value_desc("N"), cl::cat(getOptionCategory()));
+
+static LogicalResult writeCandidates(ModuleOp module,
+                                     const CompileOptions &options) {
+  constexpr unsigned kMaxCandidates = 256;
+  if (candidateCount < 1 || candidateCount > kMaxCandidates)
+    return reportError("--candidates must be from 1 to " +
+                       Twine(kMaxCandidates));
+  if (outputPath.empty() || emit != Emit::Binary ||
+      options.report != ReportFormat::None)
+    return reportError("--candidates writes binaries; name a folder with -o, "
+                       "and leave out --emit and --report");
+  auto candidates = compileCandidates(module, options, candidateCount);
+  if (failed(candidates) || failed(makeFolder(outputPath)))
+    return failure();
+  std::vector<runtime::OutputFile> files;
+  std::string list;
+  for (auto [index, candidate] : llvm::enumerate(*candidates)) {
+    std::string path = outputPath + "/" + std::to_string(index);
+    files.push_back({path, candidate.binary});
+    files.push_back({path + ".json", candidate.manifest});
+    files.push_back({path + ".config.json", candidate.config});
+    list += std::to_string(index) + "\n";
+  }
+  // The folder may hold more from an earlier run.
+  files.push_back({outputPath + "/candidates.txt", list});
+  return write(files);
+}
+
 static LogicalResult compileFile(Driver &driver, ModuleOp module) {
   CompileOptions options = driver.getOptions();
+  if (candidateCount.getNumOccurrences())
+    return writeCandidates(module, options);
   // A report has standard output, and may be all that is wanted.
   bool onlyReports = options.report != ReportFormat::None && outputPath.empty();
   options.emit = onlyReports ? Emit::Binary : emit;
@@ -39,7 +74,7 @@ static LogicalResult compileFile(Driver &driver, ModuleOp module) {
                 ? "out"
                 : llvm::sys::path::stem(driver.getInputPath()))
                .str() +
-           ".hsaco";
+           (StringRef(options.target).starts_with("sm_") ? ".ptx" : ".hsaco");
   std::vector<runtime::OutputFile> files{
       {path.empty() ? "-" : path, compiled->code}};
   if (emit == Emit::Binary && !runtime::isStream(path))

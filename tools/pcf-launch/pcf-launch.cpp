@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <iomanip>
 #include <iostream>
+#include <sstream>
 
 using namespace mlir::pcf::runtime;
 
@@ -13,6 +14,7 @@ constexpr std::string_view kHelp =
     R"(Runs a compiled program on a GPU, and checks and times it
 
 usage: pcf-launch BINARY [options]     The manifest is BINARY.json
+       pcf-launch FOLDER --tune=CONFIG [options]
 
   --function=NAME     @main, or the only one, by default
   --input=X.npy       The next argument; all are random if none is given
@@ -23,12 +25,14 @@ usage: pcf-launch BINARY [options]     The manifest is BINARY.json
   --case=FOLDER       Take the arguments that pcf-run --save-case left, and check the results
   --repeat=N          Run and check so many times
   --time              Print the median time of a call, with cold caches
+  --tune=CONFIG       Time what pcf-compile --candidates left in FOLDER, and save the fastest
+                      one's plans for --config
   --help, --version
 )";
 
 namespace {
 struct Options {
-  std::string binary, function, savedCase;
+  std::string binary, function, savedCase, config;
   DataOptions data;
   uint64_t repeats = 1;
   bool times = false;
@@ -56,6 +60,7 @@ static Result<Options> parseOptions(int argc, char **argv) {
                                  {"case", required_argument, nullptr, 'c'},
                                  {"repeat", required_argument, nullptr, 'r'},
                                  {"time", no_argument, nullptr, 't'},
+                                 {"tune", required_argument, nullptr, 'u'},
                                  {"help", no_argument, nullptr, 'h'},
                                  {"version", no_argument, nullptr, 'v'},
                                  {}};
@@ -90,6 +95,9 @@ static Result<Options> parseOptions(int argc, char **argv) {
     case 't':
       options.times = true;
       break;
+    case 'u':
+      options.config = optarg;
+      break;
     case 'h':
       options.answer = kHelp;
       break;
@@ -103,6 +111,8 @@ static Result<Options> parseOptions(int argc, char **argv) {
           (!options.data.inputs.empty() || !options.data.shapes.empty()))
         return Error{
             "--case has its own arguments; leave out --input and --shapes"};
+      if (!options.config.empty() && !options.data.outputs.empty())
+        return Error{"--tune saves no results; leave out --output"};
       options.binary = argv[optind];
       return options;
     default:
@@ -143,10 +153,18 @@ static Result<Call> runOnce(const Program &program, const Function &function,
   return error ? Result<Call>(*error) : std::move(call);
 }
 
-static std::optional<Error> run(const Options &options) {
-  if (!options.answer.empty())
-    return writeFiles({{"-", std::string(options.answer)}});
-  Result<Program> program = load(options.binary);
+namespace {
+struct Outcome {
+  /// The call refers to its manifest.
+  Program program;
+  Call call;
+  double seconds = 0;
+};
+} // namespace
+
+static Result<Outcome> tryBinary(const std::string &path,
+                                 const Options &options) {
+  Result<Program> program = load(path);
   auto function =
       program ? program->getManifest().find(options.function) : program.error();
   if (!function)
@@ -159,14 +177,56 @@ static std::optional<Error> run(const Options &options) {
   if (!options.savedCase.empty())
     std::cout << "check passed: @" << (*function)->name
               << " matches the reference\n";
-  if (options.times) {
-    Result<double> seconds = timeOnGpu(*program, *call);
+  Result<double> seconds = 0.0;
+  if (options.times || !options.config.empty()) {
+    seconds = timeOnGpu(*program, *call);
     if (!seconds)
       return seconds.error();
     std::cout << std::fixed << std::setprecision(2) << *seconds * 1e6 << " us  "
-              << options.binary << '\n';
+              << path << '\n';
   }
-  return writeFiles(getOutputFiles(*call, options.data));
+  return Outcome{std::move(*program), std::move(*call), *seconds};
+}
+
+static std::optional<Error> tune(const Options &options) {
+  Result<std::string> list = readFile(options.binary + "/candidates.txt");
+  if (!list)
+    return Error{list.error().message +
+                 "; --tune takes a folder from pcf-compile --candidates"};
+  std::vector<Array> expected;
+  std::map<double, std::string> bySeconds;
+  std::istringstream names(*list);
+  for (std::string name; names >> name;) {
+    std::string path = options.binary + "/" + name;
+    Result<Outcome> outcome = tryBinary(path, options);
+    if (!outcome)
+      return Error{path + ": " + outcome.error().message};
+    bySeconds.emplace(outcome->seconds, path);
+    if (expected.empty())
+      for (size_t value : outcome->call.function->getWritten())
+        expected.push_back(std::move(outcome->call.arrays[value]));
+    else if (std::optional<Error> error = findMismatch(outcome->call, expected))
+      return Error{path +
+                   " differs from the first candidate: " + error->message};
+  }
+  if (bySeconds.empty())
+    return Error{options.binary + " lists no candidate; compile them again"};
+  const std::string &fastest = bySeconds.begin()->second;
+  Result<std::string> config = readFile(fastest + ".config.json");
+  if (!config)
+    return config.error();
+  std::cout << "fastest: " << fastest << '\n' << std::flush;
+  return writeFiles({{options.config, *config}});
+}
+
+static std::optional<Error> run(const Options &options) {
+  if (!options.answer.empty())
+    return writeFiles({{"-", std::string(options.answer)}});
+  if (!options.config.empty())
+    return tune(options);
+  Result<Outcome> outcome = tryBinary(options.binary, options);
+  return outcome ? writeFiles(getOutputFiles(outcome->call, options.data))
+                 : outcome.error();
 }
 
 int main(int argc, char **argv) {

@@ -5,7 +5,6 @@
 #include "Runtime/Trial.h"
 #include "common/Driver.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
 
 #include <chrono>
@@ -128,9 +127,8 @@ static LogicalResult saveCase(const Compiled &compiled,
                                       emulator::getKernelSums(reference));
   if (!expected)
     return fail(expected.error());
-  if (std::error_code error = llvm::sys::fs::create_directories(casePath))
-    return reportError("cannot make the folder " + casePath + ": " +
-                       error.message());
+  if (failed(makeFolder(casePath)))
+    return failure();
   runtime::Manifest manifest = compiled.manifest;
   manifest.functions = {*call.function};
   std::vector<runtime::OutputFile> files =

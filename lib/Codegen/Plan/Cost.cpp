@@ -55,9 +55,10 @@ static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
   }
   // Power sets the clock, so idle units in a last round are only half a loss.
   // The three limits overlap, but less well the closer they are.
-  double cycles =
-      std::hypot((rounds + std::ceil(rounds)) / 2 * busy, turns * alone,
-                 problem.memorySeconds * chip.clockHz);
+  auto [less, more] =
+      std::minmax({(rounds + std::ceil(rounds)) / 2 * busy, turns * alone});
+  double cycles = std::hypot(more, less * pace.contention,
+                             problem.memorySeconds * chip.clockHz);
   if (split > 1) {
     double partBytes = 0;
     for (Type type : problem.root->getResultTypes())

@@ -1,6 +1,5 @@
 // The model by which plans and strategies are compared: the roofline, and what
-// a plan adds to it. Its constants are published figures and guesses, so only
-// the order of its costs means anything.
+// a plan adds to it. Only the order of its costs means anything.
 
 #ifndef PCF_CODEGEN_PLAN_COST_H
 #define PCF_CODEGEN_PLAN_COST_H

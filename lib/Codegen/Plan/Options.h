@@ -27,6 +27,9 @@ struct PlanOptions {
   SmallVector<KernelConfig, 0> configs;
   /// The names of kernels that spilled, once for each time that they did.
   SmallVector<std::string> fallbacks;
+  /// If not 0, the place of the plan to take among those that are worth a
+  /// trial.
+  unsigned alternative = 0;
 
   static FailureOr<PlanOptions>
   parse(const PlanRequest &request, const Target &target, MLIRContext *context,

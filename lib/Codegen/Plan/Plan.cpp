@@ -96,6 +96,41 @@ static std::optional<Strategy> getAskedStrategy(const PlanFields &given) {
   return given.threads ? std::optional(Strategy::Reduce) : std::nullopt;
 }
 
+/// Whether the shape of the kernel is all left to the planner.
+static bool isShapeOpen(const PlanFields &given) {
+  return !given.tile && !given.waves && !given.stages && !given.run;
+}
+
+/// The choices of the plan that a tuner asks for by its place, if there is one.
+static PlanFields findAlternative(const Problem &problem) {
+  std::optional<Contraction> contraction = Contraction::match(problem.root);
+  std::optional<Strategy> asked = getAskedStrategy(problem.given);
+  if (!isShapeOpen(problem.given) || problem.options.tile || problem.isTiled)
+    return {};
+  SmallVector<Candidate, 0> plans;
+  if (contraction && asked.value_or(Strategy::Matrix) == Strategy::Matrix &&
+      !findMatrixObstacle(problem, *contraction))
+    plans = listMatrixPlans(problem, *contraction);
+  if (Reduction::match(problem.root) &&
+      (asked ? asked == Strategy::Reduce : isSkinny(problem)))
+    plans.append(listReducePlans(problem));
+  if (problem.options.alternative > plans.size())
+    return {};
+  llvm::stable_sort(plans, [](const Candidate &a, const Candidate &b) {
+    return a.cost.cycles < b.cost.cycles;
+  });
+  // The model is least sure across strategies, so the other one's best comes
+  // next.
+  auto *other = llvm::find_if(plans, [&](const Candidate &candidate) {
+    return candidate.plan.strategy != plans.front().plan.strategy;
+  });
+  if (other != plans.end())
+    std::rotate(plans.begin() + 1, other, other + 1);
+  auto &[plan, cost] = plans[problem.options.alternative - 1];
+  plan.split = cost.split;
+  return plan;
+}
+
 static FailureOr<Candidate> chooseStrategy(const Problem &problem,
                                            std::string &reason) {
   linalg::LinalgOp root = problem.root;
@@ -129,8 +164,7 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
                                      : planParallel(problem);
   }
 
-  bool isOpen = !given.tile && !given.waves && !given.stages && !given.run &&
-                (obstacle || !problem.options.tile);
+  bool isOpen = isShapeOpen(given) && (obstacle || !problem.options.tile);
   bool canReduce = isReduction && isOpen && isSkinny(problem) &&
                    llvm::isPowerOf2_64(problem.waves.value_or(1));
   if (obstacle && canReduce) {
@@ -162,11 +196,13 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
   return ratio > 1 ? reduce : matrix;
 }
 
-static FailureOr<PlanFields> planRoot(const Problem &problem) {
+static FailureOr<PlanFields> planRoot(Problem problem) {
   linalg::LinalgOp root = problem.root;
   const PlanFields &given = problem.given;
   if (failed(checkRoot(root)) || failed(checkGiven(problem)))
     return failure();
+  if (problem.options.alternative)
+    problem.given.fillFrom(findAlternative(problem));
   std::string reason;
   FailureOr<Candidate> best = chooseStrategy(problem, reason);
   if (failed(best))

@@ -27,6 +27,11 @@ FailureOr<Candidate> planMatrix(const Problem &problem,
 FailureOr<Candidate> planReduce(const Problem &problem);
 FailureOr<Candidate> planParallel(const Problem &problem);
 
+/// The plans that a strategy would choose among, without their layouts.
+SmallVector<Candidate, 0> listMatrixPlans(const Problem &problem,
+                                          const Contraction &contraction);
+SmallVector<Candidate, 0> listReducePlans(const Problem &problem);
+
 /// Completes the plans of the roots of `function`. Gives the number of kernels
 /// that it will have once its reductions are split.
 FailureOr<unsigned> planKernels(func::FuncOp function, const Target &target,

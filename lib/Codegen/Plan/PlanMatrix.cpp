@@ -2,13 +2,7 @@
 // kernel.
 
 #include "Analysis/Functions.h"
-#include "Codegen/Plan/MatrixShape.h"
-#include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
-
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "Codegen/Plan/MatrixModel.h"
 
 #include <numeric>
 
@@ -19,9 +13,6 @@ using pcf_gpu::InstructionAttrInterface;
 
 /// One K step reads whole cache lines.
 constexpr int64_t kStepBytes = 128;
-/// Addresses, masks and the loop's counters.
-constexpr int64_t kOtherRegisters = 24;
-
 static int64_t ceilDiv(int64_t a, int64_t b) {
   return llvm::divideCeilSigned(a, b);
 }
@@ -68,6 +59,13 @@ pcf::findMatrixObstacle(const Problem &problem,
   return text;
 }
 
+static int64_t getArea(ArrayRef<int64_t> tile, ArrayRef<unsigned> loops) {
+  int64_t area = 1;
+  for (unsigned loop : loops)
+    area = std::min(area * tile[loop], kMaxTileSize * kMaxTileSize);
+  return area;
+}
+
 namespace {
 class MatrixPlanner {
 public:
@@ -75,26 +73,24 @@ public:
       : problem(problem), contraction(contraction), root(problem.root),
         resources(problem.target.getResources()),
         instructions(findInstructions(problem, contraction)),
-        bytes(getElementBytes(instructions.front().describe().lhs.type)) {}
+        bytes(getElementBytes(instructions.front().describe().lhs.type)),
+        model(problem, contraction, bytes) {}
 
   FailureOr<Candidate> run();
+  SmallVector<Candidate, 0> list() const;
 
 private:
   using Tile = SmallVector<int64_t>;
 
-  static int64_t getArea(const Tile &tile, ArrayRef<unsigned> loops);
-  int64_t sumOverInputs(const MatrixShape &shape) const;
-  int64_t getSharedBytes(const MatrixShape &shape) const;
-  int64_t estimateRegisters(const MatrixShape &shape) const;
-  int64_t countNarrowLoads(const MatrixShape &shape) const;
-  Cost estimate(const MatrixShape &shape) const;
-  std::optional<std::string> findExcess(const MatrixShape &shape) const;
-
   void setDepth(Tile &tile, int64_t depth) const;
-  bool canCopyDirectly(const MatrixShape &shape) const;
-  void chooseWaves(MatrixShape &shape) const;
+  int64_t countSteps(const Tile &tile) const;
+  void chooseWaves(MatrixShape &shape, std::optional<int64_t> waves) const;
   MatrixShape complete(const Tile &tile) const;
   MatrixShape completeWithDepth(Tile tile) const;
+  Tile makeTile(int64_t rows, int64_t columns) const;
+  SmallVector<MatrixShape, 0> listUsualShapes() const;
+  void addRings(MatrixShape shape, SmallVectorImpl<MatrixShape> &rings) const;
+  SmallVector<MatrixShape, 0> listRings() const;
   MatrixShape chooseTile() const;
   int64_t getGiven(DenseI64ArrayAttr sizes, unsigned loop) const;
   MatrixShape completeWithHints(Tile tile) const;
@@ -106,132 +102,11 @@ private:
   SmallVector<InstructionAttrInterface> instructions;
   /// Of an element in shared memory.
   int64_t bytes;
+  MatrixModel model;
   /// The grid of the caller's inner tiles, while that is being tried.
   mutable std::optional<std::array<int64_t, 2>> hintedWaves;
 };
 } // namespace
-
-//===----------------------------------------------------------------------===//
-// What a shape costs
-//===----------------------------------------------------------------------===//
-
-int64_t MatrixPlanner::getArea(const Tile &tile, ArrayRef<unsigned> loops) {
-  int64_t area = 1;
-  for (unsigned loop : loops)
-    area = std::min(area * tile[loop], kMaxTileSize * kMaxTileSize);
-  return area;
-}
-
-/// The rows of all operand tiles together.
-int64_t MatrixPlanner::sumOverInputs(const MatrixShape &shape) const {
-  int64_t rows = 0;
-  for (const Factor &factor : contraction.getFactors())
-    rows += shape.getSide(contraction.isRowInput(factor.input)).getExtent();
-  return rows;
-}
-
-int64_t MatrixPlanner::getSharedBytes(const MatrixShape &shape) const {
-  return sumOverInputs(shape) * shape.depth * bytes *
-         std::max<int64_t>(shape.stages - 1, 1);
-}
-
-int64_t MatrixPlanner::estimateRegisters(const MatrixShape &shape) const {
-  Instruction instruction = shape.instruction.describe();
-  int64_t threads = shape.getWaves() * resources.lanes;
-  int64_t sums = shape.rows.getExtent() * shape.columns.getExtent() *
-                 std::ssize(contraction.products) *
-                 getElementBytes(instruction.accType) / threads;
-  // One block of rows is live at a time, and all of the columns. Or else all of
-  // two rounds.
-  int64_t fragments = 0;
-  for (const Factor &factor : contraction.getFactors())
-    fragments += contraction.isRowInput(factor.input)
-                     ? shape.rows.fragments
-                     : shape.columns.fragments * shape.columns.blocks;
-  int64_t operands = fragments *
-                     (instruction.run ? 2 * instruction.depth : shape.depth) *
-                     bytes / instruction.parts;
-  int64_t staged = shape.stages == 2
-                       ? sumOverInputs(shape) * shape.depth * bytes / threads
-                       : 0;
-  return (sums + operands + staged) / 4 + kOtherRegisters;
-}
-
-std::optional<std::string>
-MatrixPlanner::findExcess(const MatrixShape &shape) const {
-  StringRef target = problem.target.getChip().target;
-  if (shape.depth % shape.instruction.describe().depth)
-    return llvm::formatv(
-        "a K step of {0} is no multiple of the instruction's {1}", shape.depth,
-        shape.instruction.describe().depth);
-  if (shape.getWaves() > resources.maxWaves ||
-      shape.getWaves() != problem.waves.value_or(shape.getWaves()))
-    return llvm::formatv("it has {0} waves but the workgroup can have {1}",
-                         shape.getWaves(),
-                         problem.waves.value_or(resources.maxWaves));
-  if (getSharedBytes(shape) > resources.sharedBytes)
-    return llvm::formatv("operand tiles need {0} bytes of LDS but {1} has {2}",
-                         getSharedBytes(shape), target, resources.sharedBytes);
-  int64_t budget =
-      std::min(resources.maxRegisters,
-               resources.processorRegisters /
-                   ceilDiv(shape.getWaves(), resources.processors));
-  if (estimateRegisters(shape) > budget)
-    return llvm::formatv("a lane needs about {0} registers but has {1}",
-                         estimateRegisters(shape), budget);
-  int64_t stages = canCopyDirectly(shape) ? resources.maxStages : 2;
-  if (shape.stages < 1 || shape.stages > stages)
-    return llvm::formatv("it has {0} stages, but can have 1 to {1}; more than "
-                         "2 need a target and inputs that copy straight to LDS",
-                         shape.stages, stages);
-  return std::nullopt;
-}
-
-/// The elements of a step that are loaded one by one, since their rows may end
-/// anywhere.
-int64_t MatrixPlanner::countNarrowLoads(const MatrixShape &shape) const {
-  int64_t loads = 0;
-  for (const Factor &factor : contraction.getFactors()) {
-    Value input = root->getOperand(factor.input);
-    while (auto slice = input.getDefiningOp<tensor::ExtractSliceOp>())
-      input = slice.getSource();
-    if (ShapedType::isDynamic(
-            cast<ShapedType>(input.getType()).getShape().back()))
-      loads += shape.depth *
-               shape.getSide(contraction.isRowInput(factor.input)).getExtent();
-  }
-  return loads;
-}
-
-/// Loads are taken not to overlap with the matrix work, which stands for all
-/// else that grows with the tile's sides.
-Cost MatrixPlanner::estimate(const MatrixShape &shape) const {
-  auto real = [](int64_t value) { return static_cast<double>(value); };
-  double matrix = real(2 * shape.rows.getExtent() * shape.columns.getExtent() *
-                       shape.depth * std::ssize(contraction.products) *
-                       problem.target.getCycles(shape.instruction)) /
-                  real(shape.instruction.describe().countFlops());
-  double tileBytes = real(sumOverInputs(shape) * shape.depth * bytes);
-  Pace pace = problem.target.getPace();
-  Demand demand;
-  demand.busy.perStep =
-      matrix / real(resources.processors) +
-      tileBytes * (1 / pace.loadBytesPerCycle + 1 / pace.sharedBytesPerCycle);
-  double sums = real(shape.rows.getExtent() * shape.columns.getExtent() /
-                     (shape.getWaves() * resources.lanes));
-  demand.alone = {
-      std::max(pace.latency, matrix / real(std::min(shape.getWaves(),
-                                                    resources.processors))) +
-          pace.barrier,
-      pace.latency + 4 * (kStartInstructions + sums * kEpilogueInstructions)};
-  demand.resident = resources.countResident(
-      shape.getWaves(), estimateRegisters(shape), getSharedBytes(shape));
-  return estimateCost(problem, shape.tile, demand);
-}
-
-//===----------------------------------------------------------------------===//
-// Choices
-//===----------------------------------------------------------------------===//
 
 /// Spreads at most `depth` over the reductions, in powers of two.
 void MatrixPlanner::setDepth(Tile &tile, int64_t depth) const {
@@ -255,73 +130,8 @@ void MatrixPlanner::setDepth(Tile &tile, int64_t depth) const {
       ceilDiv(least, getArea(tile, contraction.depth));
 }
 
-/// Whether the rows of `tensor` lie in memory as whole, aligned runs of `run`
-/// elements, and close enough for 32-bit offsets to span a tile.
-static bool hasWholeRuns(Value tensor, int64_t run) {
-  constexpr int64_t kMaxStride = 1 << 19;
-  if (isComputedOnRead(tensor))
-    return false;
-  auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>();
-  if (BlockArgument argument = getArgument(tensor))
-    if (auto type = dyn_cast<MemRefType>(argument.getType())) {
-      // That such a copy takes a misaligned address is not confirmed.
-      SmallVector<int64_t> strides = type.getStridesAndOffset().first;
-      if (getAlignment(argument) % (run * getElementBytes(type)) ||
-          strides.pop_back_val() != 1 ||
-          llvm::any_of(strides, [&](int64_t stride) {
-            return stride < 0 || stride > kMaxStride || stride % run;
-          }))
-        return false;
-    }
-  if (!slice) {
-    ArrayRef<int64_t> inner =
-        cast<ShapedType>(tensor.getType()).getShape().drop_front();
-    return !inner.empty() && ShapedType::isStaticShape(inner) &&
-           inner.back() % run == 0 && llvm::product_of(inner) <= kMaxStride &&
-           !isReshape(tensor.getDefiningOp());
-  }
-  IndexProver prover(tensor.getContext());
-  SmallVector<AffineExpr> indices =
-      prover.getLowerBounds(slice.getMixedSizes().back());
-  indices.push_back(prover.expand(slice.getMixedOffsets().back()));
-  return slice.hasUnitStride() &&
-         !slice.getDroppedDims()[slice.getSourceType().getRank() - 1] &&
-         llvm::all_of(
-             indices,
-             [&](AffineExpr index) { return index.isMultipleOf(run); }) &&
-         hasWholeRuns(slice.getSource(), run);
-}
-
-/// Whether all inputs can go from memory to shared memory untouched, each lane
-/// moving 16 bytes at a time.
-bool MatrixPlanner::canCopyDirectly(const MatrixShape &shape) const {
-  Instruction instruction = shape.instruction.describe();
-  int64_t run = 16 / bytes;
-  return resources.hasAsyncCopies() && contraction.depth.size() == 1 &&
-         llvm::all_of(contraction.getFactors(), [&](const Factor &factor) {
-           bool isRow = contraction.isRowInput(factor.input);
-           OpOperand *input = root.getDpsInputOperand(factor.input);
-           std::optional<unsigned> innermost = getInnermostLoop(root, input);
-           SmallVector<unsigned> side = getSpannedLoops(
-               isRow ? contraction.rows : contraction.columns, shape.tile);
-           int64_t extent = shape.getSide(isRow).getExtent();
-           bool strided = isDepthStrided(root, contraction, factor.input);
-           return innermost ==
-                      (strided ? side.back() : contraction.depth.back()) &&
-                  side.size() == 1 &&
-                  factor.type ==
-                      (isRow ? instruction.rhs.type : instruction.lhs.type) &&
-                  (!strided || (bytes == 2 && resources.reads.canTranspose)) &&
-                  extent * shape.depth %
-                          (run * shape.getWaves() * resources.lanes) ==
-                      0 &&
-                  (strided ? shape.tile[side.back()] : shape.depth) % run ==
-                      0 &&
-                  hasWholeRuns(input->get(), run);
-         });
-}
-
-void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
+void MatrixPlanner::chooseWaves(MatrixShape &shape,
+                                std::optional<int64_t> waves) const {
   Instruction instruction = shape.instruction.describe();
   int64_t height = instruction.rhs.rows * instruction.rhsFragments,
           width = instruction.lhs.rows;
@@ -334,7 +144,7 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
   int64_t wanted = fragments >= 96 ? 2 * resources.processors
                                    : std::clamp<int64_t>(fragments / 4, 1,
                                                          resources.processors);
-  std::array<int64_t, 2> best{1, problem.waves.value_or(1)};
+  std::array<int64_t, 2> best{1, waves.value_or(1)};
   auto cost = [&](std::array<int64_t, 2> grid) {
     int64_t i = ceilDiv(rows, grid[0]), j = ceilDiv(columns, grid[1]);
     // Matrix work first, then reads, then pairs of columns for wide stores.
@@ -343,8 +153,8 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
   };
   for (int64_t m = 1; m <= resources.maxWaves; ++m)
     for (int64_t n = 1; n <= resources.maxWaves; ++n)
-      if ((problem.waves ? m * n == *problem.waves
-                         : m * n <= wanted && llvm::isPowerOf2_64(m * n)) &&
+      if ((waves ? m * n == *waves
+                 : m * n <= wanted && llvm::isPowerOf2_64(m * n)) &&
           cost({m, n}) < cost(best))
         best = {m, n};
   if (DenseI64ArrayAttr given = problem.given.waves)
@@ -366,6 +176,15 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape) const {
   shape.columns = {best[1], j / block, block, width};
 }
 
+/// Stops counting where no plan has so many stages.
+int64_t MatrixPlanner::countSteps(const Tile &tile) const {
+  int64_t steps = 1;
+  for (unsigned loop : contraction.depth)
+    steps *= std::min(ceilDiv(problem.getExtent(loop), tile[loop]),
+                      resources.maxStages);
+  return steps;
+}
+
 MatrixShape MatrixPlanner::complete(const Tile &tile) const {
   MatrixShape shape{instructions.front(), tile};
   shape.depth = getArea(tile, contraction.depth);
@@ -375,16 +194,13 @@ MatrixShape MatrixPlanner::complete(const Tile &tile) const {
         instruction.describe().lhs.type ==
             instructions.front().describe().lhs.type)
       shape.instruction = instruction;
-  chooseWaves(shape);
+  chooseWaves(shape, problem.waves);
 
-  int64_t steps = 1;
-  for (unsigned loop : contraction.depth)
-    steps *= std::min(ceilDiv(problem.getExtent(loop), tile[loop]),
-                      resources.maxStages);
-  shape.stages = problem.given.stages.value_or(std::min<int64_t>(
-      steps,
-      canCopyDirectly(shape) ? std::min<int64_t>(resources.maxStages, 5) : 2));
-  while (!problem.given.stages && shape.stages > 1 && findExcess(shape))
+  constexpr int64_t kUsualStages = 5;
+  shape.stages = problem.given.stages.value_or(
+      std::min({countSteps(tile), kUsualStages,
+                model.canCopyDirectly(shape) ? resources.maxStages : 2}));
+  while (!problem.given.stages && shape.stages > 1 && model.findExcess(shape))
     --shape.stages;
   return shape;
 }
@@ -420,17 +236,17 @@ MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
     return complete(tile);
   }
   if (std::optional<MatrixShape> hinted = completeWith(problem.given.hint);
-      hinted && !findExcess(*hinted) && !problem.spills)
+      hinted && !model.findExcess(*hinted) && !problem.spills)
     return *hinted;
   for (int64_t depth = kStepBytes / bytes;; depth /= 2) {
     setDepth(tile, depth);
     MatrixShape shape = complete(tile);
     // Each narrow load holds a register, an address and a mask.
     constexpr int64_t kMaxNarrowLoads = 32;
-    bool isLean = countNarrowLoads(shape) <=
+    bool isLean = model.countNarrowLoads(shape) <=
                       kMaxNarrowLoads * shape.getWaves() * resources.lanes ||
                   shape.depth * bytes <= kStepBytes / 4;
-    if (depth <= 4 || (isLean && !findExcess(shape)))
+    if (depth <= 4 || (isLean && !model.findExcess(shape)))
       return shape;
   }
 }
@@ -451,44 +267,111 @@ MatrixShape MatrixPlanner::completeWithHints(Tile tile) const {
                    ceilDiv(getArea(tile, contraction.columns), columns)};
     MatrixShape shape = completeWithDepth(tile);
     hintedWaves.reset();
-    if (!findExcess(shape) &&
-        estimateRegisters(shape) <= resources.waveRegisters)
+    if (!model.findExcess(shape) &&
+        model.estimateRegisters(shape) <= resources.waveRegisters)
       return shape;
   }
   return completeWithDepth(tile);
 }
 
-/// The largest tile that is nearly as fast as the fastest.
-MatrixShape MatrixPlanner::chooseTile() const {
-  constexpr double kNearly = 1.1;
+MatrixPlanner::Tile MatrixPlanner::makeTile(int64_t rows,
+                                            int64_t columns) const {
+  Tile tile(root.getNumLoops(), 1);
+  problem.spread(rows, contraction.rows, tile);
+  problem.spread(columns, contraction.columns, tile);
+  for (unsigned loop : getResultLoops(root))
+    if (int64_t given = getGiven(problem.given.tile, loop))
+      tile[loop] = given;
+  return tile;
+}
+
+/// From the largest to the smallest. If none can work, the smallest.
+SmallVector<MatrixShape, 0> MatrixPlanner::listUsualShapes() const {
   constexpr std::array<int64_t, 2> kSides[] = {
       {256, 256}, {256, 128}, {128, 256}, {128, 128}, {128, 64},
       {64, 128},  {64, 64},   {32, 64},   {64, 32},   {32, 32}};
-  SmallVector<MatrixShape> shapes;
+  SmallVector<MatrixShape, 0> shapes;
   for (auto [rows, columns] : kSides) {
-    Tile tile(root.getNumLoops(), 1);
-    problem.spread(rows, contraction.rows, tile);
-    problem.spread(columns, contraction.columns, tile);
-    for (unsigned loop : getResultLoops(root))
-      if (int64_t given = getGiven(problem.given.tile, loop))
-        tile[loop] = given;
-    MatrixShape shape = completeWithDepth(tile);
+    MatrixShape shape = completeWithDepth(makeTile(rows, columns));
     bool isLast = rows == std::rbegin(kSides)->front() && columns == rows;
-    if (!findExcess(shape) || (isLast && shapes.empty()))
+    if (!model.findExcess(shape) || (isLast && shapes.empty()))
       shapes.push_back(shape);
   }
+  return shapes;
+}
+
+/// Adds the ways to give `shape` waves and a ring of buffers.
+void MatrixPlanner::addRings(MatrixShape shape,
+                             SmallVectorImpl<MatrixShape> &rings) const {
+  // The unrolled step of a wave should stay in the instruction cache.
+  constexpr int64_t kMaxInstructions = 256;
+  int64_t flops = shape.instruction.describe().countFlops(), fewest = INT64_MAX;
+  for (int64_t waves : {1, 2, 4, 8}) {
+    chooseWaves(shape, waves);
+    int64_t instructions = 2 * shape.rows.getExtent() *
+                           shape.columns.getExtent() * shape.depth *
+                           std::ssize(contraction.products) / (flops * waves);
+    // More waves may only multiply padding.
+    if (instructions >= std::exchange(fewest, instructions) ||
+        instructions > kMaxInstructions)
+      continue;
+    shape.stages = 0;
+    for (int64_t stages : {4, 5, 7}) {
+      if (shape.stages >= countSteps(shape.tile) + 2)
+        break;
+      shape.stages = std::min(stages, countSteps(shape.tile) + 2);
+      if (!model.findExcess(shape))
+        rings.push_back(shape);
+    }
+  }
+}
+
+/// Where copies can run far ahead, small tiles with long steps are of use too.
+SmallVector<MatrixShape, 0> MatrixPlanner::listRings() const {
+  SmallVector<MatrixShape, 0> rings;
+  const PlanFields &given = problem.given;
+  if (resources.takesTurns || given.tile || given.hint || given.waves ||
+      given.stages || problem.options.tile)
+    return rings;
+  SmallVector<Tile, 0> tried;
+  for (int64_t rows : {16, 32, 64, 128, 256})
+    for (int64_t columns : {8, 16, 32, 64, 128, 256})
+      for (int64_t stepBytes : {kStepBytes, 2 * kStepBytes, 4 * kStepBytes}) {
+        Tile tile = makeTile(rows, columns);
+        setDepth(tile, stepBytes / bytes);
+        if (llvm::is_contained(tried, tile))
+          continue;
+        tried.push_back(tile);
+        addRings(complete(tile), rings);
+      }
+  return rings;
+}
+
+/// The fastest ring, or else the largest tile that is nearly as fast as the
+/// fastest.
+MatrixShape MatrixPlanner::chooseTile() const {
+  constexpr double kNearly = 1.1;
+  std::optional<std::pair<double, MatrixShape>> best;
+  for (const MatrixShape &ring : listRings())
+    if (double cycles = model.estimate(ring).cycles;
+        !best || cycles < best->first)
+      best = {cycles, ring};
+  if (best)
+    return best->second;
+
+  SmallVector<MatrixShape, 0> shapes = listUsualShapes();
   ArrayRef<MatrixShape> candidates = shapes;
   for (int64_t spills = problem.spills;; --spills) {
-    double fastest = estimate(candidates.back()).cycles;
+    double fastest = model.estimate(candidates.back()).cycles;
     for (const MatrixShape &shape : candidates)
-      fastest = std::min(fastest, estimate(shape).cycles);
+      fastest = std::min(fastest, model.estimate(shape).cycles);
     candidates = candidates.drop_while([&](const MatrixShape &shape) {
-      return estimate(shape).cycles > kNearly * fastest;
+      return model.estimate(shape).cycles > kNearly * fastest;
     });
-    int64_t registers = estimateRegisters(candidates.front());
+    int64_t registers = model.estimateRegisters(candidates.front());
     ArrayRef<MatrixShape> smaller =
         candidates.drop_while([&](const MatrixShape &shape) {
-          return estimateRegisters(shape) >= registers;
+          return model.estimateRegisters(shape) >= registers;
         });
     if (!spills || smaller.empty())
       return candidates.front();
@@ -528,8 +411,8 @@ FailureOr<Candidate> MatrixPlanner::run() {
       tile[loop] = std::min(problem.getExtent(loop), kMaxTileSize);
     }
     shape = completeWithHints(tile);
-    if (!isBounded || findExcess(shape) || problem.spills ||
-        estimateRegisters(shape) > resources.waveRegisters)
+    if (!isBounded || model.findExcess(shape) || problem.spills ||
+        model.estimateRegisters(shape) > resources.waveRegisters)
       shape = chooseTile();
   } else if (problem.options.tile) {
     setAskedSides(problem, contraction, tile);
@@ -541,18 +424,50 @@ FailureOr<Candidate> MatrixPlanner::run() {
     bool isHinted = !llvm::is_contained(tile, 0) && !problem.spills;
     if (isHinted)
       shape = completeWithDepth(tile);
-    if (!isHinted || findExcess(shape))
+    if (!isHinted || model.findExcess(shape))
       shape = chooseTile();
   }
 
-  if (std::optional<std::string> excess = findExcess(shape))
+  if (std::optional<std::string> excess = model.findExcess(shape))
     return root.emitError()
            << "cannot use a tile of " << getArea(shape.tile, contraction.rows)
            << 'x' << getArea(shape.tile, contraction.columns) << 'x'
            << shape.depth << ": " << *excess
            << "; change the tile, or leave it to the planner";
   return Candidate{buildMatrixPlan(problem, contraction, shape),
-                   estimate(shape)};
+                   model.estimate(shape)};
+}
+
+SmallVector<Candidate, 0> MatrixPlanner::list() const {
+  Builder builder(root.getContext());
+  SmallVector<MatrixShape, 0> shapes = listRings();
+  SmallVector<Candidate, 0> plans;
+  DenseSet<std::pair<Attribute, Attribute>> seen;
+  if (shapes.empty())
+    shapes = listUsualShapes();
+  auto costs = llvm::map_to_vector(
+      shapes, [&](const MatrixShape &shape) { return model.estimate(shape); });
+  auto order = llvm::to_vector(llvm::seq(shapes.size()));
+  llvm::stable_sort(order, [&](size_t a, size_t b) {
+    return costs[a].cycles < costs[b].cycles;
+  });
+  for (size_t index : order) {
+    const MatrixShape &shape = shapes[index];
+    PlanFields plan{.strategy = pcf_gpu::Strategy::Matrix,
+                    .tile = builder.getDenseI64ArrayAttr(shape.tile),
+                    .waves = builder.getDenseI64ArrayAttr(
+                        {shape.rows.waves, shape.columns.waves}),
+                    .stages = shape.stages};
+    // A trial is better spent on another tile than on another number of stages.
+    if (!model.findExcess(shape) && seen.insert({plan.tile, plan.waves}).second)
+      plans.push_back({plan, costs[index]});
+  }
+  return plans;
+}
+
+SmallVector<Candidate, 0> pcf::listMatrixPlans(const Problem &problem,
+                                               const Contraction &contraction) {
+  return MatrixPlanner(problem, contraction).list();
 }
 
 FailureOr<Candidate> pcf::planMatrix(const Problem &problem,

@@ -48,6 +48,7 @@ public:
 
   bool isSkinny() const { return problem.getExtent(reusing) <= kMaxReuse; }
   FailureOr<Candidate> run();
+  SmallVector<Candidate, 0> list() const;
 
 private:
   int64_t getRun(const ReduceShape &shape) const;
@@ -204,11 +205,12 @@ ReducePlanner::findFault(const ReduceShape &shape) const {
 
 Cost ReducePlanner::estimate(const ReduceShape &shape) const {
   auto real = [](int64_t value) { return static_cast<double>(value); };
+  Pace pace = problem.target.getPace();
   int64_t waves = llvm::product_of(shape.threads) / resources.lanes;
-  // A wave's load takes a cycle for each byte of a lane, at least 4, and 2 for
+  // A wave's load counts each byte of a lane, at least 4, and 2 for
   // each line. What the workgroup has not loaded yet comes from further away,
   // in whole lines.
-  double nearCycles = 0, farBytes = 0;
+  double nearCycles = 0, farBytes = 0, narrowFactors = 0;
   for (const Input &input : inputs) {
     if (input.loops.empty())
       continue;
@@ -220,7 +222,9 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
       apart = std::min(apart * shape.threads[loop], resources.lanes);
     int64_t lines =
         apart * width / std::min(shape.threads[inner] * width, kLineBytes);
-    nearCycles += real(shape.getShare(input.loops) * input.bytes) /
+    narrowFactors += real(input.bytes == 2 ? shape.getShare(input.loops) : 0);
+    nearCycles += pace.nearByte *
+                  real(shape.getShare(input.loops) * input.bytes) /
                   real(width) * real(std::max({width, int64_t{4}, 2 * lines}));
     int64_t row = problem.getExtent(inner);
     double bytes =
@@ -231,29 +235,27 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
     farBytes += bytes;
   }
 
-  // Instructions of one wave. A compute unit issues one in each cycle, but no
-  // wave more than one in four.
+  // Instructions of one wave.
   constexpr double kLoopInstructions = 4, kShuffleCycles = 30;
   double sums = real(shape.getShare(results) * root->getNumResults());
   double perInstruction = real(std::clamp<int64_t>(
       4 / getElementBytes(root->getOperand(weights.number).getType()), 1,
       contraction ? getRun(shape) : 1));
-  double inStep =
-      sums * real(shape.getShare(depth)) / perInstruction + kLoopInstructions;
+  double inStep = sums * real(shape.getShare(depth)) / perInstruction +
+                  narrowFactors * pace.widening + kLoopInstructions;
   int64_t inWave = countSharersInWave(shape);
   double shuffles = std::log2(real(inWave)),
          parts = real(shape.threads[depth] / inWave);
   double atEnd =
       kStartInstructions + sums * (2 * shuffles + kEpilogueInstructions);
 
-  Pace pace = problem.target.getPace();
   Demand demand;
   demand.busy = {
       std::max(farBytes / pace.loadBytesPerCycle, real(waves) * nearCycles) +
-          real(waves) * inStep,
-      real(waves) * atEnd};
-  demand.alone = {pace.latency + nearCycles + 4 * inStep,
-                  pace.latency + 4 * (atEnd + sums * parts) +
+          real(waves) * inStep * pace.unitIssue,
+      real(waves) * atEnd * pace.unitIssue};
+  demand.alone = {pace.latency + nearCycles + pace.waveIssue * inStep,
+                  pace.latency + pace.waveIssue * (atEnd + sums * parts) +
                       shuffles * kShuffleCycles +
                       (parts > 1 ? pace.barrier : 0)};
   demand.resident = resources.countResident(waves, estimateRegisters(shape), 0);
@@ -407,6 +409,22 @@ FailureOr<Candidate> ReducePlanner::run() {
       }))
     plan.streamed = weights.number;
   return Candidate{plan, cost};
+}
+
+SmallVector<Candidate, 0> ReducePlanner::list() const {
+  Builder builder(root.getContext());
+  SmallVector<Candidate, 0> plans;
+  for (const ReduceShape &shape : listShapes())
+    if (!findFault(shape))
+      plans.push_back({{.strategy = pcf_gpu::Strategy::Reduce,
+                        .tile = builder.getDenseI64ArrayAttr(shape.tile),
+                        .threads = builder.getDenseI64ArrayAttr(shape.threads)},
+                       estimate(shape)});
+  return plans;
+}
+
+SmallVector<Candidate, 0> pcf::listReducePlans(const Problem &problem) {
+  return ReducePlanner(problem).list();
 }
 
 bool pcf::isSkinny(const Problem &problem) {

@@ -60,6 +60,12 @@ public:
   Pace getPace() const override {
     return {.loadBytesPerCycle = 32,
             .sharedBytesPerCycle = 64,
+            .nearByte = 1,
+            .waveIssue = 4,
+            .unitIssue = 1,
+            .widening = 0,
+            .matrixShare = 1,
+            .contention = 1,
             .latency = 700,
             .barrier = 200,
             .launch = 4000,

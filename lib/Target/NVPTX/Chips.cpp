@@ -26,12 +26,20 @@ public:
             .takesTurns = false,
             .allocatesRegisters = false};
   }
+  /// Fitted to timings of f16 plans, so each also stands for what the model
+  /// leaves out.
   Pace getPace() const override {
-    return {.loadBytesPerCycle = 32,
-            .sharedBytesPerCycle = 128,
-            .latency = 700,
-            .barrier = 50,
-            .launch = 3500,
+    return {.loadBytesPerCycle = 145,
+            .sharedBytesPerCycle = 154,
+            .nearByte = 0.18,
+            .waveIssue = 3.6,
+            .unitIssue = 0.27,
+            .widening = 0.66,
+            .matrixShare = 0.67,
+            .contention = 0,
+            .latency = 370,
+            .barrier = 170,
+            .launch = 1840,
             .dispatch = 500};
   }
 

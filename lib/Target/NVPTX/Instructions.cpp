@@ -35,9 +35,9 @@ static std::array<Mma, 4> getTable(MLIRContext *context) {
   Builder types(context);
   Type i32 = types.getI32Type(), f16 = types.getF16Type(),
        f32 = types.getF32Type(), f64 = types.getF64Type();
-  return {{{types.getI8Type(), i32, "s8", 32, i32, 3},
-           {types.getBF16Type(), f32, "bf16", 16, i32, 3},
-           {f16, f32, "f32.f32", 16, VectorType::get(2, f16), 3},
+  return {{{types.getI8Type(), i32, "s8", 32, i32, 4},
+           {types.getBF16Type(), f32, "bf16", 16, i32, 4},
+           {f16, f32, "f32.f32", 16, VectorType::get(2, f16), 4},
            {f64, f64, "f64", 8, f64, 32}}};
 }
 
