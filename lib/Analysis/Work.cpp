@@ -17,13 +17,13 @@ void WorkCounter::addRead(Value tensor, double elements) {
   if (!isa<TensorType>(tensor.getType()) || members.contains(op) ||
       getSplat(tensor))
     return;
-  if (stored.contains(op)) {
-    reads[tensor] += elements;
-  } else if (isa_and_present<tensor::ExtractSliceOp>(op) || isReshape(op)) {
+  bool isFused = !stored.contains(op);
+  if (isFused &&
+      (isa_and_present<tensor::ExtractSliceOp>(op) || isReshape(op))) {
     if (visited.insert(op).second)
       addRead(op->getOperand(0),
               std::min(elements, sizes.countElements(tensor)));
-  } else if (isComputedOnRead(tensor) && !pcf_gpu::getPlan(op)) {
+  } else if (isFused && isComputedOnRead(tensor) && !pcf_gpu::getPlan(op)) {
     addOp(op);
   } else {
     reads[tensor] += elements;

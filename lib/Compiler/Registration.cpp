@@ -29,6 +29,7 @@ DialectRegistry pcf::makeRegistry() {
 
 namespace {
 template <typename Self>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): as upstream's base.
 struct CommonOptions : PassPipelineOptions<Self> {
   using Text = typename PassPipelineOptions<Self>::template Option<std::string>;
 

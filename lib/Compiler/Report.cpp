@@ -112,8 +112,10 @@ static KernelCounts count(const Kernel &kernel, const Work &work,
   KernelCounts counts{work, Roofline(work, target), 0};
   SmallVector<linalg::LinalgOp> roots = kernel.getRoots();
   for (linalg::LinalgOp root : roots)
-    counts.issuedMatrixFlops +=
-        countSteps(root, sizes) * countIssuedPerStep(root);
+    if (auto instruction = pcf_gpu::getPlan(root).getInstruction();
+        instruction && instruction.describe().usesMatrixUnit)
+      counts.issuedMatrixFlops +=
+          countSteps(root, sizes) * countIssuedPerStep(root);
 
   linalg::LinalgOp root = roots.front();
   PlanAttr plan = pcf_gpu::getPlan(root);

@@ -143,7 +143,7 @@ void emulator::runMma(Machine &machine, const Site &site,
           .Case("mma.m16n8k32.row.col.s8", {"i8", "i32"})
           .Case("mma.m16n8k16.row.col.bf16", {"bf16", "f32"})
           .Case("mma.m16n8k16.row.col.f32.f32", {"f16", "f32"})
-          .Case("mma.m16n8k8.row.col.f64", {"f64", "f64"})
+
           .Default({});
   const ElementType *type = ElementType::find(input),
                     *sumType = ElementType::find(sum);
@@ -152,8 +152,7 @@ void emulator::runMma(Machine &machine, const Site &site,
                         "runs " + site.name +
                             ", which the emulator does not know");
 
-  size_t perRegister = std::max<size_t>(4 / type->bytes, 1),
-         depth = 8 * perRegister;
+  size_t perRegister = 4 / type->bytes, depth = 8 * perRegister;
   std::array<std::array<double, 32>, 16> a{}, b{};
   for (size_t lane = 0; lane < lanes.size(); ++lane) {
     auto load = [&](size_t operand, std::span<double> row, size_t half) {

@@ -72,6 +72,8 @@ struct Pace {
   /// How much a unit's load and a workgroup's own waiting add to each other,
   /// from 0 to 1.
   double contention;
+  /// Reading rows in pieces of this many bytes takes memory twice as long.
+  double burstBytes;
   /// From asking memory for a line to having it.
   double latency;
   /// For waves to hand each other data through shared memory.

@@ -38,6 +38,9 @@ std::string Harness::check(ModuleOp program, CompileOptions options,
                            const std::string &shapes) {
   options.report = ReportFormat::Json;
   options.shapes = shapes;
+  // Only a binary for NVIDIA would need CUDA.
+  if (options.target == "sm_90")
+    options.emit = Emit::Rocdl;
   FailureOr<Compiled> compiled = runPipeline(program, options);
   if (failed(compiled))
     return "compiling failed: " + takeErrors();

@@ -359,7 +359,8 @@ Tensor Generator::addConsumer(const Tensor &value) {
 
 RandomProgram Generator::run() {
   RandomProgram program;
-  program.options.target = choose({"gfx90a", "gfx942", "gfx950", "gfx950"});
+  program.options.target =
+      choose({"gfx90a", "gfx942", "gfx950", "gfx950", "sm_90", "sm_90"});
   auto types = choose<Types>({{"f16", "f16", "f32"},
                               {"f16", "f16", "f32"},
                               {"f16", "f16", "f32"},

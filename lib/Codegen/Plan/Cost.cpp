@@ -57,8 +57,10 @@ static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
   // The three limits overlap, but less well the closer they are.
   auto [less, more] =
       std::minmax({(rounds + std::ceil(rounds)) / 2 * busy, turns * alone});
-  double cycles = std::hypot(more, less * pace.contention,
-                             problem.memorySeconds * chip.clockHz);
+  double memory =
+      problem.memorySeconds * chip.clockHz *
+      (1 + std::sqrt(pace.burstBytes / static_cast<double>(demand.rowBytes)));
+  double cycles = std::hypot(more, less * pace.contention, memory);
   if (split > 1) {
     double partBytes = 0;
     for (Type type : problem.root->getResultTypes())

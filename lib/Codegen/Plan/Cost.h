@@ -21,6 +21,8 @@ struct Demand {
   Cycles busy, alone;
   /// How many run on a compute unit at once.
   int64_t resident = 1;
+  /// The adjacent bytes that a step reads of a row of the largest input.
+  int64_t rowBytes = 1;
 };
 
 struct Cost {

@@ -124,6 +124,9 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
     demand.alone.perStep =
         std::hypot(pace.latency / real(shape.stages - 2),
                    ownMatrix + accesses * pace.waveIssue + pace.barrier);
+    // Nothing hides the filling of the ring.
+    constexpr double kFillingSteps = 3;
+    demand.alone.once = kFillingSteps * tileBytes / pace.loadBytesPerCycle;
   } else {
     // Loads are taken not to overlap with the matrix work, which stands for all
     // else that grows with the tile's sides.
@@ -133,11 +136,19 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
     demand.alone.perStep = std::max(pace.latency, ownMatrix) + pace.barrier;
   }
   double sums = real(area / (waves * resources.lanes));
-  demand.alone.once =
+  demand.alone.once +=
       pace.latency +
       pace.waveIssue * (kStartInstructions + sums * kEpilogueInstructions);
   demand.resident = resources.countResident(
       shape.getWaves(), estimateRegisters(shape), getSharedBytes(shape));
+  Contraction::Product product = contraction.products.front();
+  bool isTall = problem.getExtent(contraction.rows) >
+                problem.getExtent(contraction.columns);
+  demand.rowBytes =
+      bytes * (isDepthStrided(root, contraction,
+                              (isTall ? product.row : product.column).input)
+                   ? shape.getSide(isTall).getExtent()
+                   : shape.depth);
   return estimateCost(problem, shape.tile, demand);
 }
 

@@ -83,7 +83,7 @@ private:
   using Tile = SmallVector<int64_t>;
 
   void setDepth(Tile &tile, int64_t depth) const;
-  int64_t countSteps(const Tile &tile) const;
+
   void chooseWaves(MatrixShape &shape, std::optional<int64_t> waves) const;
   MatrixShape complete(const Tile &tile) const;
   MatrixShape completeWithDepth(Tile tile) const;
@@ -176,15 +176,6 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape,
   shape.columns = {best[1], j / block, block, width};
 }
 
-/// Stops counting where no plan has so many stages.
-int64_t MatrixPlanner::countSteps(const Tile &tile) const {
-  int64_t steps = 1;
-  for (unsigned loop : contraction.depth)
-    steps *= std::min(ceilDiv(problem.getExtent(loop), tile[loop]),
-                      resources.maxStages);
-  return steps;
-}
-
 MatrixShape MatrixPlanner::complete(const Tile &tile) const {
   MatrixShape shape{instructions.front(), tile};
   shape.depth = getArea(tile, contraction.depth);
@@ -196,10 +187,11 @@ MatrixShape MatrixPlanner::complete(const Tile &tile) const {
       shape.instruction = instruction;
   chooseWaves(shape, problem.waves);
 
-  constexpr int64_t kUsualStages = 5;
+  constexpr double kUsualStages = 5;
+  auto wanted =
+      static_cast<int64_t>(std::min(problem.countSteps(tile, 1), kUsualStages));
   shape.stages = problem.given.stages.value_or(
-      std::min({countSteps(tile), kUsualStages,
-                model.canCopyDirectly(shape) ? resources.maxStages : 2}));
+      std::min(wanted, model.canCopyDirectly(shape) ? resources.maxStages : 2));
   while (!problem.given.stages && shape.stages > 1 && model.findExcess(shape))
     --shape.stages;
   return shape;
@@ -315,12 +307,16 @@ void MatrixPlanner::addRings(MatrixShape shape,
     if (instructions >= std::exchange(fewest, instructions) ||
         instructions > kMaxInstructions)
       continue;
-    shape.stages = 0;
-    for (int64_t stages : {4, 5, 7}) {
-      if (shape.stages >= countSteps(shape.tile) + 2)
+    for (int64_t stages : {3, 4, 5, 7}) {
+      shape.stages = stages;
+      if (model.findExcess(shape))
         break;
-      shape.stages = std::min(stages, countSteps(shape.tile) + 2);
-      if (!model.findExcess(shape))
+      // Copies should run ahead by no more steps than there are, and by one
+      // only if they must.
+      double steps =
+          problem.countSteps(shape.tile, model.estimate(shape).split);
+      if (static_cast<double>(stages - 2) <= steps &&
+          (stages > 3 || steps == 1))
         rings.push_back(shape);
     }
   }

@@ -259,6 +259,10 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
                       shuffles * kShuffleCycles +
                       (parts > 1 ? pace.barrier : 0)};
   demand.resident = resources.countResident(waves, estimateRegisters(shape), 0);
+  if (!weights.loops.empty())
+    demand.rowBytes =
+        weights.bytes * std::min(shape.tile[weights.loops.back()],
+                                 problem.getExtent(weights.loops.back()));
   return estimateCost(problem, shape.tile, demand);
 }
 

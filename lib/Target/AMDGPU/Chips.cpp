@@ -66,6 +66,7 @@ public:
             .widening = 0,
             .matrixShare = 1,
             .contention = 1,
+            .burstBytes = 0,
             .latency = 700,
             .barrier = 200,
             .launch = 4000,

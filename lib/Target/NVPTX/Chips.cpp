@@ -29,17 +29,18 @@ public:
   /// Fitted to timings of f16 plans, so each also stands for what the model
   /// leaves out.
   Pace getPace() const override {
-    return {.loadBytesPerCycle = 145,
-            .sharedBytesPerCycle = 154,
-            .nearByte = 0.18,
-            .waveIssue = 3.6,
-            .unitIssue = 0.27,
-            .widening = 0.66,
+    return {.loadBytesPerCycle = 146,
+            .sharedBytesPerCycle = 143,
+            .nearByte = 0.22,
+            .waveIssue = 2.9,
+            .unitIssue = 0.25,
+            .widening = 1.05,
             .matrixShare = 0.67,
             .contention = 0,
-            .latency = 370,
-            .barrier = 170,
-            .launch = 1840,
+            .burstBytes = 2.4,
+            .latency = 300,
+            .barrier = 250,
+            .launch = 1250,
             .dispatch = 500};
   }
 
@@ -47,9 +48,8 @@ public:
   getInstructions(MLIRContext *context) const override {
     return nvptx::getInstructions(context);
   }
-  int64_t
-  getCycles(pcf_gpu::InstructionAttrInterface instruction) const override {
-    return nvptx::getCycles(instruction);
+  int64_t getCycles(pcf_gpu::InstructionAttrInterface) const override {
+    return 4;
   }
   int64_t getVectorFlopsPerCycle(Type type) const override {
     constexpr int64_t kPlain = 256;

@@ -2,6 +2,7 @@
 #include "Target/NVPTX/NVPTX.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Target/LLVM/NVVM/Target.h"
@@ -28,7 +29,34 @@ private:
     return nvptx::convertMemory(rewriter, kernel, symbols);
   }
 
+  /// Upstream's conversion takes only words.
+  bool splitShuffle(gpu::ShuffleOp op) {
+    Type type = op.getValue().getType(), word = rewriter.getI32Type();
+    if (type == word || type.isF32())
+      return false;
+    Location loc = op.getLoc();
+    auto cast = [&](Type to, Value value) {
+      return UnrealizedConversionCastOp::create(rewriter, loc, to, value)
+          .getResult(0);
+    };
+    Type bits = types.convertType(type);
+    SmallVector<Value> words =
+        LLVM::decomposeValue(rewriter, loc, cast(bits, op.getValue()), word);
+    gpu::ShuffleOp part;
+    for (Value &value : words) {
+      part = gpu::ShuffleOp::create(rewriter, loc, value, op.getOffset(),
+                                    op.getWidth(), op.getMode());
+      value = part.getShuffleResult();
+    }
+    rewriter.replaceAllOpUsesWith(
+        op, {cast(type, LLVM::composeValue(rewriter, loc, words, bits)),
+             part.getValid()});
+    return true;
+  }
+
   bool convertOp(Operation *op) override {
+    if (auto shuffle = dyn_cast<gpu::ShuffleOp>(op))
+      return splitShuffle(shuffle);
     Location loc = op->getLoc();
     auto barrier = dyn_cast<BarrierOp>(op);
     if (isa<pcf_gpu::RendezvousOp>(op))

@@ -25,20 +25,21 @@ struct Mma {
   int64_t depth;
   /// The type that the intrinsic wants for a register of an operand.
   Type word;
-  int64_t cycles;
 };
 } // namespace
 
 /// fp8 is widened: the chip's own fp8 sums are narrower than f32. bf16 precedes
 /// f16 because it holds every fp8 as a normal number.
-static std::array<Mma, 4> getTable(MLIRContext *context) {
+///
+/// f64 has no row. Where a loop ends and begins with products into one sum,
+/// the code from ptxas 13.0 does not wait for the first, and an H100 loses it.
+static std::array<Mma, 3> getTable(MLIRContext *context) {
   Builder types(context);
   Type i32 = types.getI32Type(), f16 = types.getF16Type(),
-       f32 = types.getF32Type(), f64 = types.getF64Type();
-  return {{{types.getI8Type(), i32, "s8", 32, i32, 4},
-           {types.getBF16Type(), f32, "bf16", 16, i32, 4},
-           {f16, f32, "f32.f32", 16, VectorType::get(2, f16), 4},
-           {f64, f64, "f64", 8, f64, 32}}};
+       f32 = types.getF32Type();
+  return {{{types.getI8Type(), i32, "s8", 32, i32},
+           {types.getBF16Type(), f32, "bf16", 16, i32},
+           {f16, f32, "f32.f32", 16, VectorType::get(2, f16)}}};
 }
 
 static std::optional<Mma> findRow(Type input) {
@@ -48,22 +49,14 @@ static std::optional<Mma> findRow(Type input) {
   return std::nullopt;
 }
 
-constexpr int64_t kFmaDepth = 4;
-
 SmallVector<pcf_gpu::InstructionAttrInterface>
 nvptx::getInstructions(MLIRContext *context) {
   SmallVector<pcf_gpu::InstructionAttrInterface> instructions;
-  for (const Mma &row : getTable(context)) {
-    if (row.input.isF64())
-      instructions.push_back(FmaAttr::get(context));
+  for (const Mma &row : getTable(context))
     instructions.push_back(MmaAttr::get(context, row.input));
-  }
+  instructions.push_back(FmaAttr::get(context, Float32Type::get(context)));
+  instructions.push_back(FmaAttr::get(context, Float64Type::get(context)));
   return instructions;
-}
-
-int64_t nvptx::getCycles(pcf_gpu::InstructionAttrInterface instruction) {
-  auto mma = dyn_cast<MmaAttr>(instruction);
-  return mma ? findRow(mma.getElement())->cycles : kFmaDepth;
 }
 
 pcf_gpu::Instruction MmaAttr::describe() const {
@@ -92,10 +85,7 @@ Value MmaAttr::build(OpBuilder &builder, Location loc, Value lhs, Value rhs,
   Mma row = *findRow(getElement());
   auto getWords = [&](Value vector, ArrayRef<int64_t> order) {
     Value words = builder.createOrFold<vector::BitCastOp>(
-        loc,
-        VectorType::get(std::ssize(order),
-                        row.word.isF64() ? row.word : builder.getI32Type()),
-        vector);
+        loc, VectorType::get(std::ssize(order), builder.getI32Type()), vector);
     return llvm::map_to_vector(order, [&](int64_t index) {
       return builder.createOrFold<LLVM::BitcastOp>(
           loc, row.word, vector::ExtractOp::create(builder, loc, words, index));
@@ -125,28 +115,30 @@ LogicalResult MmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                               Type element) {
   if (!findRow(element))
     return emitError() << "no mma.sync multiplies " << element
-                       << "; choose i8, bf16, f16 or f64";
+                       << "; choose i8, bf16 or f16";
   return success();
 }
 
 pcf_gpu::Instruction FmaAttr::describe() const {
   MLIRContext *context = getContext();
-  Type f32 = Float32Type::get(context);
+  Type type = getElement();
+  int64_t depth = type.isF64() ? 2 : 4;
   AffineExpr lane = getAffineDimExpr(0, context), whole = lane * 0;
   return {
-      .lhs = {f32,
+      .lhs = {type,
               8,
               {{kLanes}, AffineMap::get(1, 0, {lane % 8, whole}, context)}},
-      .rhs = {f32,
+      .rhs = {type,
               4,
               {{kLanes},
                AffineMap::get(1, 0, {lane.floorDiv(8), whole}, context)}},
-      .accType = f32,
-      .depth = kFmaDepth,
+      .accType = type,
+      .depth = depth,
       .parts = 1,
       .result = {{kLanes, 1},
                  AffineMap::get(2, 0, {lane % 8, lane.floorDiv(8)}, context)},
-      .run = kFmaDepth};
+      .run = depth,
+      .usesMatrixUnit = false};
 }
 
 Value FmaAttr::build(OpBuilder &builder, Location loc, Value lhs, Value rhs,
@@ -155,11 +147,20 @@ Value FmaAttr::build(OpBuilder &builder, Location loc, Value lhs, Value rhs,
     return builder.createOrFold<vector::ExtractOp>(loc, vector, index);
   };
   Value sum = extract(acc, 0);
-  for (int64_t k : llvm::seq(kFmaDepth)) {
+  for (int64_t k :
+       llvm::seq(cast<VectorType>(lhs.getType()).getNumElements())) {
     Value factor = extract(lhs, k);
     sum = LLVM::FMAOp::create(builder, loc, factor, extract(rhs, k), sum);
   }
   return vector::BroadcastOp::create(builder, loc, acc.getType(), sum);
+}
+
+LogicalResult FmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                              Type element) {
+  if (!element.isF32() && !element.isF64())
+    return emitError() << "FMAs stand in for f32 and f64, but not for "
+                       << element;
+  return success();
 }
 
 void PCFNVPTXDialect::initialize() { addAttributes<FmaAttr, MmaAttr>(); }

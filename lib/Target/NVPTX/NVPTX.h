@@ -19,7 +19,6 @@ void registerDialects(DialectRegistry &registry);
 
 SmallVector<pcf_gpu::InstructionAttrInterface>
 getInstructions(MLIRContext *context);
-int64_t getCycles(pcf_gpu::InstructionAttrInterface instruction);
 
 LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                             SymbolTable &symbols);

@@ -23,7 +23,10 @@ def NVPTX_MmaAttr : AttrDef<PCFNVPTX_Dialect, "Mma", [
 def NVPTX_FmaAttr : AttrDef<PCFNVPTX_Dialect, "Fma", [
     DeclareAttrInterfaceMethods<PCFGPU_InstructionAttrInterface>]> {
   let mnemonic = "fma";
-  let summary = "A 4x8x4 product of f32 by plain FMAs, since `mma.sync` would round to tf32";
+  let summary = "A 4x8 block of f32 or f64 by plain FMAs; `mma.sync` would round f32 to tf32";
+  let parameters = (ins "::mlir::Type":$element);
+  let genVerifyDecl = 1;
+  let assemblyFormat = "`<` $element `>`";
 }
 
 #endif // PCF_TARGET_NVPTX_NVPTX_TD

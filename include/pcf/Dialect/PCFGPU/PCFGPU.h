@@ -32,6 +32,8 @@ struct Instruction {
   /// How many fragments of `rhs` it takes at once, one after the other. `acc`
   /// has as many.
   int64_t rhsFragments = 1;
+  /// False if plain arithmetic stands in for an instruction.
+  bool usesMatrixUnit = true;
 
   int64_t getLanes() const { return result.domain.front(); }
   int64_t getOperandElements() const { return depth / parts; }
