@@ -5,11 +5,14 @@ pcf_tool(pcf-host-opt lib/HostOpt.cpp LINK PCFTransforms)
 pcf_tool(pcf-rival-host lib/RivalHost.cpp LINK PCFCompileC PCF::MLIR)
 set_target_properties(pcf-rival-host PROPERTIES ENABLE_EXPORTS ON)
 
-add_library(PCFStandInHip SHARED lib/StandInHip.cpp)
+add_library(PCFStandInDriver OBJECT lib/StandInDriver.cpp)
+add_library(PCFStandInCuda SHARED $<TARGET_OBJECTS:PCFStandInDriver>)
+set_target_properties(PCFStandInCuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+add_library(PCFStandInHip SHARED $<TARGET_OBJECTS:PCFStandInDriver>)
 set_target_properties(PCFStandInHip PROPERTIES OUTPUT_NAME amdhip64 SOVERSION 7)
 add_library(PCFStandInWrappers SHARED lib/StandInWrappers.cpp)
 target_link_libraries(PCFStandInWrappers PRIVATE PCFStandInHip)
-set_target_properties(PCFStandInHip PCFStandInWrappers PROPERTIES
+set_target_properties(PCFStandInCuda PCFStandInHip PCFStandInWrappers PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-ins)
 add_executable(pcf-c-host lib/CHost.c)
 target_link_libraries(pcf-c-host PRIVATE PCFCompileC PCFLaunchC PCFStandInHip)
@@ -35,5 +38,5 @@ configure_file(unit/lit.site.cfg.py.in unit/lit.site.cfg.py @ONLY)
 add_custom_target(check-pcf
   COMMAND ${PCF_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/unit
   DEPENDS pcf-c-host pcf-compile pcf-host-opt pcf-launch pcf-lsp-server pcf-opt pcf-rival-host pcf-run
-    pcf-unit-tests PCFReference PCFStandInWrappers $<TARGET_NAME_IF_EXISTS:PCFPlugin>
+    pcf-unit-tests PCFReference PCFStandInCuda PCFStandInWrappers $<TARGET_NAME_IF_EXISTS:PCFPlugin>
   USES_TERMINAL)

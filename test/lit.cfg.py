@@ -26,7 +26,7 @@ config.substitutions += [
     ("%{build}", config.pcf_binary_dir),
     ("%{corpus}", os.path.join(config.test_source_root, "e2e", "Inputs")),
     ("%{stand-ins}", stand_ins),
-    ("%{with-hip}", f"env LD_LIBRARY_PATH={stand_ins}"),
+    ("%{with-driver}", f"env LD_LIBRARY_PATH={stand_ins}"),
     ("%{compilers}", config.compilers),
     ("%python", sys.executable),
 ]
@@ -37,3 +37,5 @@ if os.path.exists(os.path.join(config.pcf_binary_dir, "lib", "PCFPlugin.so")):
     config.available_features.add("plugin")
 if not ctypes.util.find_library("amdhip64"):
     config.available_features.add("no-hip")
+if not ctypes.util.find_library("cuda"):
+    config.available_features.add("no-cuda")

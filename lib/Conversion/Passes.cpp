@@ -109,8 +109,19 @@ struct ConvertToTargetPass final
     : TargetPass<pcf::impl::ConvertToTargetPassBase<ConvertToTargetPass>> {
   using TargetPass::TargetPass;
   LogicalResult runOnKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                            const Target &) override {
-    return legalizeFloats(rewriter, kernel);
+                            const Target &target) override {
+    SharedReads reads = target.getResources().reads;
+    WalkResult result = kernel.walk([&](pcf_gpu::LoadOp op) -> WalkResult {
+      if (op.getSpread()
+              ? reads.canSpread
+              : !op.getTransposed() || (reads.canTranspose && !reads.canSpread))
+        return WalkResult::advance();
+      return op.emitError() << target.getChip().target
+                            << " has no such load; compile for the target that "
+                               "this IR was made for";
+    });
+    return failure(result.wasInterrupted() ||
+                   failed(legalizeFloats(rewriter, kernel)));
   }
   LogicalResult run(RewriterBase &rewriter, const Target &target) override {
     if (failed(TargetPass::run(rewriter, target)))

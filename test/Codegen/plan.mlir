@@ -28,7 +28,7 @@ func.func @no_instruction(%a: !m) -> !m {
 
 !m = tensor<64x64xf32>
 func.func @stages(%a: !m) -> !m {
-  // expected-error @below {{it has 3 stages, but can have 1, 2, or 3 where gfx942 copies straight to LDS}}
+  // expected-error @below {{it has 3 stages, but can have 1 to 2; more than 2 need a target and inputs that copy straight to LDS}}
   %0 = linalg.matmul {pcf_gpu.plan = #pcf_gpu.plan<stages = 3>} ins(%a, %a : !m, !m) outs(%a : !m) -> !m
   return %0 : !m
 }

@@ -58,6 +58,10 @@ LaneBuilder::LaneBuilder(
   }
   rewriter.setInsertionPointToStart(&subgroups.getBody().front());
   auto lanes = GenericOp::create(rewriter, loc, LaneScopeAttr::get(context));
+  // So that a target with another number of lanes refuses this code.
+  PCFDialect::WorkersAttrHelper(context).setAttr(
+      lanes,
+      rewriter.getI64IntegerAttr(plan.getAccumulator().getValue().domain[1]));
   rewriter.setInsertionPointToStart(&lanes.getBody().front());
   wave = math.getExpr(subgroups.getIds().front());
   lane = math.getExpr(lanes.getIds().front());

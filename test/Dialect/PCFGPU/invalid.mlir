@@ -46,3 +46,11 @@ module attributes {test.instruction = #pcf_amdgpu.mfma<16x16x8, f16, f16>} {}
 
 // expected-error @below {{must be a #pcf_gpu.plan on a linalg op}}
 module attributes {pcf_gpu.plan = #pcf_gpu.plan<>} {}
+
+// -----
+
+func.func @pairs(%a: vector<1x2x2xf16>, %c: vector<1x1x2xf32>) {
+  // expected-error @below {{instruction takes 2 fragments of rhs at once}}
+  %0 = pcf_gpu.mma #pcf_nvptx.mma<f16> %a, %a, %c : vector<1x2x2xf16>, vector<1x2x2xf16>, vector<1x1x2xf32>
+  return
+}

@@ -1,9 +1,11 @@
-// Takes the place of HIP's library, and prints the calls that it gets. Its
-// memory is the host's, and its kernels copy their first buffer to their last.
+// Takes the place of HIP's library or CUDA's, and prints the calls that it
+// gets, by HIP's names where it has them. Its memory is the host's, and its
+// kernels copy their first buffer to their last.
 //
 // HIP_CHIP names the device, or is "none". HIP_FAIL names a call that fails.
 // HIP_ARGS has a word for each launch, with a letter for each argument: p for a
-// pointer, i for an i64, and f for an f32.
+// pointer, i for an i64, and f for an f32. The kernels of the module with the
+// number HIP_FAST take half the time.
 
 #include <algorithm>
 #include <cstdint>
@@ -23,6 +25,7 @@ struct Block {
 } // namespace
 
 static std::vector<Block> blocks;
+static uintptr_t modules, currentContext;
 
 static std::string getSetting(const char *name, const char *usual = "") {
   const char *value = std::getenv(name);
@@ -113,7 +116,7 @@ int hipDrvGetErrorString(int, const char **text) {
 }
 
 int hipModuleLoadData(uintptr_t *module, const char *image) {
-  *module = 1;
+  *module = ++modules;
   return record(__func__, " ", std::string(image + 1, 3));
 }
 int hipModuleUnload(void *) { return record(__func__); }
@@ -164,7 +167,8 @@ int hipEventCreateWithFlags(uintptr_t *event, unsigned) {
 int hipEventDestroy(void *) { return record(__func__); }
 int hipEventRecord(void *, void *) { return record(__func__); }
 int hipEventElapsedTime(float *milliseconds, void *, void *) {
-  *milliseconds = 2.56F;
+  *milliseconds =
+      getSetting("HIP_FAST") == std::to_string(modules) ? 1.28F : 2.56F;
   return record(__func__);
 }
 
@@ -179,4 +183,56 @@ int hipGraphInstantiateWithFlags(uintptr_t *replay, void *,
 }
 int hipGraphExecDestroy(void *) { return record(__func__); }
 int hipGraphLaunch(void *, void *) { return record(__func__); }
+
+int cuCtxGetCurrent(uintptr_t *context) {
+  *context = currentContext;
+  return 0;
+}
+int cuCtxSetCurrent(uintptr_t context) {
+  currentContext = context;
+  return record(__func__, " ", context);
+}
+int cuDevicePrimaryCtxRetain(uintptr_t *context, int) {
+  return create(__func__, context, 6);
+}
+int cuCtxGetDevice(int *device) { return *device = 0; }
+int cuDeviceGetAttribute(int *value, int attribute, int) {
+  constexpr int kMajor = 75;
+  *value = getSetting("HIP_CHIP", "sm_90")[attribute == kMajor ? 3 : 4] - '0';
+  return 0;
+}
+int cuFuncSetAttribute(const char *kernel, int attribute, int value) {
+  return record(__func__, " ", kernel, " ", attribute, " to ", value);
+}
+
+#define SAME(cuda, hip) __attribute__((alias(#hip))) decltype(hip) cuda
+// NOLINTBEGIN(readability-identifier-naming): CUDA's names.
+SAME(cuInit, hipInit);
+SAME(cuDeviceGetCount, hipGetDeviceCount);
+SAME(cuGetErrorString, hipDrvGetErrorString);
+SAME(cuModuleLoadData, hipModuleLoadData);
+SAME(cuModuleUnload, hipModuleUnload);
+SAME(cuModuleGetFunction, hipModuleGetFunction);
+SAME(cuLaunchKernel, hipModuleLaunchKernel);
+SAME(cuMemAlloc_v2, hipMalloc);
+SAME(cuMemFree_v2, hipFree);
+SAME(cuMemAllocAsync, hipMallocAsync);
+SAME(cuMemFreeAsync, hipFreeAsync);
+SAME(cuMemcpyHtoD_v2, hipMemcpyHtoD);
+SAME(cuMemcpyDtoH_v2, hipMemcpyDtoH);
+SAME(cuMemsetD8Async, hipMemsetD8Async);
+SAME(cuStreamCreate, hipStreamCreateWithFlags);
+SAME(cuStreamDestroy_v2, hipStreamDestroy);
+SAME(cuStreamSynchronize, hipStreamSynchronize);
+SAME(cuEventCreate, hipEventCreateWithFlags);
+SAME(cuEventDestroy_v2, hipEventDestroy);
+SAME(cuEventRecord, hipEventRecord);
+SAME(cuEventElapsedTime, hipEventElapsedTime);
+SAME(cuStreamBeginCapture_v2, hipStreamBeginCapture);
+SAME(cuStreamEndCapture, hipStreamEndCapture);
+SAME(cuGraphDestroy, hipGraphDestroy);
+SAME(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags);
+SAME(cuGraphExecDestroy, hipGraphExecDestroy);
+SAME(cuGraphLaunch, hipGraphLaunch);
+// NOLINTEND(readability-identifier-naming)
 }
