@@ -29,7 +29,7 @@ enum class Stage : uint8_t {
   Link
 };
 
-/// What to compile to.
+/// What to compile to. `Rocdl` is the LLVM dialect with any vendor's own.
 enum class Emit : uint8_t { Pcf, Rocdl, Llvm, Asm, Binary };
 
 enum class ReportFormat : uint8_t { None, Text, Json, Svg };

@@ -2,6 +2,8 @@
 
 #include "Analysis/Reduction.h"
 
+#include "Analysis/Reduction.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -147,11 +149,7 @@ matchProducts(linalg::LinalgOp op) {
 }
 
 std::optional<Contraction> Contraction::match(linalg::LinalgOp op) {
-  if (!op.hasPureTensorSemantics() || !op.getNumReductionLoops() ||
-      !op.hasOnlyProjectedPermutations() || !op->getNumResults() ||
-      !llvm::all_equal(op->getResultTypes()) ||
-      !llvm::all_equal(ArrayRef<AffineMap>(op.getIndexingMapsArray())
-                           .take_back(op->getNumResults())))
+  if (!isPlainReduction(op) || !llvm::all_equal(op->getResultTypes()))
     return std::nullopt;
   std::optional<SmallVector<Product>> products = matchProducts(op);
   if (!products)

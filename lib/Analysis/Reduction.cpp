@@ -46,11 +46,15 @@ static std::optional<Reduction::Fold> matchFold(linalg::LinalgOp op,
   return {{*kind, *neutral}};
 }
 
+bool pcf::isPlainReduction(linalg::LinalgOp op) {
+  return op.hasPureTensorSemantics() && op.getNumReductionLoops() &&
+         op.hasOnlyProjectedPermutations() && op->getNumResults() &&
+         llvm::all_equal(ArrayRef<AffineMap>(op.getIndexingMapsArray())
+                             .take_back(op->getNumResults()));
+}
+
 std::optional<Reduction> Reduction::match(linalg::LinalgOp op) {
-  if (!op.hasPureTensorSemantics() || !op.getNumReductionLoops() ||
-      !op.hasOnlyProjectedPermutations() || !op->getNumResults() ||
-      !llvm::all_equal(ArrayRef<AffineMap>(op.getIndexingMapsArray())
-                           .take_back(op->getNumResults())))
+  if (!isPlainReduction(op))
     return std::nullopt;
   Reduction reduction;
   for (unsigned result : llvm::seq(op->getNumResults())) {

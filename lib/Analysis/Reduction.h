@@ -32,6 +32,10 @@ struct Reduction {
 /// The op of the body that folds a term into `result`, if it alone sees it.
 Operation *findCombiner(linalg::LinalgOp op, unsigned result);
 
+/// Whether `op` reduces tensors that single loops index, into results that are
+/// indexed alike.
+bool isPlainReduction(linalg::LinalgOp op);
+
 } // namespace mlir::pcf
 
 #endif // PCF_ANALYSIS_REDUCTION_H

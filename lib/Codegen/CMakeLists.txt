@@ -24,6 +24,7 @@ pcf_library(PCFCodegen
   Form/Untile.cpp
   Form/WidenSums.cpp
   Passes.cpp
+  Plan/CheckPlan.cpp
   Plan/Config.cpp
   Plan/Cost.cpp
   Plan/MatrixLayouts.cpp
@@ -35,6 +36,7 @@ pcf_library(PCFCodegen
   Plan/PlanParallel.cpp
   Plan/PlanReduce.cpp
   Plan/Problem.cpp
+  Schedule/Lockstep.cpp
   Schedule/PlainLoop.cpp
   Schedule/Ring.cpp
   Schedule/Schedule.cpp

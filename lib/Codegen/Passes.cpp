@@ -6,6 +6,7 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Plan/Plan.h"
 #include "Codegen/Schedule/Schedule.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Tidy.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 

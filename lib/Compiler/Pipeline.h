@@ -10,11 +10,11 @@
 namespace mlir::pcf {
 
 struct Compiled {
-  /// The IR as far as passes took it: PCF, or ROCDL for all later forms.
+  /// The IR as far as passes took it: PCF, or else the LLVM dialect.
   OwningOpRef<ModuleOp> module;
   /// Empty for PCF.
   runtime::Manifest manifest;
-  /// Empty for PCF and ROCDL.
+  /// Empty for `Emit::Pcf` and `Emit::Rocdl`.
   Code code;
   /// If a report was asked for: the IR with all roots planned and tiled.
   OwningOpRef<ModuleOp> planned;

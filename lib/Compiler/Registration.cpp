@@ -67,9 +67,10 @@ struct ReportOptions final : CommonOptions<ReportOptions> {};
 struct PipelineOptions final : CommonOptions<PipelineOptions> {
   Option<Emit> emit{
       *this, "emit", cl::desc("Where to stop"), cl::init(Emit::Rocdl),
-      cl::values(clEnumValN(Emit::Pcf, "pcf", "After fusion"),
-                 clEnumValN(Emit::Rocdl, "rocdl", "At a gpu.module of ROCDL"),
-                 clEnumValN(Emit::Binary, "binary", "At a gpu.binary"))};
+      cl::values(
+          clEnumValN(Emit::Pcf, "pcf", "After fusion"),
+          clEnumValN(Emit::Rocdl, "rocdl", "At a gpu.module of ROCDL or NVVM"),
+          clEnumValN(Emit::Binary, "binary", "At a gpu.binary"))};
   Option<ReportFormat> report{
       *this, "report", cl::desc("Print a report first"),
       cl::init(ReportFormat::None),

@@ -3,7 +3,7 @@
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Plan/Problem.h"
-#include "Runtime/Call.h"
+#include "Runtime/Binding.h"
 
 #include "mlir/Support/DebugStringHelper.h"
 #include "llvm/ADT/StringExtras.h"

@@ -8,8 +8,6 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// One axis of a grid holds fewer than 2^32 threads, so longer grids fold.
-constexpr int64_t kMaxGridWidth = 1 << 21;
 /// The rows of tiles that neighbouring workgroups share.
 constexpr int64_t kBandHeight = 4;
 

@@ -192,8 +192,44 @@ static LogicalResult legalize(RewriterBase &rewriter, Operation *op) {
   return success();
 }
 
+/// The device libraries take 32-bit exponents.
+static void legalizeExponent(RewriterBase &rewriter, math::FPowIOp op) {
+  Value exponent = op.getRhs();
+  Type type = exponent.getType();
+  unsigned width = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  if (width < 32)
+    op.getRhsMutable().assign(arith::ExtSIOp::create(
+        builder, withElement(type, builder.getI32Type()), exponent));
+  if (width <= 32)
+    return;
+  // Past what f64 holds exactly, only the sign and the parity count.
+  constexpr int64_t kLimit = int64_t{1} << 52;
+  auto constant = [&](int64_t value) {
+    return createScalarOrSplatConstant(builder, op.getLoc(), type, value);
+  };
+  Value parity = arith::AndIOp::create(builder, exponent, constant(1));
+  if (width > 53) {
+    exponent = arith::MinSIOp::create(builder, exponent, constant(kLimit));
+    exponent = arith::MaxSIOp::create(builder, exponent, constant(-kLimit));
+  }
+  Type f64 = withElement(type, builder.getF64Type());
+  exponent = arith::SIToFPOp::create(
+      builder, f64, arith::OrIOp::create(builder, exponent, parity));
+  Value power = math::PowFOp::create(
+      builder, convertFloat(builder, op.getLoc(), op.getLhs(), f64), exponent);
+  rewriter.replaceOp(op,
+                     convertFloat(builder, op.getLoc(), power, op.getType()));
+}
+
 LogicalResult pcf::legalizeFloats(RewriterBase &rewriter,
                                   gpu::GPUFuncOp kernel) {
+  kernel.walk([&](math::FPowIOp op) { legalizeExponent(rewriter, op); });
+  // An approximate power takes the logarithm of its base, even of a negative
+  // one.
+  kernel.walk([](math::PowFOp op) {
+    op.setFastmath(bitEnumClear(op.getFastmath(), arith::FastMathFlags::afn));
+  });
   return failure(kernel
                      .walk([&](Operation *op) {
                        return WalkResult(legalize(rewriter, op));

@@ -209,7 +209,7 @@ Value Outliner::get(Value value) {
 }
 
 FailureOr<int64_t> Outliner::countThreads(const Target &target) {
-  constexpr int64_t kMaxWorkgroups = 1 << 21;
+
   Resources resources = target.getResources();
   bool hasWaves = false;
   std::optional<int64_t> waves;
@@ -221,7 +221,7 @@ FailureOr<int64_t> Outliner::countThreads(const Target &target) {
           "over workgroups must be the outermost op of its kernel");
     std::optional<int64_t> workers = nested.getRequestedWorkers();
     int64_t least = 1,
-            most = isa<WorkgroupScopeAttr>(scope) ? kMaxWorkgroups : 1;
+            most = isa<WorkgroupScopeAttr>(scope) ? kMaxGridWidth : 1;
     if (isa<LaneScopeAttr>(scope))
       least = most = resources.lanes;
     if (isa<SubgroupScopeAttr>(scope)) {

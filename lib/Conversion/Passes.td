@@ -69,12 +69,13 @@ def ConvertToTargetPass : PCF_TargetPass<"pcf-convert-to-target"> {
     Input: kernels with flat accesses and placed allocations.
 
     Output: `llvm.func`s, with ops of the target's own dialect. Math on narrow floats is
-    done in f32. Fails on an op that has no lowering.
+    done in f32, and launches ask for the shared memory that their kernels cannot
+    declare. Fails on an op that has no lowering.
   }];
 }
 
 def LinkPass : PCF_TargetPass<"pcf-link"> {
-  let summary = "Compiles the kernels to a code object";
+  let summary = "Compiles the kernels to a code object, or to PTX";
   let description = [{
     Input: a `gpu.module` of `llvm.func`s.
 

@@ -12,8 +12,6 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-constexpr int64_t kMaxRunBytes = 16;
-
 LinearForm RunBuilder::getOffset(const Access &access,
                                  ArrayRef<int64_t> position) {
   LinearForm offset = access.view.offset;
@@ -134,14 +132,14 @@ SmallVector<Run> RunBuilder::splitStrided(const Access &access,
         builder.facts.get(access.view.strides[*walked]).getConstant() != 1)
       continue;
     runDim = dim;
-    width = std::gcd(access.shape[dim], kMaxRunBytes / bytes);
+    width = std::gcd(access.shape[dim], kMaxAccessBytes / bytes);
     while (!isAlwaysWhole(access, dim, width))
       width /= 2;
   }
 
   // Our buffers start aligned for the widest run. The host's, and a view of
   // bytes, may not.
-  int64_t baseAlignment = kMaxRunBytes;
+  int64_t baseAlignment = kMaxAccessBytes;
   if (auto argument = dyn_cast<BlockArgument>(access.view.buffer))
     if (auto promised = kernel.getArgAttrOfType<IntegerAttr>(
             argument.getArgNumber(), kAlignmentAttr))

@@ -7,6 +7,7 @@ pcf_library(PCFEmulator
   Handlers.cpp
   HostCode.cpp
   Instrument.cpp
+  LowerReference.cpp
   Machine.cpp
   MatrixInstructions.cpp
   Memory.cpp

@@ -7,7 +7,7 @@
 
 namespace mlir::pcf::emulator {
 
-/// Makes AMDGPU code fit for the CPU: each intrinsic and each access becomes a
+/// Makes GPU code fit for the CPU: each intrinsic and each access becomes a
 /// site of `machine`, and the device libraries' functions become libm's.
 std::optional<runtime::Error> instrument(llvm::Module &module,
                                          Machine &machine);

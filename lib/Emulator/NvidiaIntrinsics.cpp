@@ -86,9 +86,10 @@ static void shuffle(Machine &machine, const Site &site,
                      .Default((lane & segment) | (other & ~segment));
     bool isValid = mode == "up" ? source >= bound : source <= bound;
     Thread *giver = isValid ? lanes[source] : thread;
-    if (!giver)
+    if (!giver || !(frame.get<uint32_t>(0) >> lane & 1))
       return machine.fail(site, *thread,
-                          "shuffles with a lane that takes no part");
+                          "shuffles, but it or the other lane is not among "
+                          "those that take part");
     frame.setResult(
         std::array<uint32_t, 2>{giver->frame->get<uint32_t>(1), isValid});
   }

@@ -1,195 +1,19 @@
-// What a program means, with none of our passes in the way. Only sequential PCF
-// needs two of them, to become loops.
+// Runs a program on the CPU, with arrays for its arguments and results.
 
-#include "Emulator/Emulator.h"
 #include "Emulator/HostCode.h"
-#include "pcf/Dialect/PCF/Transforms/Passes.h"
+#include "Emulator/LowerReference.h"
 
-#include "mlir/Conversion/Passes.h"
-#include "mlir/Dialect/Affine/Transforms/Passes.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/Passes.h"
-#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
-#include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Pass/PassRegistry.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "mlir/Transforms/Passes.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 
 #include <deque>
-#include <mutex>
 
 using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::emulator;
 using runtime::Array;
-
-constexpr llvm::StringLiteral kEntryName = "pcf_reference";
-
-constexpr llvm::StringLiteral kToBuffers =
-    "inline,symbol-dce,convert-elementwise-to-linalg,convert-tensor-to-linalg,"
-    "one-shot-bufferize{bufferize-function-boundaries "
-    "allow-return-allocs-from-loops "
-    "function-boundary-type-conversion=identity-layout-map},"
-    "convert-bufferization-to-memref,";
-/// Only for a program with sequential PCF in it.
-constexpr llvm::StringLiteral kFromPcf =
-    "pcf-lower-refs,pcf-lower-structure,convert-vector-to-scf{full-unroll},";
-constexpr llvm::StringLiteral kToLoops =
-    "math-expand-ops{ops=clampf},"
-    "scf-forall-to-for,convert-linalg-to-loops,expand-strided-metadata,"
-    "affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-extend-to-"
-    "supported-types,"
-    "convert-math-to-llvm{approximate-log1p=false},convert-math-to-libm,";
-constexpr llvm::StringLiteral kToLLVM =
-    "arith-expand,convert-to-llvm,reconcile-unrealized-casts";
-
-/// Takes apart the ops that upstream cannot bufferize or turn into loops.
-static void decompose(ModuleOp module) {
-  IRRewriter rewriter(module.getContext());
-  module.walk([&](Operation *op) {
-    rewriter.setInsertionPoint(op);
-    if (auto pack = dyn_cast<linalg::PackOp>(op)) {
-      (void)linalg::lowerPack(rewriter, pack);
-    } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
-      (void)linalg::lowerUnPack(rewriter, unpack);
-    } else if (auto toTensor = dyn_cast<bufferization::ToTensorOp>(op)) {
-      // Only the writes that the program spells out may reach its buffers.
-      Value copy = bufferization::AllocTensorOp::create(
-          rewriter, op->getLoc(), cast<RankedTensorType>(toTensor.getType()),
-          ValueRange(),
-          bufferization::ToTensorOp::create(
-              rewriter, op->getLoc(), toTensor.getType(), toTensor.getBuffer(),
-              /*restrict=*/true));
-      rewriter.replaceOp(op, copy);
-    } else if (auto test = dyn_cast<math::IsInfOp>(op)) {
-      Value finite =
-          math::IsFiniteOp::create(rewriter, op->getLoc(), test.getOperand());
-      Value number = arith::CmpFOp::create(
-          rewriter, op->getLoc(), arith::CmpFPredicate::ORD, test.getOperand(),
-          test.getOperand());
-      rewriter.replaceOpWithNewOp<arith::XOrIOp>(op, finite, number);
-    } else if (auto aggregate = dyn_cast<linalg::AggregatedOpInterface>(op)) {
-      if (FailureOr<SmallVector<Value>> parts =
-              aggregate.decomposeOperation(rewriter);
-          succeeded(parts))
-        rewriter.replaceOp(op, *parts);
-    }
-  });
-}
-
-/// Has sums of narrow floats be made in f32, and rounded once.
-static void widenSums(ModuleOp module) {
-  IRRewriter rewriter(module.getContext());
-  Type f32 = rewriter.getF32Type();
-  module.walk([&](linalg::LinalgOp op) {
-    Operation *yield = op.getBlock()->getTerminator();
-    if (!op.hasPureTensorSemantics() || op->getNumResults() != 1 ||
-        !op.getNumReductionLoops())
-      return;
-    auto add = yield->getOperand(0).getDefiningOp<arith::AddFOp>();
-    BlockArgument sum = op.getRegionOutputArgs().front();
-    if (!add || add.getType().getIntOrFloatBitWidth() >= 32 ||
-        !sum.hasOneUse() || *sum.user_begin() != add)
-      return;
-    Location loc = op.getLoc();
-    auto convert = [&](Value tensor, Type element) {
-      Value empty = tensor::EmptyOp::create(
-          rewriter, loc, tensor::getMixedSizes(rewriter, loc, tensor), element);
-      // Upstream folds a named copy of a fill, and forgets that it converts.
-      auto copy = linalg::CopyOp::create(rewriter, loc, tensor, empty);
-      return (*linalg::generalizeNamedOp(rewriter, copy)).getResult(0);
-    };
-    rewriter.setInsertionPoint(op);
-    Value init = convert(op.getDpsInits().front(), f32);
-    auto wide = linalg::GenericOp::create(
-        rewriter, loc, init.getType(), op.getDpsInputs(), init,
-        op.getIndexingMapsArray(), op.getIteratorTypesArray());
-    wide.getRegion().takeBody(op->getRegion(0));
-    rewriter.replaceOp(op, convert(wide.getResult(0), add.getType()));
-
-    rewriter.setInsertionPoint(add);
-    auto extend = [&](Value value) -> Value {
-      return arith::ExtFOp::create(rewriter, loc, f32, value);
-    };
-    Value term = add->getOperand(add.getLhs() == sum);
-    auto product = term.getDefiningOp<arith::MulFOp>();
-    term = product
-               ? arith::MulFOp::create(rewriter, loc, extend(product.getLhs()),
-                                       extend(product.getRhs()))
-               : extend(term);
-    sum.setType(f32);
-    rewriter.replaceOpWithNewOp<arith::AddFOp>(add, sum, term);
-  });
-}
-
-static bool usesFp8(ModuleOp module) {
-  auto isFp8 = [](Type type) { return getElementTypeOrSelf(type).isFloat(8); };
-  return module
-      .walk([&](Operation *op) {
-        return llvm::any_of(op->getOperandTypes(), isFp8) ||
-                       llvm::any_of(op->getResultTypes(), isFp8)
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
-/// Leaves `function`, under the name `kEntryName`, and what it calls.
-static LogicalResult lower(ModuleOp module, func::FuncOp function, Sums sums) {
-  static std::once_flag once;
-  // Not all of them: a host may have registered upstream's pipelines, which
-  // cannot be done twice.
-  std::call_once(once, [] {
-    affine::registerAffinePasses();
-    arith::registerArithPasses();
-    bufferization::registerBufferizationPasses();
-    math::registerMathPasses();
-    memref::registerMemRefPasses();
-    registerConversionPasses();
-    registerLinalgPasses();
-    registerPCFTransformsPasses();
-    registerSCFPasses();
-    registerTransformsPasses();
-  });
-  for (auto other : module.getOps<func::FuncOp>())
-    other.setPrivate();
-  auto entry = function.clone();
-  entry.setName(kEntryName);
-  entry.setPublic();
-  entry->setAttr("llvm.emit_c_interface", UnitAttr::get(module.getContext()));
-  for (unsigned index : llvm::seq(entry.getNumArguments()))
-    if (isa<TensorType>(entry.getArgumentTypes()[index]))
-      entry.setArgAttr(index, "bufferization.writable",
-                       BoolAttr::get(module.getContext(), false));
-  module.push_back(entry);
-  decompose(module);
-  if (sums == Sums::InF32)
-    widenSums(module);
-  PassManager passes(module.getContext());
-  bool hasPcf = module
-                    .walk([](Operation *op) {
-                      return op->getName().getDialectNamespace() == "pcf"
-                                 ? WalkResult::interrupt()
-                                 : WalkResult::advance();
-                    })
-                    .wasInterrupted();
-  std::string pipeline =
-      (kToBuffers + (hasPcf ? kFromPcf.data() : "") + kToLoops +
-       (usesFp8(module) ? "convert-arith-to-apfloat," : "") +
-       (hasPcf ? "convert-vector-to-llvm," : "") + kToLLVM)
-          .str();
-  return failure(failed(parsePassPipeline(pipeline, passes)) ||
-                 failed(passes.run(module)));
-}
 
 static const runtime::ElementType *findElementType(Type type) {
   std::string name;
@@ -291,8 +115,8 @@ mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
   std::unique_ptr<llvm::Module> code;
   // Upstream's passes crash on some valid programs, and leave the IR broken.
   if (!survives([&] {
-        if (succeeded(
-                lower(*module, module->lookupSymbol<func::FuncOp>(name), sums)))
+        if (succeeded(lowerReference(
+                *module, module->lookupSymbol<func::FuncOp>(name), sums)))
           code = translateModuleToLLVMIR(*module, *context);
       }))
     module.release();

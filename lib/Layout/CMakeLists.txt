@@ -1,3 +1,3 @@
 pcf_library(PCFLayout
-  Layout.cpp
+  Banks.cpp Layout.cpp
   SharedAccess.cpp)

@@ -1,4 +1,4 @@
-// How a vector's elements are fetched from shared memory, and what that costs.
+// How a vector's elements are fetched from shared memory.
 // The planner and the lowering both go by this, so they cannot disagree.
 
 #ifndef PCF_LAYOUT_SHAREDACCESS_H
@@ -7,6 +7,10 @@
 #include "pcf/Layout/Layout.h"
 
 namespace mlir::pcf {
+
+/// The most that one instruction moves for a lane, and the width of a register
+/// and of a bank.
+constexpr int64_t kMaxAccessBytes = 16, kWordBytes = 4;
 
 /// A number for each thread.
 using ThreadTable = SmallVector<int64_t, 0>;
@@ -48,36 +52,6 @@ SmallVector<SharedAccess> groupSharedAccesses(ArrayRef<ThreadTable> offsets,
 ThreadTable getNamedOffsets(const SharedAccess &access,
                             ArrayRef<ThreadTable> offsets, int64_t elementBytes,
                             MLIRContext *context);
-
-/// How the banks serve one width of access.
-struct BankModel {
-  int64_t banks;
-  /// The lanes that are served together.
-  SmallVector<SmallVector<int64_t>> phases;
-
-  /// Phases of `length` adjacent lanes.
-  static BankModel inRuns(int64_t banks, int64_t lanes, int64_t length);
-};
-
-/// One instruction of one wave.
-struct BankAccess {
-  const BankModel *model;
-  int64_t bytes;
-  /// In elements, before the swizzle.
-  ThreadTable offsets;
-  /// How many such instructions it stands for.
-  int64_t weight = 1;
-};
-
-/// The cycles that the accesses lose to bank conflicts under `layout`'s
-/// swizzle.
-int64_t countConflicts(const Layout &layout, ArrayRef<BankAccess> accesses,
-                       int64_t elementBytes);
-
-/// Gives `layout` the swizzle with the fewest conflicts that a greedy descent
-/// finds. It keeps 16-byte chunks whole and within their 256 bytes.
-void chooseSwizzle(Layout &layout, ArrayRef<BankAccess> accesses,
-                   int64_t elementBytes);
 
 } // namespace mlir::pcf
 

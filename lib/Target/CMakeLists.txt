@@ -8,6 +8,7 @@ pcf_library(PCFTarget
   AMDGPU/Serialize.cpp
   LLVM/BackEnd.cpp
   LLVM/Expand.cpp
+  LLVM/Globals.cpp
   LLVM/KernelConverter.cpp
   LLVM/MemoryConverter.cpp
   NVPTX/Chips.cpp

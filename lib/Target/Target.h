@@ -3,12 +3,16 @@
 #ifndef PCF_TARGET_TARGET_H
 #define PCF_TARGET_TARGET_H
 
-#include "Layout/SharedAccess.h"
+#include "Layout/Banks.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 namespace mlir::pcf {
+
+/// The workgroups along one axis of a grid, which holds fewer than 2^32
+/// threads. Longer grids fold.
+constexpr int64_t kMaxGridWidth = 1 << 21;
 
 /// A product that runs a target's code.
 struct Chip {
@@ -94,7 +98,8 @@ enum class CodeFormat : uint8_t { LLVM, Assembly, Binary };
 
 struct Code {
   std::string bytes;
-  /// By kernel name. Only a binary has it.
+  /// By kernel name. Only a binary is sure to have it, and its registers only
+  /// if the target allocates them.
   llvm::StringMap<KernelUsage> usage;
 };
 
@@ -105,6 +110,8 @@ public:
   virtual const Chip &getChip() const = 0;
   virtual Resources getResources() const = 0;
   virtual Pace getPace() const = 0;
+  /// What the name of a binary usually ends with.
+  virtual StringRef getFileSuffix() const = 0;
 
   /// Those that work on narrower types, and then the deeper ones, come first.
   virtual SmallVector<pcf_gpu::InstructionAttrInterface>

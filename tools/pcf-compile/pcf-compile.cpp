@@ -14,13 +14,13 @@ static cl::opt<std::string> outputPath(
 static cl::opt<Emit>
     emit("emit", cl::desc("What to write"), cl::init(Emit::Binary),
          cl::cat(getOptionCategory()),
-         cl::values(clEnumValN(Emit::Pcf, "pcf", "The IR after fusion"),
-                    clEnumValN(Emit::Rocdl, "rocdl", "The IR after all passes"),
-                    clEnumValN(Emit::Llvm, "llvm",
-                               "LLVM IR, as the back end gets it"),
-                    clEnumValN(Emit::Asm, "asm", "Assembly"),
-                    clEnumValN(Emit::Binary, "binary",
-                               "A code object, and its manifest in OUT.json")));
+         cl::values(
+             clEnumValN(Emit::Pcf, "pcf", "The IR after fusion"),
+             clEnumValN(Emit::Rocdl, "rocdl", "The IR after all passes"),
+             clEnumValN(Emit::Llvm, "llvm", "LLVM IR, as the back end gets it"),
+             clEnumValN(Emit::Asm, "asm", "Assembly"),
+             clEnumValN(Emit::Binary, "binary",
+                        "A code object or PTX, and its manifest in OUT.json")));
 
 static cl::opt<unsigned>
     candidateCount("candidates",
@@ -68,13 +68,15 @@ static LogicalResult compileFile(Driver &driver, ModuleOp module) {
   if (onlyReports)
     return write({{"-", compiled->report}});
 
+  const Target *target = findTarget(options.target, options.chip,
+                                    [&] { return emitError(module.getLoc()); });
   std::string path = outputPath;
   if (path.empty() && emit == Emit::Binary)
     path = (driver.getInputPath() == "-"
                 ? "out"
                 : llvm::sys::path::stem(driver.getInputPath()))
                .str() +
-           (StringRef(options.target).starts_with("sm_") ? ".ptx" : ".hsaco");
+           target->getFileSuffix().str();
   std::vector<runtime::OutputFile> files{
       {path.empty() ? "-" : path, compiled->code}};
   if (emit == Emit::Binary && !runtime::isStream(path))

@@ -32,7 +32,7 @@ usage: pcf-launch BINARY [options]     The manifest is BINARY.json
 
 namespace {
 struct Options {
-  std::string binary, function, savedCase, config;
+  std::string binary, function, savedCase, tunedPath;
   DataOptions data;
   uint64_t repeats = 1;
   bool times = false;
@@ -96,7 +96,7 @@ static Result<Options> parseOptions(int argc, char **argv) {
       options.times = true;
       break;
     case 'u':
-      options.config = optarg;
+      options.tunedPath = optarg;
       break;
     case 'h':
       options.answer = kHelp;
@@ -111,7 +111,7 @@ static Result<Options> parseOptions(int argc, char **argv) {
           (!options.data.inputs.empty() || !options.data.shapes.empty()))
         return Error{
             "--case has its own arguments; leave out --input and --shapes"};
-      if (!options.config.empty() && !options.data.outputs.empty())
+      if (!options.tunedPath.empty() && !options.data.outputs.empty())
         return Error{"--tune saves no results; leave out --output"};
       options.binary = argv[optind];
       return options;
@@ -178,7 +178,7 @@ static Result<Outcome> tryBinary(const std::string &path,
     std::cout << "check passed: @" << (*function)->name
               << " matches the reference\n";
   Result<double> seconds = 0.0;
-  if (options.times || !options.config.empty()) {
+  if (options.times || !options.tunedPath.empty()) {
     seconds = timeOnGpu(*program, *call);
     if (!seconds)
       return seconds.error();
@@ -201,13 +201,19 @@ static std::optional<Error> tune(const Options &options) {
     Result<Outcome> outcome = tryBinary(path, options);
     if (!outcome)
       return Error{path + ": " + outcome.error().message};
-    bySeconds.emplace(outcome->seconds, path);
-    if (expected.empty())
+    // Another order of a sum can round an intermediate result another way.
+    if (auto error = bySeconds.empty()
+                         ? std::nullopt
+                         : findMismatch(outcome->call, expected)) {
+      std::cerr << "warning: " << path
+                << " is left out, since it differs from the first candidate: "
+                << error->message << '\n';
+      continue;
+    }
+    if (bySeconds.empty())
       for (size_t value : outcome->call.function->getWritten())
         expected.push_back(std::move(outcome->call.arrays[value]));
-    else if (std::optional<Error> error = findMismatch(outcome->call, expected))
-      return Error{path +
-                   " differs from the first candidate: " + error->message};
+    bySeconds.emplace(outcome->seconds, path);
   }
   if (bySeconds.empty())
     return Error{options.binary + " lists no candidate; compile them again"};
@@ -216,13 +222,13 @@ static std::optional<Error> tune(const Options &options) {
   if (!config)
     return config.error();
   std::cout << "fastest: " << fastest << '\n' << std::flush;
-  return writeFiles({{options.config, *config}});
+  return writeFiles({{options.tunedPath, *config}});
 }
 
 static std::optional<Error> run(const Options &options) {
   if (!options.answer.empty())
     return writeFiles({{"-", std::string(options.answer)}});
-  if (!options.config.empty())
+  if (!options.tunedPath.empty())
     return tune(options);
   Result<Outcome> outcome = tryBinary(options.binary, options);
   return outcome ? writeFiles(getOutputFiles(outcome->call, options.data))

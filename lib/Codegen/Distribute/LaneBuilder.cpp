@@ -1,7 +1,7 @@
 #include "Codegen/Distribute/LaneBuilder.h"
 
 #include "Codegen/Plan/Problem.h"
-#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

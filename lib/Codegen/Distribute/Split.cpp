@@ -6,7 +6,7 @@
 #include "Analysis/Reduction.h"
 #include "Codegen/Distribute/Distribute.h"
 #include "Codegen/Plan/Problem.h"
-#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -1,6 +1,7 @@
 #include "Codegen/Distribute/Distribute.h"
 #include "Codegen/Form/Loops.h"
 #include "Codegen/Plan/Problem.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"

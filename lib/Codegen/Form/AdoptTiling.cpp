@@ -3,7 +3,6 @@
 
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Loops.h"
-#include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

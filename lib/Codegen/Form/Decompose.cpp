@@ -1,6 +1,6 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Loops.h"
-#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

@@ -3,6 +3,7 @@
 
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/IndexProver.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -1,5 +1,6 @@
 #include "Codegen/Form/Form.h"
 
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/IR/Dominance.h"

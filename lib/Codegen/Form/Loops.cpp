@@ -1,6 +1,5 @@
 #include "Codegen/Form/Loops.h"
 
-#include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -7,7 +7,7 @@
 #include "Codegen/Plan/PlanFields.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 

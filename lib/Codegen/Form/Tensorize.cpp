@@ -7,7 +7,7 @@
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/ViewLikeInterfaceUtils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

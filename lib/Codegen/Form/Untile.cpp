@@ -4,6 +4,7 @@
 
 #include "Codegen/Form/Loops.h"
 #include "Codegen/Plan/PlanFields.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 

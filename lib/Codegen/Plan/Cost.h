@@ -8,6 +8,8 @@
 
 namespace mlir::pcf {
 
+inline double real(int64_t count) { return static_cast<double>(count); }
+
 /// What a wave issues before its first step, and for each of a lane's results.
 constexpr double kStartInstructions = 24, kEpilogueInstructions = 12;
 

@@ -10,8 +10,6 @@ using namespace mlir::pcf;
 using pcf_gpu::Instruction;
 using pcf_gpu::LayoutAttr;
 
-constexpr int64_t kRunBytes = 16;
-
 bool pcf::isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,
                          unsigned input) {
   std::optional<unsigned> innermost =
@@ -135,7 +133,7 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   AffineExpr piece = getDim(2), i = getDim(3), j = getDim(4);
   AffineExpr unit = piece * threads + wave * lanes + lane;
   AffineExpr row = getDim(0), k = getDim(1);
-  int64_t longest = kRunBytes / bytes,
+  int64_t longest = kMaxAccessBytes / bytes,
           laneRun = instruction.run ? instruction.run : laneDepth;
 
   Layout copy, shared;
@@ -205,6 +203,15 @@ LayoutAttr LayoutBuilder::buildAccumulator() const {
            getPosition(/*isRow=*/false, getDim(3), getDim(4), result[0])}));
 }
 
+PlanFields MatrixShape::toFields() const {
+  Builder builder(instruction.getContext());
+  return {.strategy = pcf_gpu::Strategy::Matrix,
+          .tile = builder.getDenseI64ArrayAttr(tile),
+          .waves = builder.getDenseI64ArrayAttr({rows.waves, columns.waves}),
+          .instruction = instruction,
+          .stages = stages};
+}
+
 PlanFields pcf::buildMatrixPlan(const Problem &problem,
                                 const Contraction &contraction,
                                 const MatrixShape &shape) {
@@ -213,12 +220,8 @@ PlanFields pcf::buildMatrixPlan(const Problem &problem,
   SmallVector<Attribute> promotions;
   for (const Factor &factor : contraction.getFactors())
     promotions.push_back(layouts.buildPromotion(factor.input));
-  return {.strategy = pcf_gpu::Strategy::Matrix,
-          .tile = builder.getDenseI64ArrayAttr(shape.tile),
-          .waves = builder.getDenseI64ArrayAttr(
-              {shape.rows.waves, shape.columns.waves}),
-          .instruction = shape.instruction,
-          .stages = shape.stages,
-          .promotions = builder.getArrayAttr(promotions),
-          .accumulator = layouts.buildAccumulator()};
+  PlanFields plan = shape.toFields();
+  plan.promotions = builder.getArrayAttr(promotions);
+  plan.accumulator = layouts.buildAccumulator();
+  return plan;
 }

@@ -8,6 +8,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::Instruction;
@@ -47,7 +49,13 @@ int64_t MatrixModel::estimateRegisters(const MatrixShape &shape) const {
   int64_t staged = shape.stages == 2
                        ? sumOverInputs(shape) * shape.depth * bytes / threads
                        : 0;
-  return (sums + operands + staged) / 4 + kOtherRegisters;
+  // Where no compile can show a spill, leave room for each narrow load's value
+  // and address.
+  int64_t narrow =
+      resources.allocatesRegisters
+          ? 0
+          : 3 * countNarrowLoads(shape, /*withOddRows=*/true) / threads;
+  return (sums + operands + staged) / 4 + narrow + kOtherRegisters;
 }
 
 std::optional<std::string>
@@ -80,24 +88,28 @@ MatrixModel::findExcess(const MatrixShape &shape) const {
   return std::nullopt;
 }
 
-/// The elements of a step that are loaded one by one, since their rows may end
-/// anywhere.
-int64_t MatrixModel::countNarrowLoads(const MatrixShape &shape) const {
+/// The loads of a step that are narrow, since their rows may end anywhere, or
+/// do end at odd places.
+int64_t MatrixModel::countNarrowLoads(const MatrixShape &shape,
+                                      bool withOddRows) const {
   int64_t loads = 0;
   for (const Factor &factor : contraction.getFactors()) {
     Value input = root->getOperand(factor.input);
     while (auto slice = input.getDefiningOp<tensor::ExtractSliceOp>())
       input = slice.getSource();
-    if (ShapedType::isDynamic(
-            cast<ShapedType>(input.getType()).getShape().back()))
+    int64_t row = cast<ShapedType>(input.getType()).getShape().back(),
+            longest = kMaxAccessBytes / bytes;
+    int64_t run = ShapedType::isDynamic(row) ? 1 : std::gcd(row, longest);
+    if (ShapedType::isDynamic(row) || (withOddRows && run < longest))
       loads += shape.depth *
-               shape.getSide(contraction.isRowInput(factor.input)).getExtent();
+               shape.getSide(contraction.isRowInput(factor.input)).getExtent() /
+               run;
   }
   return loads;
 }
 
 Cost MatrixModel::estimate(const MatrixShape &shape) const {
-  auto real = [](int64_t value) { return static_cast<double>(value); };
+
   Pace pace = problem.target.getPace();
   int64_t waves = shape.getWaves(),
           area = shape.rows.getExtent() * shape.columns.getExtent();

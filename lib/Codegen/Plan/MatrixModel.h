@@ -16,7 +16,8 @@ public:
   /// Why the shape cannot work, if it cannot.
   std::optional<std::string> findExcess(const MatrixShape &shape) const;
   int64_t estimateRegisters(const MatrixShape &shape) const;
-  int64_t countNarrowLoads(const MatrixShape &shape) const;
+  int64_t countNarrowLoads(const MatrixShape &shape,
+                           bool withOddRows = false) const;
   bool canCopyDirectly(const MatrixShape &shape) const;
   Cost estimate(const MatrixShape &shape) const;
 

@@ -28,6 +28,8 @@ struct MatrixShape {
 
   int64_t getWaves() const { return rows.waves * columns.waves; }
   const Side &getSide(bool isRow) const { return isRow ? rows : columns; }
+  /// The choices that make it, without the layouts.
+  PlanFields toFields() const;
   /// Whether copies go straight to shared memory.
   bool isDirect() const { return stages > 2; }
 };

@@ -36,14 +36,14 @@ PlanOptions::parse(const PlanRequest &request, const Target &target,
     return emitError() << "invalid split-k '" << request.splitK
                        << "'; give a number of parts from 1 to "
                        << kMaxTileSize;
-  options.workgroups = parseCount(request.persistent, kMaxWorkgroups);
+  options.workgroups = parseCount(request.persistent, kMaxGridWidth);
   if (request.persistent == "chip" || request.persistent == "off")
     options.workgroups = request.persistent == "off" ? 0 : kWholeChip;
   if (!request.persistent.empty() && !options.workgroups)
     return emitError() << "invalid persistent '" << request.persistent
                        << "'; give chip, off, or a number of workgroups from "
                           "1 to "
-                       << kMaxWorkgroups;
+                       << kMaxGridWidth;
   if (request.config.empty())
     return options;
   auto configs = readConfigs(request.config, target, context, emitError);

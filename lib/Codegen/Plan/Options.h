@@ -7,8 +7,7 @@ namespace mlir::pcf {
 
 /// No side of a tile may be larger, and no reduction have more parts.
 constexpr int64_t kMaxTileSize = 4096;
-/// Of a persistent kernel.
-constexpr int64_t kMaxWorkgroups = 1 << 21;
+
 /// As a number of workgroups: as many as the chip runs at once.
 constexpr int64_t kWholeChip = -1;
 

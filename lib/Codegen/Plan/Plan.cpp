@@ -12,80 +12,6 @@ using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::Strategy;
 
-static LogicalResult checkRoot(linalg::LinalgOp root) {
-  for (OpOperand &init : root.getDpsInitsMutable()) {
-    AffineMap map = root.getMatchingIndexingMap(&init);
-    bool isPlain = map.isProjectedPermutation();
-    for (auto [loop, kind] : llvm::enumerate(root.getIteratorTypesArray()))
-      isPlain &=
-          map.isFunctionOfDim(loop) == (kind == utils::IteratorType::parallel);
-    if (!isPlain)
-      return root.emitError()
-             << "cannot compile a result indexed by " << AffineMapAttr::get(map)
-             << "; index it by each parallel loop once, and by no reduction";
-  }
-  for (Operation &nested : *root.getBlock())
-    if (!llvm::all_of(nested.getResultTypes(),
-                      [](Type type) { return type.isIntOrIndexOrFloat(); }))
-      return nested.emitError(
-          "cannot compile a linalg body that computes more than scalars");
-  return success();
-}
-
-static LogicalResult checkGiven(const Problem &problem) {
-  linalg::LinalgOp root = problem.root;
-  const PlanFields &given = problem.given;
-  auto isSize = [](int64_t size) { return size >= 1 && size <= kMaxTileSize; };
-  for (auto [name, list, least] : {std::tuple("tile", given.tile, 0),
-                                   std::tuple("threads", given.threads, 1)})
-    if (list && (list.size() != root.getNumLoops() ||
-                 llvm::any_of(list.asArrayRef(), [least = least](int64_t size) {
-                   return size < least || size > kMaxTileSize;
-                 })))
-      return root.emitError()
-             << "the plan's " << name << " needs " << root.getNumLoops()
-             << " sizes, one for each loop, from " << least << " to "
-             << kMaxTileSize << ", but is [" << list.asArrayRef() << "]";
-  if (given.waves && (given.waves.empty() || given.waves.size() > 2 ||
-                      !llvm::all_of(given.waves.asArrayRef(), isSize)))
-    return root.emitError() << "the plan's waves must be one or two positive "
-                               "numbers, but are ["
-                            << given.waves.asArrayRef() << "]";
-  for (auto [name, number] :
-       {std::pair("run", given.run), std::pair("split", given.split)})
-    if (number && !isSize(*number))
-      return root.emitError() << "the plan's " << name << " is " << *number
-                              << ", but must be from 1 to " << kMaxTileSize;
-  if (given.workgroups.value_or(0) < 0 || given.workgroups > kMaxWorkgroups)
-    return root.emitError()
-           << "the plan's workgroups are " << given.workgroups.value_or(0)
-           << ", but must be from 0 to " << kMaxWorkgroups;
-  if (given.split.value_or(1) == 1)
-    return success();
-  if (!Reduction::match(root))
-    return root.emitError("cannot split this op: its terms cannot be taken in "
-                          "another order; leave out the split");
-  if (problem.isTiled && llvm::any_of(getResultLoops(root), [&](unsigned loop) {
-        return ShapedType::isDynamic(problem.sizes[loop]);
-      }))
-    return root.emitError("cannot split this op: its tile has no bound to size "
-                          "a workspace by; tile by constant sizes");
-  return success();
-}
-
-/// Whether layouts that were given, if any, are the planned ones. Printing and
-/// parsing regroups their sums.
-static bool agrees(Attribute given, Attribute planned) {
-  AttrTypeReplacer simplifier;
-  simplifier.addReplacement([](pcf_gpu::LayoutAttr attribute) {
-    Layout layout = attribute.getValue();
-    layout.map = simplifyAffineMap(layout.map);
-    return pcf_gpu::LayoutAttr::get(attribute.getContext(), layout);
-  });
-  return !given || given == planned ||
-         (planned && simplifier.replace(given) == simplifier.replace(planned));
-}
-
 /// The strategy that was asked for, by name or by a field that only it has.
 static std::optional<Strategy> getAskedStrategy(const PlanFields &given) {
   if (given.strategy)
@@ -199,7 +125,7 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
 static FailureOr<PlanFields> planRoot(Problem problem) {
   linalg::LinalgOp root = problem.root;
   const PlanFields &given = problem.given;
-  if (failed(checkRoot(root)) || failed(checkGiven(problem)))
+  if (failed(checkGiven(problem)))
     return failure();
   if (problem.options.alternative)
     problem.given.fillFrom(findAlternative(problem));
@@ -208,31 +134,8 @@ static FailureOr<PlanFields> planRoot(Problem problem) {
   if (failed(best))
     return failure();
   auto &[plan, cost] = *best;
-  if (!agrees(given.promotions, plan.promotions) ||
-      !agrees(given.accumulator, plan.accumulator))
-    return root.emitError(
-        "the plan's layouts do not follow from its other fields on this "
-        "target; leave out 'promotions' and 'accumulator'");
-  if ((given.threads && !plan.threads) || (given.run && !plan.run) ||
-      (given.instruction && !plan.instruction) ||
-      given.stages.value_or(1) > plan.stages)
-    return root.emitError()
-           << "the plan has a field that is not for "
-           << stringifyStrategy(plan.strategy.value_or(Strategy::Parallel))
-           << ": only matrix has an instruction and several stages, only "
-              "reduce has threads, and matrix has no run";
-
-  SmallVector<int64_t> promoted;
-  if (plan.promotions)
-    for (auto promotion : plan.promotions.getAsRange<pcf_gpu::PromotionAttr>())
-      promoted.push_back(promotion.getInput());
-  llvm::sort(promoted);
-  if (given.promote &&
-      !std::ranges::is_permutation(given.promote.asArrayRef(), promoted))
-    return root.emitError()
-           << "the plan's promote is [" << given.promote.asArrayRef()
-           << "], but its strategy takes the inputs [" << ArrayRef(promoted)
-           << "] through LDS; list those, or leave it out";
+  if (failed(checkKept(problem, plan)))
+    return failure();
 
   int64_t units = problem.target.getChip().computeUnits;
   if (cost.split > 1) {

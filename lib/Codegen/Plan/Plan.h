@@ -14,6 +14,11 @@ struct Candidate {
   Cost cost;
 };
 
+/// Fails unless the root can be planned, and what is given is in range.
+LogicalResult checkGiven(const Problem &problem);
+/// Fails unless `plan` has all that was given.
+LogicalResult checkKept(const Problem &problem, const PlanFields &plan);
+
 /// Why `contraction` cannot use matrix instructions, if it cannot.
 std::optional<std::string> findMatrixObstacle(const Problem &problem,
                                               const Contraction &contraction);

@@ -435,7 +435,6 @@ FailureOr<Candidate> MatrixPlanner::run() {
 }
 
 SmallVector<Candidate, 0> MatrixPlanner::list() const {
-  Builder builder(root.getContext());
   SmallVector<MatrixShape, 0> shapes = listRings();
   SmallVector<Candidate, 0> plans;
   DenseSet<std::pair<Attribute, Attribute>> seen;
@@ -449,11 +448,7 @@ SmallVector<Candidate, 0> MatrixPlanner::list() const {
   });
   for (size_t index : order) {
     const MatrixShape &shape = shapes[index];
-    PlanFields plan{.strategy = pcf_gpu::Strategy::Matrix,
-                    .tile = builder.getDenseI64ArrayAttr(shape.tile),
-                    .waves = builder.getDenseI64ArrayAttr(
-                        {shape.rows.waves, shape.columns.waves}),
-                    .stages = shape.stages};
+    PlanFields plan = shape.toFields();
     // A trial is better spent on another tile than on another number of stages.
     if (!model.findExcess(shape) && seen.insert({plan.tile, plan.waves}).second)
       plans.push_back({plan, costs[index]});

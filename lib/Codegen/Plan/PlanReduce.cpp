@@ -14,7 +14,7 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-constexpr int64_t kRunBytes = 16, kLineBytes = 128;
+constexpr int64_t kLineBytes = 128;
 /// How often a lane can use an element without running out of registers.
 constexpr int64_t kMaxReuse = 8;
 /// What a lane's unrolled step may hold, and take.
@@ -137,7 +137,7 @@ ReducePlanner::ReducePlanner(const Problem &problem)
 
 int64_t ReducePlanner::getRun(const ReduceShape &shape) const {
   return problem.given.run.value_or(
-      std::gcd(shape.getShare(depth), kRunBytes / weights.bytes));
+      std::gcd(shape.getShare(depth), kMaxAccessBytes / weights.bytes));
 }
 
 /// How many of the threads that share a sum are lanes of one wave.
@@ -204,7 +204,7 @@ ReducePlanner::findFault(const ReduceShape &shape) const {
 }
 
 Cost ReducePlanner::estimate(const ReduceShape &shape) const {
-  auto real = [](int64_t value) { return static_cast<double>(value); };
+
   Pace pace = problem.target.getPace();
   int64_t waves = llvm::product_of(shape.threads) / resources.lanes;
   // A wave's load counts each byte of a lane, at least 4, and 2 for
@@ -216,7 +216,7 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
       continue;
     unsigned inner = input.loops.back();
     int64_t run = inner == depth ? getRun(shape) : shape.getShare(inner);
-    int64_t width = std::gcd(run * input.bytes, kRunBytes);
+    int64_t width = std::gcd(run * input.bytes, kMaxAccessBytes);
     int64_t apart = 1;
     for (unsigned loop : input.loops)
       apart = std::min(apart * shape.threads[loop], resources.lanes);
@@ -306,7 +306,7 @@ SmallVector<SmallVector<int64_t>> ReducePlanner::listThreads() const {
 SmallVector<ReduceShape, 0> ReducePlanner::listShapes() const {
   // A lane takes a few rows, so that they share its loads of the other input,
   // or else as many adjacent columns as one load holds.
-  int64_t longest = kRunBytes / weights.bytes, widest = across ? 4 : 1;
+  int64_t longest = kMaxAccessBytes / weights.bytes, widest = across ? 4 : 1;
   if (across && weights.loops.back() == across)
     widest = ShapedType::isDynamic(problem.sizes[*across])
                  ? 1

@@ -1,7 +1,7 @@
 // A step has one barrier, before its last round. By then a wave has read all of
 // the step, so the barrier both frees that buffer and shows the next.
 
-#include "Codegen/Schedule/Ring.h"
+#include "Codegen/Schedule/Orders.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -102,9 +102,7 @@ void Ring::buildStep(AffineExpr k, bool fetches, SmallVector<Value> &carried) {
     for (Operation *product : round.products)
       rewriter.clone(*product, mapping);
   }
-  carried = llvm::map_to_vector(loop.getYieldedValues(), [&](Value value) {
-    return mapping.lookupOrDefault(value);
-  });
+  carried = builder.getYielded(mapping);
   carried.append(fragments);
 }
 
@@ -122,12 +120,7 @@ SmallVector<Value> Ring::build() {
   builder.addLoop(
       hotEnd, loop.getUpperBound(), step, carried,
       [&](AffineExpr k) { buildStep(k, /*fetches=*/false, carried); });
-  // What follows may use the tiles' memory again, as after the plain loop.
-  pcf_gpu::WaitOp::create(builder.rewriter, builder.loc,
-                          builder.rewriter.getI32IntegerAttr(0));
-  builder.barrier();
-  carried.truncate(loop.getNumResults());
-  return carried;
+  return builder.finish(carried);
 }
 
 SmallVector<Value> pcf::buildRing(StepBuilder &builder) {

@@ -14,11 +14,10 @@ static ShapedTypeT addOuterDim(ShapedTypeT type, int64_t size) {
   return cast<ShapedTypeT>(cast<ShapedType>(type).clone(shape));
 }
 
-StepBuilder::StepBuilder(RewriterBase &rewriter, const PlainLoop &plain,
+StepBuilder::StepBuilder(RewriterBase &rewriter, PlainLoop &plain,
                          int64_t lanes, int64_t buffers)
     : rewriter(rewriter), plain(plain), loc(plain.loop->getLoc()),
-      math(rewriter, loc),
-      end(math.getExpr(scf::ForOp(plain.loop).getUpperBound())),
+      math(rewriter, loc), end(math.getExpr(plain.loop.getUpperBound())),
       last(buildAtLeastZero((end.ceilDiv(plain.step) - 1) * plain.step)),
       buffers(buffers), isDirect(buffers > 1), lanes(lanes) {
   if (!isDirect)
@@ -143,8 +142,8 @@ Fetch StepBuilder::fetchOrRepeat(AffineExpr k) {
 }
 
 Value StepBuilder::buildAtLeastZero(AffineExpr index) {
-  return rewriter.createOrFold<arith::MaxSIOp>(
-      loc, math.buildValue(index), scf::ForOp(plain.loop).getLowerBound());
+  return rewriter.createOrFold<arith::MaxSIOp>(loc, math.buildValue(index),
+                                               plain.loop.getLowerBound());
 }
 
 void StepBuilder::addLoop(Value from, Value to, int64_t stride,
@@ -180,7 +179,19 @@ void StepBuilder::waitAndMeet(std::optional<int64_t> inFlight) {
   pcf_gpu::RendezvousOp::create(rewriter, loc);
 }
 
-void StepBuilder::barrier() {
+SmallVector<Value> StepBuilder::getYielded(const IRMapping &mapping) const {
+  return llvm::map_to_vector(plain.loop.getYieldedValues(), [&](Value value) {
+    return mapping.lookupOrDefault(value);
+  });
+}
+
+SmallVector<Value> StepBuilder::finish(ValueRange carried,
+                                       function_ref<void()> beforeBarrier) {
+  if (isDirect)
+    pcf_gpu::WaitOp::create(rewriter, loc, rewriter.getI32IntegerAttr(0));
+  if (beforeBarrier)
+    beforeBarrier();
   BarrierOp::create(rewriter, loc,
                     SubgroupScopeAttr::get(rewriter.getContext()));
+  return carried.take_front(plain.loop.getNumResults());
 }

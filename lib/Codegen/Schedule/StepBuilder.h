@@ -19,7 +19,7 @@ struct Fetch {
 class StepBuilder {
 public:
   /// With several `buffers` for each tile, fills them asynchronously.
-  StepBuilder(RewriterBase &rewriter, const PlainLoop &plain, int64_t lanes,
+  StepBuilder(RewriterBase &rewriter, PlainLoop &plain, int64_t lanes,
               int64_t buffers);
 
   /// Starts a copy. What it has loaded is in the mapping.
@@ -46,10 +46,15 @@ public:
   /// Completes this wave's accesses to shared memory, and its asynchronous
   /// copies but for the newest `inFlight`; then meets the other waves.
   void waitAndMeet(std::optional<int64_t> inFlight);
-  void barrier();
+  /// What the plain loop yields, in a step that `mapping` is of.
+  SmallVector<Value> getYielded(const IRMapping &mapping) const;
+  /// Lets what follows use the tiles' memory again, as after the plain loop,
+  /// and gives that loop's results.
+  SmallVector<Value> finish(ValueRange carried,
+                            function_ref<void()> beforeBarrier = {});
 
   RewriterBase &rewriter;
-  const PlainLoop &plain;
+  PlainLoop &plain;
   Location loc;
   VectorEvaluator math;
   /// The end of K, and where its last step starts.

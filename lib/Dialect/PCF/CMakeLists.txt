@@ -26,6 +26,7 @@ pcf_library(PCFTransforms
   Transforms/LowerRefs.cpp
   Transforms/LowerStructure.cpp
   Transforms/Passes.cpp
+  Transforms/TensorSizes.cpp
   Transforms/Tidy.cpp
   Transforms/TransformOps.cpp
   Transforms/Utils.cpp

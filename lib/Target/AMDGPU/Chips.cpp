@@ -36,6 +36,7 @@ public:
   }
 
   const Chip &getChip() const override { return chip; }
+  StringRef getFileSuffix() const override { return ".hsaco"; }
 
   Resources getResources() const override {
     bool isGfx950 = generation == Generation::Gfx950;

@@ -29,10 +29,10 @@ struct BufferAddress {
   Value resource, laneOffset, stepOffset;
 };
 
-class BufferConverter final : public MemoryConverter {
+class AmdMemoryConverter final : public MemoryConverter {
 public:
-  BufferConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                  SymbolTable &symbols);
+  AmdMemoryConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                     SymbolTable &symbols);
 
 private:
   bool isRowOffset(Value value);
@@ -51,8 +51,9 @@ private:
 };
 } // namespace
 
-BufferConverter::BufferConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                                 SymbolTable &symbols)
+AmdMemoryConverter::AmdMemoryConverter(RewriterBase &rewriter,
+                                       gpu::GPUFuncOp kernel,
+                                       SymbolTable &symbols)
     : MemoryConverter(rewriter, kernel, symbols, kLanes) {
   if (!kernel
            .walk(
@@ -69,7 +70,7 @@ BufferConverter::BufferConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
 
 /// Whether `value` is a bounded stride, or that times a number which depends on
 /// the thread alone. It then stands where a constant would for a static stride.
-bool BufferConverter::isRowOffset(Value value) {
+bool AmdMemoryConverter::isRowOffset(Value value) {
   if (auto product = value.getDefiningOp<arith::MulIOp>())
     return (!facts.get(product.getLhs()).table.empty() &&
             isRowOffset(product.getRhs())) ||
@@ -83,8 +84,8 @@ bool BufferConverter::isRowOffset(Value value) {
 }
 
 std::optional<BufferAddress>
-BufferConverter::buildBufferAddress(Operation *op, Value buffer, Value offset,
-                                    Value condition) {
+AmdMemoryConverter::buildBufferAddress(Operation *op, Value buffer,
+                                       Value offset, Value condition) {
   if (!isGlobal(buffer))
     return std::nullopt;
   LinearForm bytes = getByteOffset(buffer, offset), fixed, step,
@@ -126,7 +127,7 @@ BufferConverter::buildBufferAddress(Operation *op, Value buffer, Value offset,
 
 /// Without this, LLVM drains every asynchronous copy before each read. The
 /// schedule's own waits order the two.
-void BufferConverter::markAsApart(Operation *op, size_t scope) {
+void AmdMemoryConverter::markAsApart(Operation *op, size_t scope) {
   if (aliasScopes.empty())
     return;
   auto access = llvm::cast<LLVM::AliasAnalysisOpInterface>(op);
@@ -134,7 +135,7 @@ void BufferConverter::markAsApart(Operation *op, size_t scope) {
   access.setNoAliasScopes(rewriter.getArrayAttr(aliasScopes[1 - scope]));
 }
 
-Value BufferConverter::convertLoad(pcf_gpu::LoadOp op, Type type) {
+Value AmdMemoryConverter::convertLoad(pcf_gpu::LoadOp op, Type type) {
   auto address =
       buildBufferAddress(op, op.getBuffer(), op.getOffset(), op.getCondition());
   if (!address)
@@ -145,7 +146,8 @@ Value BufferConverter::convertLoad(pcf_gpu::LoadOp op, Type type) {
       nullptr, nullptr, nullptr);
 }
 
-Value BufferConverter::buildRead(pcf_gpu::LoadOp op, Type type, Value pointer) {
+Value AmdMemoryConverter::buildRead(pcf_gpu::LoadOp op, Type type,
+                                    Value pointer) {
   Operation *access =
       op.getTransposed()
           ? ROCDL::ds_read_tr16_b64::create(
@@ -160,7 +162,7 @@ Value BufferConverter::buildRead(pcf_gpu::LoadOp op, Type type, Value pointer) {
   return access->getResult(0);
 }
 
-void BufferConverter::convertStore(pcf_gpu::StoreOp op, Value bits) {
+void AmdMemoryConverter::convertStore(pcf_gpu::StoreOp op, Value bits) {
   auto address =
       buildBufferAddress(op, op.getBuffer(), op.getOffset(), op.getCondition());
   if (!address)
@@ -170,7 +172,8 @@ void BufferConverter::convertStore(pcf_gpu::StoreOp op, Value bits) {
                                      integer(0), nullptr, nullptr, nullptr);
 }
 
-LogicalResult BufferConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
+LogicalResult
+AmdMemoryConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
   auto address =
       buildBufferAddress(op, op.getBuffer(), op.getOffset(), op.getCondition());
   if (!address)
@@ -188,5 +191,5 @@ LogicalResult BufferConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
 
 LogicalResult amd::convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                                  SymbolTable &symbols) {
-  return BufferConverter(rewriter, kernel, symbols).run();
+  return AmdMemoryConverter(rewriter, kernel, symbols).run();
 }

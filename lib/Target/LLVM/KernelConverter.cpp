@@ -1,9 +1,8 @@
 #include "Target/LLVM/KernelConverter.h"
 
-#include "Analysis/Functions.h"
 #include "Analysis/IndexFacts.h"
 #include "Dialect/PCF/Transforms/Tidy.h"
-#include "Target/LLVM/MemoryConverter.h"
+#include "Target/LLVM/Globals.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -186,8 +185,7 @@ LogicalResult KernelConverter::checkConverted(Operation *op) const {
 LogicalResult KernelConverter::convertKernel(gpu::GPUFuncOp kernel) {
   if (!kernel.getKnownBlockSize())
     return kernel.emitOpError("needs a known block size");
-  if (failed(convertConstants(kernel, symbols)) ||
-      failed(convertMemory(kernel)))
+  if (failed(convertMemory(kernel)))
     return failure();
   kernel.walk([&](vector::ContractionOp op) { convertDot(op); });
   narrowLoops(kernel);
@@ -213,6 +211,8 @@ LogicalResult KernelConverter::convertKernel(gpu::GPUFuncOp kernel) {
 
 LogicalResult KernelConverter::run(Attribute target) {
   vendor = &target.getDialect();
+  if (failed(convertConstants(module, symbols)))
+    return failure();
   for (auto kernel : llvm::to_vector(module.getOps<gpu::GPUFuncOp>()))
     if (failed(convertKernel(kernel)))
       return failure();

@@ -6,7 +6,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -60,18 +59,6 @@ Value MemoryConverter::advance(Value pointer, const LinearForm &bytes) {
   return LLVM::GEPOp::create(
       rewriter, loc, type, rewriter.getI8Type(), pointer,
       buildSum(bytes, type.getAddressSpace() == kGlobalSpace ? 64 : 32));
-}
-
-static LLVM::GlobalOp addGlobal(SymbolTable &symbols, Location loc,
-                                const Twine &name, int64_t bytes,
-                                unsigned space, Attribute value) {
-  OpBuilder builder(loc.getContext());
-  auto global = LLVM::GlobalOp::create(
-      builder, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), bytes),
-      /*isConstant=*/value != nullptr, LLVM::Linkage::Internal, name.str(),
-      value, space == kGlobalSpace ? 256 : kMaxAccessBytes, space);
-  symbols.insert(global, symbols.getOp()->getRegion(0).front().begin());
-  return global;
 }
 
 LLVM::GlobalOp MemoryConverter::addSharedMemory(int64_t bytes) {
@@ -204,53 +191,4 @@ LogicalResult MemoryConverter::run() {
   for (Operation *op : accesses)
     rewriter.eraseOp(op);
   return success();
-}
-
-/// The bytes of a constant as they lie in memory.
-static FailureOr<std::string> getBytes(memref::GlobalOp global) {
-  Attribute value = global.getConstantInitValue();
-  int64_t size = getElementBytes(global.getType()),
-          count = global.getType().getNumElements();
-  std::string bytes;
-  if (auto dense = dyn_cast_if_present<DenseIntOrFPElementsAttr>(value)) {
-    if (dense.getElementType().isInteger(1))
-      llvm::append_range(bytes, dense.getValues<bool>());
-    else
-      for (int64_t copies = dense.isSplat() ? count : 1; copies > 0; --copies)
-        llvm::append_range(bytes, dense.getRawData());
-  } else if (auto resource =
-                 dyn_cast_if_present<DenseResourceElementsAttr>(value)) {
-    llvm::append_range(bytes, resource.getData());
-  }
-  if (std::ssize(bytes) != size * count)
-    return emitError(global.getLoc())
-           << "a constant of type " << global.getType() << " needs "
-           << size * count << " bytes of dense data, but has " << bytes.size()
-           << "; print the program without eliding its constants";
-  if (isPacked(global.getType())) {
-    bytes.push_back(0);
-    for (int64_t pair = 0; 2 * pair < count; ++pair)
-      bytes[pair] =
-          static_cast<char>((bytes[2 * pair] & 15) | bytes[2 * pair + 1] << 4);
-    bytes.resize((count + 1) / 2);
-  }
-  return bytes;
-}
-
-LogicalResult pcf::convertConstants(gpu::GPUFuncOp kernel,
-                                    SymbolTable &symbols) {
-  WalkResult result = kernel.walk([&](memref::GetGlobalOp use) -> WalkResult {
-    auto global = symbols.lookup<memref::GlobalOp>(use.getName());
-    if (!global)
-      return WalkResult::advance();
-    FailureOr<std::string> bytes = getBytes(global);
-    if (failed(bytes))
-      return failure();
-    Location loc = global.getLoc();
-    symbols.erase(global);
-    addGlobal(symbols, loc, use.getName(), std::ssize(*bytes), kGlobalSpace,
-              StringAttr::get(loc.getContext(), *bytes));
-    return WalkResult::advance();
-  });
-  return failure(result.wasInterrupted());
 }

@@ -2,19 +2,12 @@
 #define PCF_TARGET_LLVM_MEMORYCONVERTER_H
 
 #include "Analysis/IndexFacts.h"
-#include "Target/Target.h"
+#include "Target/LLVM/Globals.h"
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 namespace mlir::pcf {
-
-/// The back ends agree on these.
-constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3, kPrivateSpace = 5;
-constexpr int64_t kMaxAccessBytes = 16;
-
-/// Makes LLVM's globals of the constants that `kernel` reads.
-LogicalResult convertConstants(gpu::GPUFuncOp kernel, SymbolTable &symbols);
 
 /// Replaces the flat accesses of a kernel with accesses through pointers, but
 /// for those that a vendor has a better instruction for.

@@ -8,6 +8,7 @@ namespace {
 class Hopper final : public Target {
 public:
   const Chip &getChip() const override { return chip; }
+  StringRef getFileSuffix() const override { return ".ptx"; }
 
   Resources getResources() const override {
     return {.lanes = kLanes,

@@ -1,3 +1,4 @@
+#include "Analysis/IndexFacts.h"
 #include "Target/LLVM/KernelConverter.h"
 #include "Target/NVPTX/NVPTX.h"
 
@@ -5,6 +6,7 @@
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Target/LLVM/NVVM/Target.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 
@@ -105,7 +107,28 @@ private:
 };
 } // namespace
 
+/// Lanes do not run in lockstep, so those that meet wait for the whole wave.
+static LogicalResult checkMeetings(gpu::GPUFuncOp kernel) {
+  IndexFacts facts(kernel, kLanes);
+  WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
+    if (!isa<gpu::ShuffleOp, gpu::SubgroupReduceOp, gpu::BarrierOp, BarrierOp>(
+            op))
+      return WalkResult::advance();
+    for (auto branch = op->getParentOfType<scf::IfOp>(); branch;
+         branch = branch->getParentOfType<scf::IfOp>())
+      if (const Facts &condition = facts.get(branch.getCondition());
+          !condition.table.empty() && !condition.isUniform)
+        return op->emitError("on this target all lanes of a wave must get here "
+                             "together; move it out of the branch");
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
 LogicalResult nvptx::convertModule(gpu::GPUModuleOp module, StringRef target) {
+  for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+    if (failed(checkMeetings(kernel)))
+      return failure();
   return NvptxConverter(module).run(
       NVVM::NVVMTargetAttr::get(module.getContext(), /*optLevel=*/3,
                                 "nvptx64-nvidia-cuda", target, "+ptx80"));

@@ -1,4 +1,3 @@
-#include "Analysis/Buffers.h"
 #include "Target/LLVM/MemoryConverter.h"
 #include "Target/NVPTX/NVPTX.h"
 
@@ -15,10 +14,10 @@ using namespace mlir::pcf;
 using namespace mlir::pcf::nvptx;
 
 namespace {
-class PointerConverter final : public MemoryConverter {
+class NvptxMemoryConverter final : public MemoryConverter {
 public:
-  PointerConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                   SymbolTable &symbols)
+  NvptxMemoryConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                       SymbolTable &symbols)
       : MemoryConverter(rewriter, kernel, symbols, kLanes) {
     kernel.walk([&](pcf_gpu::StoreOp op) { written.insert(op.getBuffer()); });
   }
@@ -37,7 +36,7 @@ private:
 
 /// An address takes two registers, so those that differ by a constant share
 /// them, and what a loop adds comes last but for that constant.
-Value PointerConverter::buildPointer(Value buffer, Value offset) {
+Value NvptxMemoryConverter::buildPointer(Value buffer, Value offset) {
   if (!isGlobal(buffer))
     return MemoryConverter::buildPointer(buffer, offset);
   Operation *access = &*rewriter.getInsertionPoint();
@@ -71,8 +70,8 @@ Value PointerConverter::buildPointer(Value buffer, Value offset) {
   return pointer;
 }
 
-Value PointerConverter::buildRead(pcf_gpu::LoadOp op, Type type,
-                                  Value pointer) {
+Value NvptxMemoryConverter::buildRead(pcf_gpu::LoadOp op, Type type,
+                                      Value pointer) {
   if (!op.getSpread()) {
     auto load =
         LLVM::LoadOp::create(rewriter, loc, type, pointer, op.getAlignment());
@@ -102,7 +101,7 @@ Value PointerConverter::buildRead(pcf_gpu::LoadOp op, Type type,
 }
 
 LogicalResult
-PointerConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
+NvptxMemoryConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
   Value source = buildPointer(op.getBuffer(), op.getOffset());
   // With no bytes to read, the copy writes zeros.
   Value bytes;
@@ -121,7 +120,7 @@ PointerConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
   return success();
 }
 
-LLVM::GlobalOp PointerConverter::addSharedMemory(int64_t bytes) {
+LLVM::GlobalOp NvptxMemoryConverter::addSharedMemory(int64_t bytes) {
   if (bytes <= kStaticSharedBytes)
     return MemoryConverter::addSharedMemory(bytes);
   LLVM::GlobalOp global = MemoryConverter::addSharedMemory(0);
@@ -168,5 +167,5 @@ LogicalResult nvptx::convertMemory(RewriterBase &rewriter,
                                    gpu::GPUFuncOp kernel,
                                    SymbolTable &symbols) {
   groupCopies(rewriter, kernel);
-  return PointerConverter(rewriter, kernel, symbols).run();
+  return NvptxMemoryConverter(rewriter, kernel, symbols).run();
 }

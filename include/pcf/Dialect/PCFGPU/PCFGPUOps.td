@@ -97,11 +97,11 @@ def PCFGPU_WaitOp : PCFGPU_Op<"wait", [MemoryEffects<[MemRead, MemWrite]>]> {
 }
 
 def PCFGPU_RendezvousOp : PCFGPU_Op<"rendezvous", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "A barrier of the workgroup that completes no memory access";
+  let summary = "A barrier of the workgroup that need not complete any memory access";
   let description = [{
-    Only what a wave has waited for is visible after it, so loads stay in
-    flight. Waves pair up by how many they have passed, not by place. Nothing
-    merges or removes one, and no instruction is scheduled across it.
+    Only what a wave has waited for is sure to be visible after it, so loads can
+    stay in flight. Waves pair up by how many they have passed, not by place.
+    Nothing merges or removes one. It is a `schedule_boundary` too.
   }];
   let assemblyFormat = "attr-dict";
 }

@@ -1,5 +1,6 @@
 // How a window of each kind of producer follows from windows of its operands.
 
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 

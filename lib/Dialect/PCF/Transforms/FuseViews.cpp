@@ -1,6 +1,7 @@
 #include "Dialect/PCF/Transforms/FuseViews.h"
 
 #include "Dialect/PCF/Transforms/IndexProver.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 

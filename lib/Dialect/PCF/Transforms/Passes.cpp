@@ -1,6 +1,7 @@
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
 
 #include "Dialect/PCF/Transforms/FuseViews.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"

@@ -1,5 +1,6 @@
 #include "Dialect/PCF/Transforms/Tidy.h"
 
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -1,3 +1,4 @@
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 

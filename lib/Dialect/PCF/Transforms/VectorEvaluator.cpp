@@ -3,7 +3,7 @@
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
