@@ -18,17 +18,21 @@ func.func @main(%in: tensor<128x192xf32>) -> tensor<192x128xf32> {
       execute[%wave: index, %waves: index] {
       pcf.generic scope(#pcf.lane) execute[%lane: index, %lanes: index] {
         scf.for %row = %wave to %c64 step %waves {
-          %m = affine.apply #element(%i, %row)
-          %n = affine.apply #element(%j, %lane)
-          %v = vector.transfer_read %in[%m, %n], %zero : tensor<128x192xf32>, vector<1x1xf32>
-          pcf.write_slice %v into %tile[%row, %lane] [1, 1] [1, 1] : vector<1x1xf32> into !tile
+          scf.for %column = %lane to %c64 step %lanes {
+            %m = affine.apply #element(%i, %row)
+            %n = affine.apply #element(%j, %column)
+            %v = vector.transfer_read %in[%m, %n], %zero : tensor<128x192xf32>, vector<1x1xf32>
+            pcf.write_slice %v into %tile[%row, %column] [1, 1] [1, 1] : vector<1x1xf32> into !tile
+          }
         }
         pcf.barrier scope(#pcf.subgroup)
         scf.for %column = %wave to %c64 step %waves {
-          %v = pcf.read_slice %tile[%lane, %column] [1, 1] [1, 1] : !tile to vector<1x1xf32>
-          %n = affine.apply #element(%j, %column)
-          %m = affine.apply #element(%i, %lane)
-          pcf.write_slice %v into %out[%n, %m] [1, 1] [1, 1] : vector<1x1xf32> into !out
+          scf.for %row = %lane to %c64 step %lanes {
+            %v = pcf.read_slice %tile[%row, %column] [1, 1] [1, 1] : !tile to vector<1x1xf32>
+            %n = affine.apply #element(%j, %column)
+            %m = affine.apply #element(%i, %row)
+            pcf.write_slice %v into %out[%n, %m] [1, 1] [1, 1] : vector<1x1xf32> into !out
+          }
         }
         pcf.return
       }

@@ -8,6 +8,7 @@ Triton. Needs an H100, PyTorch and Triton.
 import os
 import statistics
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -78,7 +79,7 @@ def measure(folder: Path, problem: Problem, binaries: list[Path]) -> dict[str, f
         expected = torch.relu(expected + bias[0])
 
     library = folder / "libPCFLaunchC.so"
-    runners = {
+    runners: dict[str, Callable[..., object]] = {
         binary.name: Program(library, binary, [a, weights[0], *bias]).__call__
         for binary in binaries
     }
