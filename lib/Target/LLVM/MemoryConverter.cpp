@@ -101,9 +101,10 @@ Value MemoryConverter::getBase(Value buffer) {
 Value MemoryConverter::buildPointer(Value buffer, Value offset) {
   LinearForm bytes = getByteOffset(buffer, offset);
   int64_t constant = std::exchange(bytes.constant, 0);
-  for (; auto view = buffer.getDefiningOp<memref::ViewOp>();
-       buffer = view.getSource())
+  while (auto view = buffer.getDefiningOp<memref::ViewOp>()) {
     bytes.add(LinearForm::of(view.getByteShift()));
+    buffer = view.getSource();
+  }
   return advance(advance(getBase(buffer), bytes), {constant});
 }
 
