@@ -83,7 +83,8 @@ std::string pcf::describe(const KernelReport &kernel) {
   std::string text = kernel.name + ": " + explain(kernel);
   llvm::ListSeparator separator;
   text += ' ';
-  for (const Column &column : llvm::drop_begin(getColumns(kernel), 2))
+  SmallVector<Column> columns = getColumns(kernel);
+  for (const Column &column : llvm::drop_begin(columns, 2))
     text +=
         formatv("{0}{1}: {2}", StringRef(separator), column.title, column.cell);
   return text;
