@@ -118,3 +118,16 @@ func.func @shared_memory(%c: memref<4xf32, #gpu.address_space<workgroup>>) {
 func.func @fp4(%w: tensor<32x32xf4E2M1FN>) {
   return
 }
+
+// -----
+
+func.func @writes_either_buffer(%which: i1, %a: memref<8xf32>, %b: memref<8xf32>, %x: f32) {
+  // expected-error @below {{cannot compile a choice between buffers}}
+  %either = scf.if %which -> memref<8xf32> {
+    scf.yield %a : memref<8xf32>
+  } else {
+    scf.yield %b : memref<8xf32>
+  }
+  linalg.fill ins(%x : f32) outs(%either : memref<8xf32>)
+  return
+}

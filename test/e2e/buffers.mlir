@@ -162,3 +162,52 @@ func.func @main(%a: memref<64x48xf32>, %b: memref<48x48xf32>, %c: memref<64x48xf
   }
   return
 }
+
+//--- fused_pad.mlir
+// Bufferized after tiling. The last tile is all padding.
+// LAUNCHES: 1 WORKSPACES: 0
+!rows = memref<?x60xf16, strided<[60, 1], offset: ?>>
+!inside = memref<?x60xf16, strided<[64, 1]>>
+!tile = memref<32x64xf32, strided<[64, 1], offset: ?>>
+func.func @main(%a: memref<50x60xf16>, %b: memref<64x64xf16>, %c: memref<96x64xf32>) {
+  %c0 = arith.constant 0 : index
+  %filler = arith.constant 2.0 : f16
+  scf.forall (%i) = (0) to (96) step (32) {
+    %first = affine.min affine_map<(i) -> (50, i)>(%i)
+    %count = affine.min affine_map<(i) -> (50 - i, 32)>(%first)
+    %isEmpty = arith.cmpi eq, %count, %c0 : index
+    %padded = scf.if %isEmpty -> memref<32x64xf16> {
+      %all = memref.alloc() : memref<32x64xf16>
+      linalg.map outs(%all : memref<32x64xf16>) (%old: f16) { linalg.yield %filler : f16 }
+      scf.yield %all : memref<32x64xf16>
+    } else {
+      %some = memref.alloc() : memref<32x64xf16>
+      linalg.map outs(%some : memref<32x64xf16>) (%old: f16) { linalg.yield %filler : f16 }
+      %rows = memref.subview %a[%first, 0] [%count, 60] [1, 1] : memref<50x60xf16> to !rows
+      %inside = memref.subview %some[0, 0] [%count, 60] [1, 1] : memref<32x64xf16> to !inside
+      memref.copy %rows, %inside : !rows to !inside
+      scf.yield %some : memref<32x64xf16>
+    }
+    %tile = memref.subview %c[%i, 0] [32, 64] [1, 1] : memref<96x64xf32> to !tile
+    linalg.matmul ins(%padded, %b : memref<32x64xf16>, memref<64x64xf16>) outs(%tile : !tile)
+  }
+  return
+}
+
+//--- known_branch.mlir
+// LAUNCHES: 1 WORKSPACES: 0
+!m = memref<32x32xf32>
+func.func @main(%a: !m, %b: !m, %c: !m) {
+  %true = arith.constant true
+  %chosen = scf.if %true -> !m {
+    %copy = memref.alloc() : !m
+    memref.copy %a, %copy : !m to !m
+    scf.yield %copy : !m
+  } else {
+    %copy = memref.alloc() : !m
+    memref.copy %b, %copy : !m to !m
+    scf.yield %copy : !m
+  }
+  linalg.matmul ins(%chosen, %b : !m, !m) outs(%c : !m)
+  return
+}

@@ -152,32 +152,51 @@ static bool testsForEmpty(Value condition, ValueRange sizes) {
           isZeroInteger(compare.getRhs()));
 }
 
+static Value skipCasts(Value value) {
+  while (auto cast = value.getDefiningOp<tensor::CastOp>())
+    value = cast.getSource();
+  return value;
+}
+
+/// What the body that makes each element of `tensor` yields, or null.
+static OpFoldResult getFiller(Value tensor) {
+  Operation *op = skipCasts(tensor).getDefiningOp();
+  if (!isa_and_present<tensor::GenerateOp, linalg::MapOp>(op))
+    return {};
+  return getAsOpFoldResult(
+      op->getRegion(0).front().getTerminator()->getOperand(0));
+}
+
+/// The source of a pad and its filler. Bufferization fills, and then inserts.
+static std::pair<Value, OpFoldResult> matchPad(Value tensor) {
+  tensor = skipCasts(tensor);
+  if (auto insert = tensor.getDefiningOp<tensor::InsertSliceOp>())
+    return {insert.getSource(), getFiller(insert.getDest())};
+  if (auto pad = tensor.getDefiningOp<tensor::PadOp>())
+    return {pad.getSource(), getAsOpFoldResult(pad.getConstantPaddingValue())};
+  return {};
+}
+
 /// Tiling a pad adds a branch for tiles that are all padding. Our pad takes an
 /// empty slice, so it serves for those too.
 static bool guardsPad(scf::IfOp branch) {
-  auto getYielded = [](scf::YieldOp yield) {
-    Value value = yield.getOperand(0);
-    while (auto cast = value.getDefiningOp<tensor::CastOp>())
-      value = cast.getSource();
-    return value;
-  };
   if (branch.getNumResults() != 1 || !isMemoryEffectFree(branch))
     return false;
-  auto filler =
-      getYielded(branch.thenYield()).getDefiningOp<tensor::GenerateOp>();
-  auto pad = getYielded(branch.elseYield()).getDefiningOp<tensor::PadOp>();
-  auto slice =
-      pad ? pad.getSource().getDefiningOp<tensor::ExtractSliceOp>() : nullptr;
-  return filler && slice && pad.getConstantPaddingValue() &&
-         getAsOpFoldResult(pad.getConstantPaddingValue()) ==
-             getAsOpFoldResult(
-                 filler.getBody().front().getTerminator()->getOperand(0)) &&
-         testsForEmpty(branch.getCondition(), slice.getSizes());
+  auto [source, filler] = matchPad(branch.elseYield().getOperand(0));
+  if (!filler || filler != getFiller(branch.thenYield().getOperand(0)))
+    return false;
+  auto slice = skipCasts(source).getDefiningOp<tensor::ExtractSliceOp>();
+  return slice && testsForEmpty(branch.getCondition(), slice.getSizes());
 }
 
-static void inlineElse(RewriterBase &rewriter, scf::IfOp branch) {
-  scf::YieldOp yield = branch.elseYield();
-  rewriter.inlineBlockBefore(branch.elseBlock(), branch);
+/// Replaces `branch` by one of its sides, if that always serves.
+static void inlineBranch(RewriterBase &rewriter, scf::IfOp branch) {
+  std::optional<int64_t> known = getConstantIntValue(branch.getCondition());
+  if (!branch.getNumResults() || (!known && !guardsPad(branch)))
+    return;
+  scf::YieldOp yield =
+      known.value_or(0) ? branch.thenYield() : branch.elseYield();
+  rewriter.inlineBlockBefore(yield->getBlock(), branch);
   rewriter.replaceOp(branch, yield.getOperands());
   rewriter.eraseOp(yield);
 }
@@ -194,8 +213,8 @@ static SmallVector<Operation *> collectOutsideKernels(func::FuncOp function) {
 
 LogicalResult pcf::decompose(RewriterBase &rewriter, func::FuncOp function) {
   function.walk([&](scf::IfOp branch) {
-    if (!branch->getParentOfType<ParallelOpInterface>() && guardsPad(branch))
-      inlineElse(rewriter, branch);
+    if (!branch->getParentOfType<ParallelOpInterface>())
+      inlineBranch(rewriter, branch);
   });
   RewritePatternSet patterns(function.getContext());
   linalg::populateElementwiseToLinalgConversionPatterns(patterns);

@@ -34,6 +34,7 @@ private:
   Value transpose(Value tensor, AffineMap map);
   LogicalResult convertLinalg(linalg::LinalgOp op);
   LogicalResult convertLoop(scf::ForOp loop);
+  LogicalResult convertBranch(scf::IfOp branch);
   LogicalResult convertGlobal(memref::GetGlobalOp op);
   LogicalResult convert(Operation *op);
   LogicalResult convert(Block &block);
@@ -241,6 +242,40 @@ LogicalResult Tensorizer::convertLoop(scf::ForOp loop) {
   return success();
 }
 
+/// A buffer that either side allocates has no other name afterwards, so the
+/// branch can yield what it holds.
+LogicalResult Tensorizer::convertBranch(scf::IfOp branch) {
+  for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()}) {
+    Block *block = yield->getBlock();
+    for (Operation *op :
+         llvm::to_vector(llvm::make_pointer_range(block->without_terminator())))
+      if (failed(convert(op)))
+        return failure();
+    rewriter.setInsertionPoint(yield);
+    DenseSet<Value> yielded;
+    for (OpOperand &view : yield->getOpOperands()) {
+      if (!isMemRef(view.get()))
+        continue;
+      Value buffer = getRootBuffer(view.get());
+      if (!buffer.getDefiningOp<memref::AllocOp>() ||
+          buffer.getParentBlock() != block || !yielded.insert(buffer).second)
+        return branch.emitError("cannot compile a choice between buffers; "
+                                "choose between their elements instead");
+      view.set(read(view.get()));
+    }
+  }
+  rewriter.setInsertionPointAfter(branch);
+  for (Value result : llvm::filter_to_vector(branch.getResults(), isMemRef)) {
+    Type type = result.getType();
+    result.setType(getTensorType(result));
+    auto buffer = bufferization::ToBufferOp::create(rewriter, branch.getLoc(),
+                                                    type, result);
+    rewriter.replaceAllUsesExcept(result, buffer, buffer);
+    contents[buffer] = result;
+  }
+  return success();
+}
+
 LogicalResult Tensorizer::convertGlobal(memref::GetGlobalOp op) {
   ElementsAttr value = SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
                            op, op.getNameAttr())
@@ -270,6 +305,8 @@ LogicalResult Tensorizer::convert(Operation *op) {
                            << op->getName() << "'; compute a tensor here, and "
                            << "write it afterwards";
   }
+  if (isa<scf::IfOp>(op) && llvm::any_of(op->getResults(), isMemRef))
+    return convertBranch(cast<scf::IfOp>(op));
   for (Region &region : op->getRegions())
     for (Block &block : region)
       if (llvm::none_of(block.getArguments(), isMemRef) &&
