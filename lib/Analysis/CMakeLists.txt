@@ -6,8 +6,8 @@ pcf_library(PCFAnalysis
   InPlace.cpp
   IndexFacts.cpp
   Kernels.cpp
+  Operand.cpp
   Reduction.cpp
-  Roofline.cpp
   Sizes.cpp
   Work.cpp
   LINK PCFGPUDialect PCFTransforms)

@@ -1,8 +1,8 @@
 #include "Analysis/InPlace.h"
 
 #include "Analysis/Buffers.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/IndexProver.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

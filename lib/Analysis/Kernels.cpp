@@ -2,9 +2,9 @@
 
 #include "Analysis/Contraction.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/IndexProver.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -6,11 +6,6 @@
 
 namespace mlir::pcf {
 
-/// On the two ops that a split reduction becomes: how many parts there are. One
-/// computes a part, and the other joins the parts, which are its only inputs.
-constexpr llvm::StringLiteral kPartOfAttr = "pcf_gpu.part_of";
-constexpr llvm::StringLiteral kJoinsAttr = "pcf_gpu.joins";
-
 /// A linalg op whose results each fold terms in with one associative op, so
 /// that the terms can be taken in any order.
 struct Reduction {

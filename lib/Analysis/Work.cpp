@@ -42,7 +42,7 @@ void WorkCounter::addOp(Operation *op) {
   double points = sizes.countPoints(linalgOp);
   op->walk(
       [&](tensor::ExtractOp gather) { addRead(gather.getTensor(), points); });
-  if (!op->hasAttr(kJoinsAttr) && counted.insert(op).second)
+  if (!op->hasAttr(pcf_gpu::kJoinsAttr) && counted.insert(op).second)
     work.flops.add(countFlopsPerPoint(linalgOp), points);
 }
 
@@ -50,7 +50,7 @@ void WorkCounter::addOp(Operation *op) {
 static bool isPartial(Value tensor) {
   auto forall = tensor.getDefiningOp<scf::ForallOp>();
   return forall && llvm::any_of(forall.getOps(), [](Operation &op) {
-           return op.hasAttr(kPartOfAttr);
+           return op.hasAttr(pcf_gpu::kPartOfAttr);
          });
 }
 

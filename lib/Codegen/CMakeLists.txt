@@ -1,11 +1,16 @@
 pcf_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name=PCFCodegen")
 pcf_library(PCFCodegen
+  Distribute/Contract.cpp
   Distribute/Distribute.cpp
-  Distribute/DistributeMatrix.cpp
-  Distribute/DistributeParallel.cpp
-  Distribute/DistributeReduce.cpp
   Distribute/LaneBuilder.cpp
-  Distribute/Split.cpp
+  Distribute/Load.cpp
+  Distribute/Map.cpp
+  Distribute/Reduce.cpp
+  Distribute/Stage.cpp
+  Distribute/Store.cpp
+  Distribute/Strategies/Matrix.cpp
+  Distribute/Strategies/Parallel.cpp
+  Distribute/Strategies/Reduce.cpp
   Distribute/Tile.cpp
   Form/AdoptTiling.cpp
   Form/CheckSupported.cpp
@@ -27,18 +32,22 @@ pcf_library(PCFCodegen
   Plan/CheckPlan.cpp
   Plan/Config.cpp
   Plan/Cost.cpp
-  Plan/MatrixLayouts.cpp
-  Plan/MatrixModel.cpp
+  Plan/Matrix/MatrixLayouts.cpp
+  Plan/Matrix/MatrixModel.cpp
+  Plan/Matrix/PlanMatrix.cpp
   Plan/Options.cpp
+  Plan/Parallel/PlanParallel.cpp
   Plan/Plan.cpp
   Plan/PlanFields.cpp
-  Plan/PlanMatrix.cpp
-  Plan/PlanParallel.cpp
-  Plan/PlanReduce.cpp
   Plan/Problem.cpp
+  Plan/Reduce/PlanReduce.cpp
+  Plan/Roofline.cpp
+  Schedule/KLoop.cpp
   Schedule/Lockstep.cpp
-  Schedule/PlainLoop.cpp
+  Schedule/PingPong.cpp
   Schedule/Ring.cpp
   Schedule/Schedule.cpp
   Schedule/StepBuilder.cpp
+  Tile/Split.cpp
+  Tile/TileRoot.cpp
   LINK PCFAnalysis PCFTransforms PCFTarget)

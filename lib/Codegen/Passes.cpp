@@ -6,9 +6,10 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Plan/Plan.h"
 #include "Codegen/Schedule/Schedule.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
+#include "Codegen/Tile/Tiling.h"
 #include "Dialect/PCF/Transforms/Tidy.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

@@ -17,6 +17,7 @@ void pcf::registerDialects(DialectRegistry &registry) {
   registerAllExtensions(registry);
   registry.insert<PCFDialect, pcf_gpu::PCFGPUDialect>();
   registerBufferizationModels(registry);
+  pcf_gpu::registerBufferizationModels(registry);
   registerTransformOps(registry);
   registerTargetDialects(registry);
 }

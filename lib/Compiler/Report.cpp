@@ -34,7 +34,7 @@ std::string KernelReport::getInstruction() const {
 /// The plan with the choices that it leaves unsaid, so that it can be fed back.
 static PlanFields spellOut(linalg::LinalgOp root) {
   PlanFields plan = PlanFields::of(pcf_gpu::getPlan(root));
-  auto parts = root->getAttrOfType<IntegerAttr>(kPartOfAttr);
+  auto parts = root->getAttrOfType<IntegerAttr>(pcf_gpu::kPartOfAttr);
   plan.fillFrom({.split = parts ? parts.getInt() : 1, .workgroups = 0});
   return plan;
 }

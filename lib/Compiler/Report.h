@@ -3,8 +3,8 @@
 #ifndef PCF_COMPILER_REPORT_H
 #define PCF_COMPILER_REPORT_H
 
-#include "Analysis/Roofline.h"
 #include "Codegen/Plan/Config.h"
+#include "Codegen/Plan/Roofline.h"
 #include "Compiler/Pipeline.h"
 
 namespace mlir::pcf {

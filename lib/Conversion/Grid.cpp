@@ -1,6 +1,6 @@
 #include "Conversion/Grid.h"
 
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -8,12 +8,8 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// The rows of tiles that neighbouring workgroups share.
-constexpr int64_t kBandHeight = 4;
-
-static SmallVector<AffineExpr> getCounts(OpBuilder &builder,
-                                         VectorEvaluator &math, LoopOp loop,
-                                         int64_t least) {
+static SmallVector<AffineExpr>
+getCounts(OpBuilder &builder, AffineBuilder &math, LoopOp loop, int64_t least) {
   Value bound = math.buildValue(builder.getAffineConstantExpr(least));
   return llvm::map_to_vector(loop.getCounts(), [&](Value count) {
     return math.getExpr(
@@ -21,7 +17,7 @@ static SmallVector<AffineExpr> getCounts(OpBuilder &builder,
   });
 }
 
-static AffineExpr getTotal(OpBuilder &builder, VectorEvaluator &math,
+static AffineExpr getTotal(OpBuilder &builder, AffineBuilder &math,
                            LoopOp loop) {
   return llvm::product_of(getCounts(builder, math, loop, 0),
                           builder.getAffineConstantExpr(1));
@@ -29,7 +25,7 @@ static AffineExpr getTotal(OpBuilder &builder, VectorEvaluator &math,
 
 std::array<Value, 2> pcf::buildGridSize(OpBuilder &builder,
                                         ParallelOpInterface op) {
-  VectorEvaluator math(builder, op.getLoc());
+  AffineBuilder math(builder, op.getLoc());
   auto constant = [&](int64_t value) {
     return math.buildValue(builder.getAffineConstantExpr(value));
   };
@@ -47,12 +43,12 @@ std::array<Value, 2> pcf::buildGridSize(OpBuilder &builder,
                          : math.buildValue(total.ceilDiv(kMaxGridWidth))};
 }
 
-/// The coordinates of iteration `id`. Tiles of a matrix product share operands,
-/// so each die gets a compact block of them for its cache.
+/// The coordinates of iteration `id`. Where tiles share operands,
+/// each die gets a compact block of them for its cache.
 static SmallVector<Value> buildIds(RewriterBase &rewriter, LoopOp loop,
                                    const Chip &chip, Value id) {
   Location loc = loop.getLoc();
-  VectorEvaluator math(rewriter, loc);
+  AffineBuilder math(rewriter, loc);
   auto name = [&](AffineExpr expr) { return math.getExpr(math.build(expr)); };
   auto min = [&](AffineExpr a, AffineExpr b) {
     Value first = math.buildValue(a);
@@ -65,10 +61,9 @@ static SmallVector<Value> buildIds(RewriterBase &rewriter, LoopOp loop,
       llvm::seq(counts.size()), [&](size_t dim) { return counts[dim] != 1; });
   AffineExpr index = math.getExpr(id);
 
-  bool multiplies =
-      loop->walk([](pcf_gpu::MmaOp) { return WalkResult::interrupt(); })
-          .wasInterrupted();
-  if (multiplies && dims.size() >= 2) {
+  if (int64_t bandHeight =
+          pcf_gpu::getNumber(loop, pcf_gpu::kBandAttr).value_or(0);
+      bandHeight && dims.size() >= 2) {
     AffineExpr total =
         llvm::product_of(counts, rewriter.getAffineConstantExpr(1));
     AffineExpr die = index % chip.dies, extra = total % chip.dies;
@@ -77,12 +72,12 @@ static SmallVector<Value> buildIds(RewriterBase &rewriter, LoopOp loop,
                  index.floorDiv(chip.dies));
     size_t column = dims.pop_back_val(), row = dims.pop_back_val();
     AffineExpr plane = name(counts[row] * counts[column]),
-               band = name(counts[column] * kBandHeight);
+               band = name(counts[column] * bandHeight);
     AffineExpr inPlane = dims.empty() ? index : name(index % plane);
-    AffineExpr firstRow = name(inPlane.floorDiv(band) * kBandHeight),
+    AffineExpr firstRow = name(inPlane.floorDiv(band) * bandHeight),
                inBand = name(inPlane % band);
-    AffineExpr height = rewriter.getAffineConstantExpr(kBandHeight);
-    if (!counts[row].isMultipleOf(kBandHeight)) {
+    AffineExpr height = rewriter.getAffineConstantExpr(bandHeight);
+    if (!counts[row].isMultipleOf(bandHeight)) {
       Value left = math.buildValue(min(counts[row] - firstRow, height));
       height = math.getExpr(rewriter.createOrFold<arith::MaxSIOp>(
           loc, left, math.buildValue(height * 0 + 1)));
@@ -107,7 +102,7 @@ static SmallVector<Value> buildIds(RewriterBase &rewriter, LoopOp loop,
 void pcf::mapLoopToGrid(RewriterBase &rewriter, LoopOp loop, const Chip &chip) {
   Location loc = loop.getLoc();
   rewriter.setInsertionPoint(loop);
-  VectorEvaluator math(rewriter, loc);
+  AffineBuilder math(rewriter, loc);
   Value total = math.buildValue(getTotal(rewriter, math, loop));
   Value id = gpu::BlockIdOp::create(rewriter, loc, gpu::Dimension::x);
   if (std::optional<int64_t> workers =

@@ -145,30 +145,6 @@ Value AccessLowering::loadPacked(Value buffer, const Run &run,
                                         elements);
 }
 
-/// The elements of a fragment of `read`, if an instruction takes its fragments
-/// in pairs.
-static int64_t findPairedRow(Value read) {
-  SetVector<Value> copies;
-  copies.insert(read);
-  for (size_t next = 0; next < copies.size(); ++next)
-    for (OpOperand &use : copies[next].getUses()) {
-      Operation *user = use.getOwner();
-      if (auto mma = dyn_cast<pcf_gpu::MmaOp>(user);
-          mma && &use == &mma.getRhsMutable() &&
-          mma.getInstruction().describe().rhsFragments == 2)
-        return llvm::product_of(mma.getRhs().getType().getShape().drop_front());
-      if (isa<vector::ShapeCastOp>(user))
-        copies.insert(user->getResult(0));
-      else if (auto loop = dyn_cast<scf::ForOp>(user);
-               loop && loop.getTiedLoopRegionIterArg(&use))
-        copies.insert(loop.getTiedLoopRegionIterArg(&use));
-      else if (auto around = dyn_cast<scf::ForOp>(user->getParentOp());
-               around && isa<scf::YieldOp>(user))
-        copies.insert(around.getRegionIterArg(use.getOperandNumber()));
-    }
-  return 0;
-}
-
 LogicalResult AccessLowering::lowerRead(Operation *op) {
   FailureOr<Access> access = describe(op);
   if (failed(access))
@@ -181,7 +157,9 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
                       matchPattern(transfer.getPadding(), m_PosZeroFloat());
   DenseMap<int64_t, Element> loaded;
   SharedReads reads = resources.reads;
-  reads.pairedRow = findPairedRow(op->getResult(0));
+  if (Operation *alloc = access->view.buffer.getDefiningOp())
+    reads.pairedRow =
+        pcf_gpu::getNumber(alloc, pcf_gpu::kPairedRowsAttr).value_or(0);
   for (const Run &run : runs.split(*access, reads)) {
     auto type = VectorType::get(std::ssize(run.elements), elementType);
     Value condition = buildCondition(op, run);
@@ -261,9 +239,8 @@ LogicalResult AccessLowering::lowerAsyncCopy(Operation *write,
   SmallVector<Element> elements = traceElements(copy.getValue());
   auto load = elements.front().vector.getDefiningOp<pcf_gpu::LoadOp>();
   int64_t width = std::ssize(elements);
-  if (!resources.hasAsyncCopies() || !load ||
-      isInSharedMemory(load.getBuffer()) || !copy->hasOneUse() ||
-      !isInSharedMemory(access->view.buffer))
+  if (!resources.asyncCopies || !load || isInSharedMemory(load.getBuffer()) ||
+      !copy->hasOneUse() || !isInSharedMemory(access->view.buffer))
     return refuse("needs a target with such copies, a read of global memory "
                   "and one write to shared memory");
   if (targets.size() != 1 || targets.front().condition ||

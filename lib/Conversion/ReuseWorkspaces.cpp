@@ -1,6 +1,6 @@
 #include "Analysis/Buffers.h"
 #include "Conversion/Conversion.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
+#include "Support/IndexProver.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -24,6 +24,15 @@ struct Chip {
   double clockHz, bytesPerSecond;
 };
 
+/// Copies of 16 bytes a lane, from global to shared memory, that bypass the
+/// registers.
+struct AsyncCopies {
+  /// Of one tile, that can be filling at once.
+  int64_t maxBuffers;
+  /// From the first byte of a tile in global memory to its last.
+  int64_t maxSpanBytes = INT64_MAX;
+};
+
 /// What the code of one target may assume and use.
 struct Resources {
   int64_t lanes, maxWaves;
@@ -36,16 +45,20 @@ struct Resources {
   int64_t sharedBytes, staticSharedBytes;
   /// The steps in which shared memory and registers are handed out.
   int64_t sharedGranule, registerGranule;
-  /// Of a plan. More than 2 take asynchronous copies.
-  int64_t maxStages;
+  std::optional<AsyncCopies> asyncCopies;
   SharedReads reads;
-  /// Whether the waves on a processor overlap best when barriers make them
-  /// take turns. If not, each should overlap its own reads and products.
-  bool takesTurns;
+  /// The orders of a K loop that suit it, beside `plain` and `lockstep`.
+  SmallVector<pcf_gpu::Schedule, 2> schedules;
   /// Whether a binary has its registers allocated, or leaves that to a driver.
   bool allocatesRegisters;
 
-  bool hasAsyncCopies() const { return maxStages > 2; }
+  bool offers(pcf_gpu::Schedule schedule) const {
+    return llvm::is_contained(schedules, schedule);
+  }
+  /// Of a plan: one step is multiplied while the others are fetched.
+  int64_t getMaxStages() const {
+    return 1 + (asyncCopies ? asyncCopies->maxBuffers : 1);
+  }
 
   /// How many such workgroups a compute unit runs at once.
   int64_t countResident(int64_t waves, int64_t registers, int64_t bytes) const {

@@ -1,8 +1,9 @@
 #include "Codegen/Distribute/Distribute.h"
 
 #include "Analysis/Kernels.h"
-#include "Codegen/Distribute/LaneBuilder.h"
+#include "Codegen/Distribute/Strategies/Strategies.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 using namespace mlir;
@@ -28,6 +29,8 @@ static LogicalResult distributeLoop(RewriterBase &rewriter,
     if (int64_t workgroups = plan.getWorkgroups().value_or(0))
       PCFDialect::WorkersAttrHelper(rewriter.getContext())
           .setAttr(*loop, rewriter.getI64IntegerAttr(workgroups));
+    if (std::optional<int64_t> band = plan.getBand())
+      pcf_gpu::setNumber(*loop, pcf_gpu::kBandAttr, *band);
     if (plan.getStrategy() == pcf_gpu::Strategy::Matrix)
       distributeMatrix(rewriter, root, stored);
     else if (plan.getStrategy() == pcf_gpu::Strategy::Reduce)

@@ -1,7 +1,7 @@
 #include "Codegen/Distribute/LaneBuilder.h"
 
 #include "Codegen/Plan/Problem.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -14,10 +14,9 @@ Location LaneBuilder::named(const Twine &name) const {
   return NameLoc::get(rewriter.getStringAttr(name), loc);
 }
 
-LaneBuilder::LaneBuilder(
-    RewriterBase &rewriter, linalg::LinalgOp root,
-    const DenseSet<Value> &stored,
-    ArrayRef<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles)
+LaneBuilder::LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
+                         const DenseSet<Value> &stored,
+                         ArrayRef<Allocation> tiles)
     : rewriter(rewriter), root(root), loc(root.getLoc()),
       plan(pcf_gpu::getPlan(root)), tile(plan.getTile().asArrayRef()),
       math(rewriter, loc, &stored) {
@@ -46,12 +45,11 @@ LaneBuilder::LaneBuilder(
     rewriter.createBlock(&subgroups.getInitializer());
     SmallVector<Value> allocs;
     for (auto [index, shared] : llvm::enumerate(tiles)) {
-      auto alloc = AllocOp::create(rewriter, loc, shared.first, ValueRange());
-      if (shared.second)
-        pcf_gpu::setLayout(alloc, shared.second);
+      auto alloc = AllocOp::create(rewriter, loc, shared.type, ValueRange());
+      alloc->setDiscardableAttrs(shared.attributes);
       allocs.push_back(alloc);
       sharedTiles.push_back(subgroups.getBody().insertArgument(
-          index, shared.first,
+          index, shared.type,
           named(Twine(static_cast<char>('a' + index % 26)) + "_tile")));
     }
     YieldOp::create(rewriter, loc, allocs);

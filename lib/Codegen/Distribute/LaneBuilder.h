@@ -6,6 +6,12 @@
 
 namespace mlir::pcf {
 
+/// An allocation of shared memory that a kernel asks for.
+struct Allocation {
+  RefType type;
+  SmallVector<NamedAttribute> attributes;
+};
+
 /// What all strategies share in building the code of one lane: the levels
 /// around it, the part of the root that it works on, and writes of results.
 class LaneBuilder {
@@ -16,8 +22,7 @@ public:
   /// Builds the subgroup and lane levels before `root`, with the `tiles` as
   /// allocations, and loops over the parts of a root larger than its tile.
   LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
-              const DenseSet<Value> &stored,
-              ArrayRef<std::pair<RefType, pcf_gpu::LayoutAttr>> tiles = {});
+              const DenseSet<Value> &stored, ArrayRef<Allocation> tiles = {});
 
   /// Replaces the root.
   void finish();
@@ -77,14 +82,6 @@ private:
   SmallVector<AffineExpr> ends;
   SmallVector<bool> inside;
 };
-
-/// Builds the kernel of a root whose plan has that strategy.
-void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root,
-                      const DenseSet<Value> &stored);
-void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root,
-                      const DenseSet<Value> &stored);
-void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root,
-                        const DenseSet<Value> &stored);
 
 } // namespace mlir::pcf
 

@@ -1,108 +1,81 @@
-#include "Codegen/Distribute/Distribute.h"
-#include "Codegen/Form/Loops.h"
-#include "Codegen/Plan/Problem.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
-#include "Dialect/PCF/Transforms/Utils.h"
+#include "Codegen/Distribute/Tile.h"
 
-#include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/TypeUtilities.h"
+#include "Codegen/Plan/Problem.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// A root with results of rank 0 has nothing to tile, and takes one workgroup.
-static scf::ForallOp wrapInLoop(RewriterBase &rewriter, linalg::LinalgOp root) {
-  auto forall =
-      scf::ForallOp::create(rewriter, root.getLoc(), {rewriter.getIndexAttr(1)},
-                            root.getDpsInits(), std::nullopt);
-  rewriter.replaceAllOpUsesWith(root, forall);
-  rewriter.moveOpBefore(root, forall.getTerminator());
-  rewriter.setInsertionPointToStart(forall.getTerminator().getBody());
-  ArrayRef<OpFoldResult> none;
-  for (auto [result, shared] :
-       llvm::zip_equal(root->getResults(), forall.getRegionOutArgs()))
-    tensor::ParallelInsertSliceOp::create(rewriter, root.getLoc(), result,
-                                          shared, none, none, none);
-  return forall;
-}
-
-/// Has a producer read each input that cannot be tiled.
-static void straightenInputs(RewriterBase &rewriter, linalg::LinalgOp root) {
-  Location loc = root.getLoc();
-  SmallVector<AffineMap> maps = root.getIndexingMapsArray();
-  for (OpOperand *input : root.getDpsInputOperands()) {
-    AffineMap &map = maps[input->getOperandNumber()];
-    if (canTile(map))
-      continue;
-    SmallVector<unsigned> loops;
-    SmallVector<OpFoldResult> sizes;
-    for (auto [loop, range] :
-         llvm::enumerate(root.createLoopRanges(rewriter, loc)))
-      if (map.isFunctionOfDim(loop)) {
-        loops.push_back(loop);
-        sizes.push_back(range.size);
-      }
-    Value empty = tensor::EmptyOp::create(rewriter, loc, sizes,
-                                          getElementTypeOrSelf(input->get()));
-    auto producer = linalg::GenericOp::create(
-        rewriter, loc, empty.getType(), input->get(), empty,
-        ArrayRef{compressUnusedDims(map),
-                 rewriter.getMultiDimIdentityMap(loops.size())},
-        SmallVector<utils::IteratorType>(loops.size(),
-                                         utils::IteratorType::parallel),
-        [&](OpBuilder &builder, Location, ValueRange elements) {
-          linalg::YieldOp::create(builder, loc, elements.front());
-        });
-    map = AffineMap::getMultiDimMapWithTargets(root.getNumLoops(), loops,
-                                               root.getContext());
-    input->set(producer.getResult(0));
-    root->setAttr("indexing_maps", rewriter.getAffineMapArrayAttr(maps));
-  }
-}
-
-FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
-                                       linalg::LinalgOp root) {
-  pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
-  if (!plan.getTile() || plan.getTile().size() != root.getNumLoops() ||
-      !plan.getAccumulator())
-    return root.emitError(
-        "cannot tile a root without a whole plan; run --pcf-plan first");
-
-  OpBuilder::InsertionGuard guard(rewriter);
-  rewriter.setInsertionPoint(root);
-  SmallVector<OpFoldResult> sizes(root.getNumLoops(), rewriter.getIndexAttr(0));
+SmallVector<SmallVector<int64_t>>
+Box::listOutputs(linalg::LinalgOp root) const {
+  SmallVector<SmallVector<int64_t>> outputs;
+  outputs.emplace_back(shape.size(), 0);
   for (unsigned loop : getResultLoops(root))
-    sizes[loop] = rewriter.getIndexAttr(plan.getTile()[loop]);
+    for (SmallVector<int64_t> output : std::exchange(outputs, {}))
+      for (; output[loop] < shape[loop]; ++output[loop])
+        outputs.push_back(output);
+  return outputs;
+}
 
-  scf::ForallOp forall;
-  if (!root.getNumParallelLoops()) {
-    forall = wrapInLoop(rewriter, root);
-  } else {
-    // A named op's maps are sums of loops.
-    if (isa<linalg::GenericOp>(root))
-      straightenInputs(rewriter, root);
-    scf::SCFTilingOptions options;
-    options.setTileSizes(sizes).setLoopType(
-        scf::SCFTilingOptions::LoopType::ForallOp);
-    FailureOr<scf::SCFTilingResult> tiled =
-        scf::tileUsingSCF(rewriter, cast<TilingInterface>(*root), options);
-    if (failed(tiled))
-      return root.emitError("upstream's tiling does not take this op; write it "
-                            "as linalg.generic");
-    rewriter.replaceOp(root, tiled->replacements);
-    forall = cast<scf::ForallOp>(*tiled->loops.front());
-    normalizeLoop(rewriter, forall);
+Allocation SharedTile::allocate(pcf_gpu::PromotionAttr promotion,
+                                const pcf_gpu::Instruction &instruction,
+                                bool isRhs) {
+  Builder builder(promotion.getContext());
+  MLIRContext *context = builder.getContext();
+  Layout layout = promotion.getShared().getValue();
+  int64_t rows = layout.domain[0], depth = layout.domain[1];
+  if (int64_t chunk = instruction.getRun(depth) * instruction.parts;
+      chunk < depth) {
+    AffineExpr row, index, k;
+    bindDims(context, row, index, k);
+    layout.domain = {rows, depth / chunk, chunk};
+    layout.map =
+        AffineMap::get(3, 0, layout.at({row, index * chunk + k}).front());
   }
+  Allocation allocation{
+      RefType::get(layout.domain,
+                   (isRhs ? instruction.rhs : instruction.lhs).type,
+                   SubgroupScopeAttr::get(context)),
+      {{pcf_gpu::PCFGPUDialect::LayoutAttrHelper::getNameStr(),
+        pcf_gpu::LayoutAttr::get(context, layout)}}};
+  if (isRhs && instruction.rhsFragments == 2)
+    allocation.attributes.emplace_back(
+        pcf_gpu::kPairedRowsAttr,
+        builder.getI64IntegerAttr(instruction.getRoundDepth(depth) /
+                                  instruction.parts));
+  return allocation;
+}
 
-  // The tiles cover the results, so an init is an input like any other.
-  rewriter.setInsertionPoint(forall);
-  for (OpOperand &init : forall.getOutputsMutable()) {
-    rewriter.replaceUsesWithIf(
-        forall.getTiedBlockArgument(&init), init.get(), [](OpOperand &use) {
-          return !isa<tensor::ParallelInsertSliceOp>(use.getOwner());
-        });
-    init.set(buildEmptyLike(rewriter, forall.getLoc(), init.get()));
-  }
-  return forall;
+int64_t SharedTile::getDepth() const {
+  return llvm::product_of(cast<RefType>(ref.getType()).getShape().drop_front());
+}
+
+SmallVector<OpFoldResult> SharedTile::locate(LaneBuilder &lane,
+                                             const Layout &layout,
+                                             int64_t piece,
+                                             StringRef use) const {
+  SmallVector<AffineExpr> start = lane.locate(layout, piece);
+  std::string prefix = name + "_" + use.str();
+  return {lane.math.build(start[0], prefix + "_row"),
+          lane.math.build(start[1], prefix + "_k")};
+}
+
+Slice SharedTile::cutIntoChunks(LaneBuilder &lane, Slice slice,
+                                int64_t firstChunk, int64_t chunks) const {
+  AffineExpr k = lane.math.getExpr(slice.offsets[1]);
+  int64_t chunk = cast<RefType>(ref.getType()).getShape().back();
+  slice.offsets[1] = lane.math.build(k.floorDiv(chunk) + firstChunk);
+  slice.offsets.push_back(lane.math.build(k % chunk));
+  slice.sizes.insert(slice.sizes.begin() + 1,
+                     lane.rewriter.getIndexAttr(chunks));
+  slice.strides.push_back(lane.rewriter.getIndexAttr(1));
+  return slice;
+}
+
+Team::Team(const Layout &layout, unsigned depth, int64_t threads)
+    : depth(depth) {
+  SmallVector<int64_t> thread(layout.domain.size(), 0);
+  for (thread[1] = 1; thread[1] < layout.domain[1]; thread[1] *= 2)
+    if (layout.at(thread)[depth])
+      laneBits.push_back(static_cast<int32_t>(thread[1]));
+  waves = threads >> laneBits.size();
 }

@@ -3,7 +3,7 @@
 
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Loops.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -76,7 +76,7 @@ static LogicalResult untileInside(RewriterBase &rewriter, Operation *op) {
 static Slice compose(OpBuilder &builder, const Output &outer, Slice inner) {
   if (!outer.insert)
     return inner;
-  VectorEvaluator math(builder, outer.insert->getLoc());
+  AffineBuilder math(builder, outer.insert->getLoc());
   Slice whole = Slice::of(outer.insert);
   ArrayRef<int64_t> shape = cast<ShapedType>(outer.piece.getType()).getShape();
   size_t next = 0;

@@ -1,7 +1,7 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Loops.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -152,15 +152,9 @@ static bool testsForEmpty(Value condition, ValueRange sizes) {
           isZeroInteger(compare.getRhs()));
 }
 
-static Value skipCasts(Value value) {
-  while (auto cast = value.getDefiningOp<tensor::CastOp>())
-    value = cast.getSource();
-  return value;
-}
-
 /// What the body that makes each element of `tensor` yields, or null.
 static OpFoldResult getFiller(Value tensor) {
-  Operation *op = skipCasts(tensor).getDefiningOp();
+  Operation *op = stripCasts(tensor).getDefiningOp();
   if (!isa_and_present<tensor::GenerateOp, linalg::MapOp>(op))
     return {};
   return getAsOpFoldResult(
@@ -169,7 +163,7 @@ static OpFoldResult getFiller(Value tensor) {
 
 /// The source of a pad and its filler. Bufferization fills, and then inserts.
 static std::pair<Value, OpFoldResult> matchPad(Value tensor) {
-  tensor = skipCasts(tensor);
+  tensor = stripCasts(tensor);
   if (auto insert = tensor.getDefiningOp<tensor::InsertSliceOp>())
     return {insert.getSource(), getFiller(insert.getDest())};
   if (auto pad = tensor.getDefiningOp<tensor::PadOp>())
@@ -185,7 +179,7 @@ static bool guardsPad(scf::IfOp branch) {
   auto [source, filler] = matchPad(branch.elseYield().getOperand(0));
   if (!filler || filler != getFiller(branch.thenYield().getOperand(0)))
     return false;
-  auto slice = skipCasts(source).getDefiningOp<tensor::ExtractSliceOp>();
+  auto slice = stripCasts(source).getDefiningOp<tensor::ExtractSliceOp>();
   return slice && testsForEmpty(branch.getCondition(), slice.getSizes());
 }
 

@@ -2,9 +2,9 @@
 // carries, and makes the iterations look as if they depended on each other.
 
 #include "Codegen/Form/Form.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -4,8 +4,8 @@
 
 #include "Analysis/Contraction.h"
 #include "Codegen/Form/Form.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

@@ -2,9 +2,9 @@
 // Tiling leaves many whose sizes are merely the same values.
 
 #include "Codegen/Form/Form.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -14,12 +14,6 @@
 
 using namespace mlir;
 using namespace mlir::pcf;
-
-static Value stripCasts(Value tensor) {
-  while (auto cast = tensor.getDefiningOp<tensor::CastOp>())
-    tensor = cast.getSource();
-  return tensor;
-}
 
 static bool isAllOf(const Slice &slice, Value tensor) {
   IndexProver prover(tensor.getContext());

@@ -1,7 +1,7 @@
 #include "Codegen/Form/Form.h"
 
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"

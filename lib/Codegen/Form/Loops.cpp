@@ -1,6 +1,7 @@
 #include "Codegen/Form/Loops.h"
 
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -13,7 +14,7 @@ using namespace mlir::pcf;
 /// function for this builds invalid IR when only some bounds are dynamic.
 static SmallVector<OpFoldResult> rescaleIds(RewriterBase &rewriter,
                                             LoopLikeOpInterface loop) {
-  VectorEvaluator math(rewriter, loop.getLoc());
+  AffineBuilder math(rewriter, loop.getLoc());
   SmallVector<OpFoldResult> counts;
   for (auto [lower, upper, step, id] :
        llvm::zip_equal(*loop.getLoopLowerBounds(), *loop.getLoopUpperBounds(),
@@ -54,8 +55,7 @@ void pcf::normalizeLoop(RewriterBase &rewriter, scf::ForOp loop) {
 }
 
 bool TiledLoop::Output::isOwnPart(Value value) const {
-  while (auto cast = value.getDefiningOp<tensor::CastOp>())
-    value = cast.getSource();
+  value = stripCasts(value);
   if (!insert)
     return value == carried;
   auto slice = value.getDefiningOp<tensor::ExtractSliceOp>();

@@ -3,7 +3,7 @@
 #ifndef PCF_CODEGEN_FORM_LOOPS_H
 #define PCF_CODEGEN_FORM_LOOPS_H
 
-#include "Dialect/PCF/Transforms/IndexProver.h"
+#include "Support/IndexProver.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

@@ -6,9 +6,9 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Plan/PlanFields.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

@@ -4,10 +4,10 @@
 #include "Analysis/InPlace.h"
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
+#include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -145,7 +145,7 @@ void JoinSplitter::write(Value tensor, Value view) {
   }
   auto concat = cast<tensor::ConcatOp>(op);
   SmallVector<OpFoldResult> offsets(concat.getRank(), rewriter.getIndexAttr(0));
-  VectorEvaluator math(rewriter, loc);
+  AffineBuilder math(rewriter, loc);
   for (Value part : concat.getInputs()) {
     SmallVector<OpFoldResult> sizes = buildSizes(rewriter, loc, part);
     writePart(part, view, Slice::dense(op->getContext(), offsets, sizes));

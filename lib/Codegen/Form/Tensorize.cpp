@@ -6,8 +6,8 @@
 #include "Analysis/Functions.h"
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
+#include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/ViewLikeInterfaceUtils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

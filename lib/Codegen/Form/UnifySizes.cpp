@@ -1,6 +1,6 @@
 #include "Analysis/Functions.h"
 #include "Codegen/Form/Form.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

@@ -4,9 +4,9 @@
 
 #include "Codegen/Form/Loops.h"
 #include "Codegen/Plan/PlanFields.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

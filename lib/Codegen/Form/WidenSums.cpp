@@ -1,9 +1,9 @@
 #include "Analysis/Contraction.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Form/Form.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -49,7 +49,8 @@ LogicalResult pcf::checkGiven(const Problem &problem) {
                                "numbers, but are ["
                             << given.waves.asArrayRef() << "]";
   for (auto [name, number] :
-       {std::pair("run", given.run), std::pair("split", given.split)})
+       {std::pair("run", given.run), std::pair("band", given.band),
+        std::pair("split", given.split)})
     if (number && !isSize(*number))
       return root.emitError() << "the plan's " << name << " is " << *number
                               << ", but must be from 1 to " << kMaxTileSize;
@@ -92,14 +93,21 @@ LogicalResult pcf::checkKept(const Problem &problem, const PlanFields &plan) {
         "the plan's layouts do not follow from its other fields on this "
         "target; leave out 'promotions' and 'accumulator'");
   if ((given.threads && !plan.threads) || (given.run && !plan.run) ||
-      (given.instruction && !plan.instruction) ||
+      ((given.instruction || given.band) && !plan.instruction) ||
       given.stages.value_or(1) > plan.stages)
     return root.emitError()
            << "the plan has a field that is not for "
            << stringifyStrategy(plan.strategy.value_or(Strategy::Parallel))
-           << ": only matrix has an instruction and several stages, only "
+           << ": only matrix has an instruction, a band and several stages, "
+              "only "
               "reduce has threads, and matrix has no run";
 
+  // In a whole plan they are the planner's own, and follow any edit.
+  if (!given.isWhole() && ((given.copies && given.copies != plan.copies) ||
+                           (given.schedule && given.schedule != plan.schedule)))
+    return root.emitError(
+        "the plan's copies or schedule do not follow from its other fields on "
+        "this target; leave them out, and give 'stages'");
   SmallVector<int64_t> promoted;
   if (plan.promotions)
     for (auto promotion : plan.promotions.getAsRange<pcf_gpu::PromotionAttr>())

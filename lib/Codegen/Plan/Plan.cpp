@@ -4,7 +4,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
-#include "Analysis/Roofline.h"
+#include "Codegen/Plan/Roofline.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -183,7 +183,7 @@ static PlanFields collectGiven(linalg::LinalgOp root, size_t position,
                       .split = options.split});
   }
   // A caller who has tiled has chosen the grid.
-  if (given.isWhole() || root->hasAttr(kJoinsAttr) ||
+  if (given.isWhole() || root->hasAttr(pcf_gpu::kJoinsAttr) ||
       isa<scf::ForallOp>(root->getParentOp()))
     given.fillFrom({.split = 1});
   return given;

@@ -8,6 +8,9 @@
 
 namespace mlir::pcf {
 
+/// The rows of tiles that neighbouring workgroups of a matrix kernel share.
+constexpr int64_t kUsualBand = 4;
+
 /// The best plan of one strategy, but for the split and the grid.
 struct Candidate {
   PlanFields plan;

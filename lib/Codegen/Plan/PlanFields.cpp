@@ -9,13 +9,15 @@ PlanFields PlanFields::of(PlanAttr plan) {
           plan.getWaves(),       plan.getThreads(),     plan.getRun(),
           plan.getInstruction(), plan.getStages(),      plan.getSplit(),
           plan.getWorkgroups(),  plan.getPromote(),     plan.getStreamed(),
-          plan.getPromotions(),  plan.getAccumulator(), plan.getReason()};
+          plan.getPromotions(),  plan.getAccumulator(), plan.getReason(),
+          plan.getCopies(),      plan.getSchedule(),    plan.getBand()};
 }
 
 PlanAttr PlanFields::toAttr(MLIRContext *context) const {
   return PlanAttr::get(context, strategy, tile, hint, waves, threads, run,
                        instruction, stages, split, workgroups, promote,
-                       streamed, promotions, accumulator, reason);
+                       streamed, promotions, accumulator, reason, copies,
+                       schedule, band);
 }
 
 void PlanFields::fillFrom(const PlanFields &other) {

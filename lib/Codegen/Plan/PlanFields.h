@@ -17,6 +17,9 @@ struct PlanFields {
   ArrayAttr promotions;
   pcf_gpu::LayoutAttr accumulator;
   StringAttr reason;
+  std::optional<pcf_gpu::Copies> copies;
+  std::optional<pcf_gpu::Schedule> schedule;
+  std::optional<int64_t> band;
 
   static PlanFields of(pcf_gpu::PlanAttr plan);
   pcf_gpu::PlanAttr toAttr(MLIRContext *context) const;

@@ -8,10 +8,12 @@
 
 namespace mlir::pcf {
 
-/// Barriers part all reads of a buffer from its refill. Where waves take turns,
-/// large tiles ping-pong.
-SmallVector<Value> buildLockstep(StepBuilder &builder,
-                                 const Resources &resources);
+SmallVector<Value> buildLockstep(StepBuilder &builder);
+
+/// Whether there are two waves for each processor, and a step is a 2x2 grid of
+/// blocks.
+bool canPingPong(const KLoop &plain, const Resources &resources);
+SmallVector<Value> buildPingPong(StepBuilder &builder);
 
 /// For waves that overlap their own work. Asynchronous copies run ahead through
 /// a ring of buffers, and each round of a step reads the fragments of the next

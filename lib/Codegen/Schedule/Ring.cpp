@@ -87,6 +87,8 @@ void Ring::buildStep(AffineExpr k, bool fetches, SmallVector<Value> &carried) {
         rewriter.moveOpBefore(op, rewriter.getInsertionBlock(),
                               rewriter.getInsertionPoint());
     waiting = waiting.drop_front(count);
+    if (count && waiting.empty())
+      builder.commit();
   };
   for (auto [index, round] : llvm::enumerate(rounds)) {
     for (auto [op, fragment] : llvm::zip_equal(round.reads, fragments))

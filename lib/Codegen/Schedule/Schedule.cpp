@@ -1,31 +1,92 @@
 #include "Codegen/Schedule/Schedule.h"
 
-#include "Codegen/Distribute/Distribute.h"
 #include "Codegen/Schedule/Orders.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
+using pcf_gpu::Schedule;
+
+/// Whether each write takes a read as it is.
+static bool isUntouched(const TileCopy &copy) {
+  return llvm::all_of(copy.stores, [](Operation *op) {
+    auto write = dyn_cast<WriteSliceOp>(op);
+    if (!write)
+      return isa<vector::ShapeCastOp>(op);
+    Value value = write.getValue();
+    if (auto cast = value.getDefiningOp<vector::ShapeCastOp>())
+      value = cast.getSource();
+    return value.getDefiningOp<vector::TransferReadOp>() &&
+           write.getSizes().empty();
+  });
+}
+
+/// A kernel's author may give only a number of stages, and leave the rest to
+/// us.
+static Pipelining chooseForAuthor(const KLoop &plain, int64_t stages,
+                                  const Resources &resources) {
+  int64_t buffers = llvm::all_of(plain.copies, isUntouched)
+                        ? std::min(stages, resources.getMaxStages()) - 1
+                        : 1;
+  if (buffers > 1 && resources.offers(Schedule::Ring))
+    return {Schedule::Ring, buffers};
+  bool pingPongs =
+      resources.offers(Schedule::PingPong) && canPingPong(plain, resources);
+  return {pingPongs ? Schedule::PingPong : Schedule::Lockstep, buffers};
+}
+
+/// Why the loop cannot be built as it says, if it cannot. Its text may have
+/// been edited.
+static const char *findFault(const KLoop &plain, Pipelining asked,
+                             const Resources &resources) {
+  if (asked.buffers > 1 &&
+      (!resources.asyncCopies || !llvm::all_of(plain.copies, isUntouched)))
+    return "asynchronous copies need a target that has them, and reads that "
+           "are written as they are";
+  if (asked.schedule == Schedule::Ring ? asked.buffers < 2 : asked.buffers > 2)
+    return "a ring needs asynchronous copies, and only a ring can have more "
+           "than 3 stages";
+  if (asked.schedule == Schedule::PingPong && !canPingPong(plain, resources))
+    return "ping-pong needs two waves for each processor, and a 2x2 grid of "
+           "blocks";
+  return nullptr;
+}
 
 LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
                                 const Target &target) {
-  auto stages = loop->getAttrOfType<IntegerAttr>(kStagesAttr);
-  if (!stages || stages.getValue().slt(2))
+  int64_t stages = pcf_gpu::getNumber(loop, pcf_gpu::kStagesAttr).value_or(1);
+  auto named =
+      loop->getAttrOfType<pcf_gpu::ScheduleAttr>(pcf_gpu::kScheduleAttr);
+  if (stages < 2 || (named && named.getValue() == Schedule::Plain))
     return failure();
-  std::optional<PlainLoop> plain = PlainLoop::match(loop);
+  auto refuse = [&](const char *reason) {
+    emitWarning(loop.getLoc()) << "this loop stays as written: " << reason;
+    return failure();
+  };
+  std::optional<KLoop> plain = KLoop::read(loop);
   if (!plain)
-    return rewriter.notifyMatchFailure(
-        loop, "the loop is not plain, or lacks a barrier");
+    return refuse("a step must fill its tiles, pass a barrier, only read and "
+                  "multiply, and pass another");
 
   Resources resources = target.getResources();
-  bool isDirect = stages.getValue().sge(3) && resources.hasAsyncCopies() &&
-                  llvm::all_of(plain->copies, std::mem_fn(&TileCopy::isDirect));
-  int64_t buffers =
-      isDirect ? stages.getValue().getLimitedValue(resources.maxStages) - 1 : 1;
+  auto fills = loop.getOps<pcf_gpu::StageOp>();
+  bool isAsync =
+      !fills.empty() && llvm::all_of(fills, [](pcf_gpu::StageOp fill) {
+        return fill.getAsync();
+      });
+  Pipelining pipelining =
+      named ? Pipelining{named.getValue(), isAsync ? stages - 1 : 1}
+            : chooseForAuthor(*plain, stages, resources);
+  if (const char *fault = findFault(*plain, pipelining, resources))
+    return refuse(fault);
+
   OpBuilder::InsertionGuard guard(rewriter);
   rewriter.setInsertionPoint(loop);
-  StepBuilder builder(rewriter, *plain, resources.lanes, buffers);
-  rewriter.replaceOp(loop, isDirect && !resources.takesTurns
-                               ? buildRing(builder)
-                               : buildLockstep(builder, resources));
+  StepBuilder builder(rewriter, *plain, resources.lanes, pipelining);
+  auto build = pipelining.schedule == Schedule::Ring       ? buildRing
+               : pipelining.schedule == Schedule::PingPong ? buildPingPong
+                                                           : buildLockstep;
+  rewriter.replaceOp(loop, build(builder));
   return success();
 }

@@ -7,8 +7,9 @@
 
 namespace mlir::pcf {
 
-/// Overlaps the steps of a K loop, as many as its `pcf_gpu.stages` says. Fails,
-/// and changes nothing, unless the loop is plain and its barriers suffice.
+/// Overlaps the steps of a K loop, as its `pcf_gpu.stages` and
+/// `pcf_gpu.schedule` say. If the loop does not have the form for that, warns
+/// and changes nothing.
 LogicalResult scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
                            const Target &target);
 

@@ -1,6 +1,6 @@
 #include "Codegen/Schedule/StepBuilder.h"
 
-#include "Dialect/PCF/Transforms/IndexProver.h"
+#include "Support/IndexProver.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -14,12 +14,13 @@ static ShapedTypeT addOuterDim(ShapedTypeT type, int64_t size) {
   return cast<ShapedTypeT>(cast<ShapedType>(type).clone(shape));
 }
 
-StepBuilder::StepBuilder(RewriterBase &rewriter, PlainLoop &plain,
-                         int64_t lanes, int64_t buffers)
+StepBuilder::StepBuilder(RewriterBase &rewriter, KLoop &plain, int64_t lanes,
+                         Pipelining pipelining)
     : rewriter(rewriter), plain(plain), loc(plain.loop->getLoc()),
       math(rewriter, loc), end(math.getExpr(plain.loop.getUpperBound())),
       last(buildAtLeastZero((end.ceilDiv(plain.step) - 1) * plain.step)),
-      buffers(buffers), isDirect(buffers > 1), lanes(lanes) {
+      buffers(pipelining.buffers), isDirect(buffers > 1), lanes(lanes),
+      waitsForSteps(pipelining.schedule == pcf_gpu::Schedule::Ring) {
   if (!isDirect)
     return;
   for (const TileCopy &copy : plain.copies) {
@@ -128,6 +129,7 @@ void StepBuilder::fillFirst(int64_t steps) {
         plain.copies, [&](const TileCopy &copy) { return load(copy, fetch); });
     for (auto [copy, values] : llvm::zip_equal(plain.copies, loaded))
       store(copy, values, rewriter.getIndexAttr(step));
+    commit();
   }
   waitAndMeet((steps - 1) * countWritesPerStep());
 }
@@ -135,6 +137,21 @@ void StepBuilder::fillFirst(int64_t steps) {
 int64_t StepBuilder::countWritesPerStep() const {
   return llvm::sum_of(
       llvm::map_range(plain.copies, std::mem_fn(&TileCopy::countWrites)));
+}
+
+void StepBuilder::commit() {
+  if (waitsForSteps)
+    pcf_gpu::CommitOp::create(rewriter, loc);
+}
+
+void StepBuilder::wait(std::optional<int64_t> inFlight) {
+  IntegerAttr copies, groups;
+  if (inFlight && isDirect)
+    copies = rewriter.getI32IntegerAttr(static_cast<int32_t>(*inFlight));
+  if (inFlight && waitsForSteps)
+    groups = rewriter.getI32IntegerAttr(static_cast<int32_t>(
+        *inFlight / std::max<int64_t>(countWritesPerStep(), 1)));
+  pcf_gpu::WaitOp::create(rewriter, loc, copies, groups);
 }
 
 Fetch StepBuilder::fetchOrRepeat(AffineExpr k) {
@@ -172,10 +189,7 @@ Value StepBuilder::read(ReadSliceOp op, OpFoldResult buffer) {
 }
 
 void StepBuilder::waitAndMeet(std::optional<int64_t> inFlight) {
-  IntegerAttr copies;
-  if (inFlight && isDirect)
-    copies = rewriter.getI32IntegerAttr(static_cast<int32_t>(*inFlight));
-  pcf_gpu::WaitOp::create(rewriter, loc, copies);
+  wait(inFlight);
   pcf_gpu::RendezvousOp::create(rewriter, loc);
 }
 
@@ -188,7 +202,7 @@ SmallVector<Value> StepBuilder::getYielded(const IRMapping &mapping) const {
 SmallVector<Value> StepBuilder::finish(ValueRange carried,
                                        function_ref<void()> beforeBarrier) {
   if (isDirect)
-    pcf_gpu::WaitOp::create(rewriter, loc, rewriter.getI32IntegerAttr(0));
+    wait(0);
   if (beforeBarrier)
     beforeBarrier();
   BarrierOp::create(rewriter, loc,

@@ -1,8 +1,8 @@
 #ifndef PCF_CODEGEN_SCHEDULE_STEPBUILDER_H
 #define PCF_CODEGEN_SCHEDULE_STEPBUILDER_H
 
-#include "Codegen/Schedule/PlainLoop.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Codegen/Schedule/KLoop.h"
+#include "Support/AffineBuilder.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -18,9 +18,8 @@ struct Fetch {
 /// Clones the parts of a plain loop's body, for any step and in any order.
 class StepBuilder {
 public:
-  /// With several `buffers` for each tile, fills them asynchronously.
-  StepBuilder(RewriterBase &rewriter, PlainLoop &plain, int64_t lanes,
-              int64_t buffers);
+  StepBuilder(RewriterBase &rewriter, KLoop &plain, int64_t lanes,
+              Pipelining pipelining);
 
   /// Starts a copy. What it has loaded is in the mapping.
   IRMapping load(const TileCopy &copy, Fetch fetch);
@@ -34,6 +33,8 @@ public:
   /// Fills the first buffers with the first steps, and waits for the first.
   void fillFirst(int64_t steps);
   int64_t countWritesPerStep() const;
+  /// Ends the copies of one step.
+  void commit();
   /// The step at `k`, or else the last.
   Fetch fetchOrRepeat(AffineExpr k);
   Value buildAtLeastZero(AffineExpr index);
@@ -54,9 +55,9 @@ public:
                             function_ref<void()> beforeBarrier = {});
 
   RewriterBase &rewriter;
-  PlainLoop &plain;
+  KLoop &plain;
   Location loc;
-  VectorEvaluator math;
+  AffineBuilder math;
   /// The end of K, and where its last step starts.
   AffineExpr end;
   Value last;
@@ -64,10 +65,13 @@ public:
   bool isDirect;
 
 private:
+  void wait(std::optional<int64_t> inFlight);
   bool isWithinStep(Value index, int64_t length) const;
   Slice inBuffer(Slice slice, OpFoldResult buffer) const;
 
   int64_t lanes;
+  /// Whether every wait is for whole steps, so that each can be a group.
+  bool waitsForSteps;
 };
 
 } // namespace mlir::pcf

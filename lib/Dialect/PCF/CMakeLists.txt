@@ -22,13 +22,11 @@ pcf_library(PCFTransforms
   Transforms/FuseInitProducers.cpp
   Transforms/FuseReshapes.cpp
   Transforms/FuseViews.cpp
-  Transforms/IndexProver.cpp
   Transforms/LowerRefs.cpp
   Transforms/LowerStructure.cpp
   Transforms/Passes.cpp
-  Transforms/TensorSizes.cpp
   Transforms/Tidy.cpp
   Transforms/TransformOps.cpp
   Transforms/Utils.cpp
   Transforms/VectorEvaluator.cpp
-  LINK PCFDialect)
+  LINK PCFSupport)

@@ -1,3 +1,4 @@
 pcf_library(PCFGPUDialect
+  Kernel.cpp
   PCFGPU.cpp
   LINK PCFDialect PCFLayout)

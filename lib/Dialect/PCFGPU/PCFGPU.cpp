@@ -49,6 +49,16 @@ void pcf_gpu::setPlan(Operation *op, PlanAttr plan) {
   op->setDiscardableAttr(PCFGPUDialect::PlanAttrHelper::getNameStr(), plan);
 }
 
+std::optional<int64_t> pcf_gpu::getNumber(Operation *op, StringRef name) {
+  auto number = op->getAttrOfType<IntegerAttr>(name);
+  return number ? number.getValue().trySExtValue() : std::nullopt;
+}
+
+void pcf_gpu::setNumber(Operation *op, StringRef name, int64_t number) {
+  op->setDiscardableAttr(name,
+                         Builder(op->getContext()).getI64IntegerAttr(number));
+}
+
 LayoutAttr pcf_gpu::getLayout(Operation *op) {
   return op->getAttrOfType<LayoutAttr>(
       PCFGPUDialect::LayoutAttrHelper::getNameStr());
@@ -141,6 +151,24 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
       !(getPlan(op) && isa<linalg::LinalgOp>(op)))
     return op->emitError(
         "'pcf_gpu.plan' must be a #pcf_gpu.plan on a linalg op");
+  StringRef name = attribute.getName();
+  auto expect = [&](bool isValid, const char *what) -> LogicalResult {
+    if (isValid)
+      return success();
+    return op->emitError() << "'" << name << "' must be " << what;
+  };
+  constexpr int64_t kMaxNumber = 1 << 20;
+  if (int64_t number = getNumber(op, name).value_or(0);
+      llvm::is_contained<StringRef>({kPartOfAttr, kJoinsAttr, kPrecisionAttr,
+                                     kPairedRowsAttr, kBandAttr, kStagesAttr},
+                                    name))
+    return expect(number >= 1 && number <= kMaxNumber,
+                  "an integer from 1 to 2^20");
+  if (name == kRecomputedAttr || name == kUnroundedAttr)
+    return expect(isa<UnitAttr>(attribute.getValue()), "without a value");
+  if (name == kScheduleAttr)
+    return expect(isa<ScheduleAttr>(attribute.getValue()),
+                  "a #pcf_gpu.schedule");
   if (attribute.getName() != getLayoutAttrHelper().getName())
     return success();
   LayoutAttr given = getLayout(op);
@@ -164,6 +192,17 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
 //===----------------------------------------------------------------------===//
 // Ops
 //===----------------------------------------------------------------------===//
+
+LogicalResult StageOp::verifyRegions() {
+  for (Operation &op : *getBody())
+    if (auto write = dyn_cast<pcf::WriteSliceOp>(op);
+        write ? write.getRef() != getTile()
+              : !isMemoryEffectFree(&op) &&
+                    !hasSingleEffect<MemoryEffects::Read>(&op))
+      return op.emitOpError(
+          "may not be in a pcf_gpu.stage, which only writes its own tile");
+  return success();
+}
 
 LogicalResult MmaOp::verify() {
   Instruction instruction = getInstruction().describe();

@@ -4,6 +4,9 @@ using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::amd;
 
+/// A buffer instruction has 31 bits for the lanes' offsets and a step's.
+constexpr AsyncCopies kBufferCopies{.maxBuffers = 2, .maxSpanBytes = 1 << 30};
+
 static BankModel inRuns(int64_t banks, int64_t length) {
   return BankModel::inRuns(banks, kLanes, length);
 }
@@ -52,9 +55,10 @@ public:
             .staticSharedBytes = sharedBytes,
             .sharedGranule = isGfx950 ? 1280 : 512,
             .registerGranule = 8,
-            .maxStages = isGfx950 ? 3 : 2,
+            .asyncCopies =
+                isGfx950 ? std::optional(kBufferCopies) : std::nullopt,
             .reads = {.canTranspose = isGfx950},
-            .takesTurns = true,
+            .schedules = {pcf_gpu::Schedule::PingPong},
             .allocatesRegisters = true};
   }
   /// Published figures and guesses; none was measured.

@@ -51,7 +51,8 @@ static bool convertSynchronization(OpBuilder &builder, Operation *op) {
     LLVM::FenceOp::create(builder, loc, LLVM::AtomicOrdering::acquire,
                           "wavefront");
   } else {
-    return false;
+    // Waits count single copies, so groups need no instruction.
+    return isa<pcf_gpu::CommitOp>(op);
   }
   return true;
 }

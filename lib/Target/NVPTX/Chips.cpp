@@ -22,9 +22,9 @@ public:
             .staticSharedBytes = kStaticSharedBytes,
             .sharedGranule = 1024,
             .registerGranule = 8,
-            .maxStages = 9,
+            .asyncCopies = AsyncCopies{.maxBuffers = 8},
             .reads = {.canTranspose = true, .canSpread = true},
-            .takesTurns = false,
+            .schedules = {pcf_gpu::Schedule::Ring},
             .allocatesRegisters = false};
   }
   /// Fitted to timings of f16 plans, so each also stands for what the model

@@ -69,7 +69,7 @@ private:
     else
       // A barrier completes all but the copies, whose waits are in place by
       // now. The driver schedules as it sees fit.
-      return isa<pcf_gpu::WaitOp, pcf_gpu::PriorityOp,
+      return isa<pcf_gpu::CommitOp, pcf_gpu::WaitOp, pcf_gpu::PriorityOp,
                  pcf_gpu::ScheduleBoundaryOp>(op);
     return true;
   }

@@ -7,7 +7,6 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <map>
-#include <numeric>
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -130,42 +129,32 @@ LLVM::GlobalOp NvptxMemoryConverter::addSharedMemory(int64_t bytes) {
   return global;
 }
 
-/// A wait counts groups of copies. This is the largest size of a group with
-/// which none spans a wait or a branch, and no wait needs a part of one.
-static int64_t findGroupSize(gpu::GPUFuncOp kernel) {
-  int64_t size = 0;
-  kernel.walk([&](Block *block) {
-    int64_t copies = 0;
-    for (Operation &op : *block) {
-      copies += isa<pcf_gpu::LoadToSharedOp>(op);
-      if (auto wait = dyn_cast<pcf_gpu::WaitOp>(op))
-        size = std::gcd<int64_t>(size, wait.getCopies().value_or(0));
-      if (isa<pcf_gpu::WaitOp>(op) || op.getNumRegions() ||
-          &op == &block->back())
-        size = std::gcd(size, copies);
-    }
-  });
-  return std::max<int64_t>(size, 1);
-}
-
-static void groupCopies(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
-  int64_t size = findGroupSize(kernel), copies = 0;
+/// A wait counts groups of copies. Unless the kernel makes them, each copy is
+/// one.
+static void convertGroups(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
+  bool hasGroups =
+      kernel.walk([](pcf_gpu::CommitOp) { return WalkResult::interrupt(); })
+          .wasInterrupted();
   kernel.walk([&](Operation *op) {
     rewriter.setInsertionPointAfter(op);
-    if (isa<pcf_gpu::LoadToSharedOp>(op)) {
-      if (++copies % size == 0)
-        NVVM::CpAsyncCommitGroupOp::create(rewriter, op->getLoc());
-    } else if (auto wait = dyn_cast<pcf_gpu::WaitOp>(op);
-               wait && wait.getCopies()) {
-      NVVM::CpAsyncWaitGroupOp::create(rewriter, op->getLoc(),
-                                       *wait.getCopies() / size);
-    }
+    if (hasGroups ? isa<pcf_gpu::CommitOp>(op)
+                  : isa<pcf_gpu::LoadToSharedOp>(op))
+      NVVM::CpAsyncCommitGroupOp::create(rewriter, op->getLoc());
+    auto wait = dyn_cast<pcf_gpu::WaitOp>(op);
+    if (!wait || !wait.getCopies())
+      return;
+    // Without a count of groups, the newest copies may be in none.
+    if (hasGroups && !wait.getGroups())
+      NVVM::CpAsyncCommitGroupOp::create(rewriter, op->getLoc());
+    NVVM::CpAsyncWaitGroupOp::create(rewriter, op->getLoc(),
+                                     hasGroups ? wait.getGroups().value_or(0)
+                                               : *wait.getCopies());
   });
 }
 
 LogicalResult nvptx::convertMemory(RewriterBase &rewriter,
                                    gpu::GPUFuncOp kernel,
                                    SymbolTable &symbols) {
-  groupCopies(rewriter, kernel);
+  convertGroups(rewriter, kernel);
   return NvptxMemoryConverter(rewriter, kernel, symbols).run();
 }

@@ -76,7 +76,8 @@ pcf_gpu::Instruction MmaAttr::describe() const {
           .result = {{kLanes, 2},
                      AffineMap::get(2, 0, {inQuad * 2 + element, quad},
                                     getContext())},
-          .run = row.depth / 8,
+          .maxRun = row.depth / 8,
+          .maxRoundDepth = row.depth,
           .rhsFragments = 2};
 }
 
@@ -137,7 +138,8 @@ pcf_gpu::Instruction FmaAttr::describe() const {
       .parts = 1,
       .result = {{kLanes, 1},
                  AffineMap::get(2, 0, {lane % 8, lane.floorDiv(8)}, context)},
-      .run = depth,
+      .maxRun = depth,
+      .maxRoundDepth = depth,
       .usesMatrixUnit = false};
 }
 

@@ -1,4 +1,5 @@
-// The pcf_gpu dialect: matrix instructions, scheduling, plans and layouts.
+// The pcf_gpu dialect: kernels, matrix instructions, scheduling, plans and
+// layouts.
 
 #ifndef PCF_DIALECT_PCFGPU_PCFGPU_H
 #define PCF_DIALECT_PCFGPU_PCFGPU_H
@@ -26,9 +27,10 @@ struct Instruction {
   int64_t depth, parts;
   /// (lane, element) -> (r, c), for one fragment of each operand.
   pcf::Layout result;
-  /// If set, the parts of a row should take turns in runs of this length, and
-  /// each instruction's depth be read by itself. That is a matter of speed.
-  int64_t run = 0;
+  /// A K step is best read in rounds of at most `maxRoundDepth`, with the parts
+  /// of a row alternating in runs of at most `maxRun`. Any other order is right
+  /// too.
+  int64_t maxRun = INT64_MAX, maxRoundDepth = INT64_MAX;
   /// How many fragments of `rhs` it takes at once, one after the other. `acc`
   /// has as many.
   int64_t rhsFragments = 1;
@@ -37,6 +39,10 @@ struct Instruction {
 
   int64_t getLanes() const { return result.domain.front(); }
   int64_t getOperandElements() const { return depth / parts; }
+  int64_t getRun(int64_t step) const { return std::min(maxRun, step / parts); }
+  int64_t getRoundDepth(int64_t step) const {
+    return std::min(maxRoundDepth, step);
+  }
   int64_t countFlops() const {
     return 2 * lhs.rows * rhs.rows * rhsFragments * depth;
   }
@@ -57,6 +63,36 @@ struct Instruction {
 #include "pcf/Dialect/PCFGPU/PCFGPUOps.h.inc"
 
 namespace mlir::pcf_gpu {
+
+// The names of the attributes that the dialect's description lists.
+constexpr llvm::StringLiteral kPartOfAttr =
+    PCFGPUDialect::PartOfAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kJoinsAttr =
+    PCFGPUDialect::JoinsAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kRecomputedAttr =
+    PCFGPUDialect::RecomputedAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kPrecisionAttr =
+    PCFGPUDialect::PrecisionAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kUnroundedAttr =
+    PCFGPUDialect::UnroundedAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kPairedRowsAttr =
+    PCFGPUDialect::PairedRowsAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kBandAttr =
+    PCFGPUDialect::BandAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kStagesAttr =
+    PCFGPUDialect::StagesAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kScheduleAttr =
+    PCFGPUDialect::ScheduleAttrHelper::getNameStr();
+
+/// The value of such an attribute of `op` that is an integer.
+std::optional<int64_t> getNumber(Operation *op, StringRef name);
+void setNumber(Operation *op, StringRef name, int64_t number);
+
+/// Replaces `kernel` with its body.
+void inlineKernel(RewriterBase &rewriter, KernelOp kernel);
+
+/// Lets upstream's one-shot bufferization handle kernels.
+void registerBufferizationModels(DialectRegistry &registry);
 
 /// The `pcf_gpu.plan` of `op`, or null.
 PlanAttr getPlan(Operation *op);

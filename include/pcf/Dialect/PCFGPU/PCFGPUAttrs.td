@@ -10,14 +10,33 @@ def PCFGPU_Dialect : Dialect {
   let cppNamespace = "::mlir::pcf_gpu";
   let summary = "What only a GPU has, for any vendor";
   let description = [{
-    Matrix instructions, asynchronous copies, scheduling, plans and layouts.
+    Kernels, matrix instructions, asynchronous copies, scheduling, plans and
+    layouts. These attributes carry a stage's decisions to the later ones:
 
-    `pcf_gpu.plan` on a linalg op makes it the root of a kernel, and
-    `pcf_gpu.layout` on a `pcf.alloc` says where its elements lie.
+    | `pcf_gpu.` | On | Says |
+    | --- | --- | --- |
+    | `plan` | a linalg op | That it is the root of a kernel, and how to build that |
+    | `part_of`, `joins` | a root | That it computes one of so many parts of a split reduction, or joins them |
+    | `recomputed` | a linalg op | That an earlier kernel computes it too |
+    | `precision` | an arith or math op | How many bits of its result must be right |
+    | `unrounded` | an arith or math op | That its 16-bit result may stay in f32 |
+    | `layout` | a `pcf.alloc` | Where its elements lie |
+    | `paired_rows` | a `pcf.alloc` | That it is read in rows of so many elements, of which an instruction takes two with their words interleaved |
+    | `band` | a `pcf.loop` over workgroups | That neighbours share operands, and should walk bands of so many rows of tiles |
+    | `stages`, `schedule` | a K loop | How many of its steps are under way at once, and in which order |
   }];
   let dependentDialects = ["::mlir::pcf::PCFDialect"];
   let discardableAttrs = (ins "::mlir::pcf_gpu::PlanAttr":$plan,
-                              "::mlir::pcf_gpu::LayoutAttr":$layout);
+                              "::mlir::IntegerAttr":$part_of,
+                              "::mlir::IntegerAttr":$joins,
+                              "::mlir::UnitAttr":$recomputed,
+                              "::mlir::IntegerAttr":$precision,
+                              "::mlir::UnitAttr":$unrounded,
+                              "::mlir::pcf_gpu::LayoutAttr":$layout,
+                              "::mlir::IntegerAttr":$paired_rows,
+                              "::mlir::IntegerAttr":$band,
+                              "::mlir::IntegerAttr":$stages,
+                              "::mlir::pcf_gpu::ScheduleAttr":$schedule);
   let hasOperationAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
   let extraClassDeclaration = [{
@@ -32,6 +51,41 @@ def PCFGPU_Strategy : I32Enum<"Strategy", "How a kernel's work is shared out", [
     I32EnumCase<"Matrix", 0, "matrix">,
     I32EnumCase<"Reduce", 1, "reduce">,
     I32EnumCase<"Parallel", 2, "parallel">]> {
+  let cppNamespace = "::mlir::pcf_gpu";
+}
+
+def PCFGPU_Copies : I32Enum<"Copies", "How operands get to shared memory", [
+    I32EnumCase<"Registers", 0, "registers">,
+    I32EnumCase<"Async", 1, "async">]> {
+  let cppNamespace = "::mlir::pcf_gpu";
+}
+
+def PCFGPU_Schedule : I32Enum<"Schedule", "The order of a K loop's work", [
+    I32EnumCase<"Plain", 0, "plain">,
+    I32EnumCase<"Lockstep", 1, "lockstep">,
+    I32EnumCase<"PingPong", 2, "ping_pong">,
+    I32EnumCase<"Ring", 3, "ring">]> {
+  let cppNamespace = "::mlir::pcf_gpu";
+}
+
+def PCFGPU_ScheduleAttr : EnumAttr<PCFGPU_Dialect, PCFGPU_Schedule, "schedule"> {
+  let description = [{
+    - `plain`: as written.
+    - `lockstep`: all waves fetch the next step, multiply, and meet.
+    - `ping_pong`: two groups of waves run half a round apart, so that one
+      multiplies while the other accesses memory. A step is a 2x2 grid of blocks.
+    - `ring`: asynchronous copies run ahead through a ring of buffers, and a
+      wave reads its next fragments before it multiplies.
+  }];
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def PCFGPU_Estimate : I32Enum<"Estimate", "A function that hardware approximates", [
+    I32EnumCase<"Exp2", 0, "exp2">,
+    I32EnumCase<"Log2", 1, "log2">,
+    I32EnumCase<"Reciprocal", 2, "reciprocal">,
+    I32EnumCase<"Rsqrt", 3, "rsqrt">,
+    I32EnumCase<"Sqrt", 4, "sqrt">]> {
   let cppNamespace = "::mlir::pcf_gpu";
 }
 
@@ -91,6 +145,9 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
     - `stages` is the number of K steps under way at once. With 1 the loop stays
       as written, and 2 stages the next step in registers. More copy straight
       into shared memory, which then has a buffer for each stage but one.
+    - `copies` says which of the two it is, and `schedule` names the
+      [order](#scheduleattr) of the K loop. Both follow from the other fields.
+    - `band` is how many rows of tiles neighbouring workgroups share.
     - `split` is the number of workgroups that share the reduction of a tile. A
       second kernel joins their parts, in a fixed order.
     - `workgroups` makes the kernel persistent: that many stride over the tiles.
@@ -121,7 +178,10 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       OptionalParameter<"std::optional<int64_t>">:$streamed,
       OptionalParameter<"::mlir::ArrayAttr">:$promotions,
       OptionalParameter<"LayoutAttr">:$accumulator,
-      OptionalParameter<"::mlir::StringAttr">:$reason);
+      OptionalParameter<"::mlir::StringAttr">:$reason,
+      OptionalParameter<"std::optional<Copies>">:$copies,
+      OptionalParameter<"std::optional<Schedule>">:$schedule,
+      OptionalParameter<"std::optional<int64_t>">:$band);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -1,12 +1,82 @@
 #ifndef PCF_DIALECT_PCFGPU_PCFGPUOPS_TD
 #define PCF_DIALECT_PCFGPU_PCFGPUOPS_TD
 
+include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+include "pcf/Dialect/PCF/IR/PCFBase.td"
 include "pcf/Dialect/PCFGPU/PCFGPUAttrs.td"
 
 class PCFGPU_Op<string mnemonic, list<Trait> traits = []>
     : Op<PCFGPU_Dialect, mnemonic, traits>;
+
+def PCFGPU_KernelOp : PCFGPU_Op<"kernel", [
+    DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>,
+    NoRegionArguments, RecursiveMemoryEffects,
+    SingleBlockImplicitTerminator<"YieldOp">]> {
+  let summary = "All that one launch computes";
+  let description = [{
+    Holds a root, a copy of each producer that it recomputes, and its epilogue.
+    Every tensor that crosses the edge, in or out, is in memory, and fusion
+    never crosses it. The body runs once, in its place.
+
+    `sizes` are the dynamic sizes of the tensor results. `reasons` tells a reader
+    what was fused and why. The verifier rejects a kernel inside another, and
+    results that differ from what is yielded.
+
+    ```mlir
+    func.func @main(%x: tensor<?xf32>, %n: index) -> tensor<?xf32> {
+      %y = pcf_gpu.kernel "main_0" sizes(%n) -> tensor<?xf32> {
+        %empty = tensor.empty(%n) : tensor<?xf32>
+        %exp = linalg.exp ins(%x : tensor<?xf32>) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+        pcf_gpu.yield %exp : tensor<?xf32>
+      }
+      return %y : tensor<?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, Variadic<Index>:$sizes,
+                       OptionalAttr<StrArrayAttr>:$reasons);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $name (`sizes` `(` $sizes^ `)`)? (`->` type($results)^)? $region attr-dict
+  }];
+  let extraClassDeclaration = [{
+    /// What the body gives for each result.
+    ::mlir::OperandRange getYielded() { return getBody()->getTerminator()->getOperands(); }
+    /// The dynamic sizes of one result.
+    ::mlir::OperandRange getResultSizes(unsigned result);
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def PCFGPU_YieldOp : PCFGPU_Op<"yield", [HasParent<"KernelOp">, Pure, Terminator]> {
+  let summary = "Gives the results of a kernel";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::ValueRange()); }]>];
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+def PCFGPU_EstimateOp : PCFGPU_Op<"estimate", [Pure, SameOperandsAndResultType]> {
+  let summary = "The hardware's approximation of a function, in one instruction";
+  let description = [{
+    The result is within 2 units in the last place, but for `log2` near 1, where
+    the target says how far off it may be. Subnormal operands and results count
+    as zero.
+
+    ```mlir
+    func.func @power(%x: vector<8xf32>) -> vector<8xf32> {
+      %y = pcf_gpu.estimate exp2 %x : vector<8xf32>
+      return %y : vector<8xf32>
+    }
+    ```
+  }];
+  let arguments = (ins EnumProp<PCFGPU_Estimate>:$function,
+                       AnyTypeOf<[F32, FixedVectorOfAnyRank<[F32]>]>:$operand);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$function $operand attr-dict `:` type($operand)";
+}
 
 def PCFGPU_MmaOp : PCFGPU_Op<"mma", [
     AllTypesMatch<["acc", "result"]>, NoMemoryEffect]> {
@@ -45,6 +115,40 @@ def PCFGPU_MmaOp : PCFGPU_Op<"mma", [
 //===----------------------------------------------------------------------===//
 // Scheduling
 //===----------------------------------------------------------------------===//
+
+def PCFGPU_StageOp : PCFGPU_Op<"stage", [
+    NoRegionArguments, NoTerminator, PCF_GroupsOps, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Fills a tile of shared memory for one step of a K loop";
+  let description = [{
+    The body has this lane's share of the copy: reads, any producer, and writes
+    to `tile`. A schedule may start it steps ahead. With `async`, each write takes
+    one read as it is, and the two become a `pcf_gpu.copy_async`. The verifier
+    rejects any other effect than a write to `tile`.
+
+    ```mlir
+    func.func @fill(%source: tensor<64x8xf16>, %row: index,
+                    %tile: !pcf.sref<64x8xf16, #pcf.subgroup>) {
+      %c0 = arith.constant 0 : index
+      %zero = arith.constant 0.0 : f16
+      pcf_gpu.stage async %tile : !pcf.sref<64x8xf16, #pcf.subgroup> {
+        %read = vector.transfer_read %source[%row, %c0], %zero : tensor<64x8xf16>, vector<1x8xf16>
+        pcf.write_slice %read into %tile[%row, 0] [1, 8] [1, 1]
+            : vector<1x8xf16> into !pcf.sref<64x8xf16, #pcf.subgroup>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins PCF_Ref:$tile, UnitAttr:$async);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "(`async` $async^)? $tile `:` qualified(type($tile)) $region attr-dict";
+  let hasRegionVerifier = 1;
+}
+
+def PCFGPU_CommitOp : PCFGPU_Op<"commit", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Makes one group of this wave's asynchronous copies since the last";
+  let assemblyFormat = "attr-dict";
+}
 
 def PCFGPU_CopyAsyncOp : PCFGPU_Op<"copy_async", [
     AllTypesMatch<["value", "result"]>, MemoryEffects<[MemRead, MemWrite]>]> {
@@ -91,9 +195,13 @@ def PCFGPU_WaitOp : PCFGPU_Op<"wait", [MemoryEffects<[MemRead, MemWrite]>]> {
   let description = [{
     Completes the wave's reads and writes of shared memory. With `copies`, it
     also completes all but that many of its newest asynchronous copies.
+    `groups` says how many `pcf_gpu.commit`s those make up, for a target that
+    counts so. Such a target may wait for more in a kernel that commits, but does
+    not say it here.
   }];
-  let arguments = (ins OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$copies);
-  let assemblyFormat = "(`copies` $copies^)? attr-dict";
+  let arguments = (ins OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$copies,
+                       OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$groups);
+  let assemblyFormat = "(`copies` $copies^)? (`groups` $groups^)? attr-dict";
 }
 
 def PCFGPU_RendezvousOp : PCFGPU_Op<"rendezvous", [MemoryEffects<[MemRead, MemWrite]>]> {

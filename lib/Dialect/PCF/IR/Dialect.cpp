@@ -41,6 +41,9 @@ void PCFDialect::initialize() {
 
 LogicalResult PCFDialect::verifyOperationAttribute(Operation *op,
                                                    NamedAttribute attribute) {
+  if (attribute.getName() == getInPlaceAttrHelper().getName() &&
+      !isa<UnitAttr>(attribute.getValue()))
+    return op->emitError("'pcf.in_place' takes no value");
   if (attribute.getName() != getWorkersAttrHelper().getName())
     return success();
   auto workers = dyn_cast<IntegerAttr>(attribute.getValue());

@@ -1,5 +1,5 @@
 #include "Dialect/PCF/Transforms/Utils.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -58,7 +58,7 @@ static SmallVector<int64_t> getDimensionOrder(scf::ForallOp forall) {
 /// The number of iterations in each dimension, in `getDimensionOrder`.
 static SmallVector<Value> buildCounts(RewriterBase &rewriter,
                                       scf::ForallOp forall) {
-  VectorEvaluator math(rewriter, forall.getLoc());
+  AffineBuilder math(rewriter, forall.getLoc());
   auto counts =
       llvm::map_to_vector(getDimensionOrder(forall), [&](int64_t dim) {
         AffineExpr lower = math.getExpr(forall.getMixedLowerBound()[dim]);
@@ -102,7 +102,7 @@ static Value restoreRank(RewriterBase &rewriter,
 static void moveBody(RewriterBase &rewriter, scf::ForallOp forall,
                      ValueRange ids, ValueRange refs) {
   Operation *end = &*rewriter.getInsertionPoint();
-  VectorEvaluator math(rewriter, forall.getLoc());
+  AffineBuilder math(rewriter, forall.getLoc());
   SmallVector<Value> arguments(forall.getRank());
   for (auto [dim, id] : llvm::zip(getDimensionOrder(forall), ids)) {
     AffineExpr lower = math.getExpr(forall.getMixedLowerBound()[dim]);
@@ -159,7 +159,7 @@ pcf::convertForallToNest(RewriterBase &rewriter, scf::ForallOp forall,
   OpBuilder::InsertionGuard guard(rewriter);
   rewriter.setInsertionPoint(forall);
   Location loc = forall.getLoc();
-  VectorEvaluator math(rewriter, loc);
+  AffineBuilder math(rewriter, loc);
   SmallVector<Value> counts = buildCounts(rewriter, forall);
   AffineExpr total = rewriter.getAffineConstantExpr(1);
   Value zero = math.buildValue(total - 1);

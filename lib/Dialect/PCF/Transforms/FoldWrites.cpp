@@ -1,6 +1,6 @@
-#include "Dialect/PCF/Transforms/IndexProver.h"
 #include "Dialect/PCF/Transforms/Utils.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
+#include "Support/IndexProver.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 using namespace mlir;
@@ -36,7 +36,7 @@ static bool canMoveInto(WriteSliceOp write, ParallelOpInterface source) {
 
 static Slice compose(OpBuilder &builder, Location loc, const Slice &outer,
                      Slice inner) {
-  VectorEvaluator math(builder, loc);
+  AffineBuilder math(builder, loc);
   for (auto [offset, stride, outerOffset, outerStride] : llvm::zip_equal(
            inner.offsets, inner.strides, outer.offsets, outer.strides)) {
     AffineExpr start = math.getExpr(outerOffset),

@@ -1,10 +1,10 @@
 // Fusion of a consumer that computes. FuseViews.h has the others.
 
 #include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

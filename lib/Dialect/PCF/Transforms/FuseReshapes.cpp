@@ -2,9 +2,9 @@
 
 #include "Dialect/PCF/Transforms/FuseViews.h"
 
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
+#include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -112,7 +112,7 @@ Slice Reshaper::place(const Slice &piece) {
       SmallVector<OpFoldResult>(toSizes.size(), rewriter.getIndexAttr(0)),
       moveSizes<OpFoldResult>(piece.sizes, one),
       moveSizes<OpFoldResult>(piece.strides, one)};
-  VectorEvaluator math(rewriter, loc);
+  AffineBuilder math(rewriter, loc);
   for (const Group &group : groups) {
     AffineExpr index = rewriter.getAffineConstantExpr(0);
     for (int64_t dim : group.from) {
@@ -157,7 +157,7 @@ void Reshaper::rewriteVector(WriteSliceOp write, Value ref) {
   for (SmallVector<int64_t> start :
        StaticTileOffsetRange(type.getShape(), shape)) {
     Slice piece = Slice::of(write);
-    VectorEvaluator math(rewriter, loc);
+    AffineBuilder math(rewriter, loc);
     for (auto [offset, size, stride, first, length, whole] :
          llvm::zip_equal(piece.offsets, piece.sizes, piece.strides, start,
                          shape, type.getShape())) {
@@ -195,7 +195,7 @@ void Reshaper::rewriteTensor(WriteSliceOp write, Value ref) {
 
   OpFoldResult zero = rewriter.getIndexAttr(0);
   SmallVector<OpFoldResult> start(shape.size(), zero);
-  VectorEvaluator math(rewriter, loc);
+  AffineBuilder math(rewriter, loc);
   for (size_t dim : llvm::seq(shape.size())) {
     if (shape[dim] == whole[dim])
       continue;
@@ -262,7 +262,7 @@ FailureOr<ParallelOpInterface> pcf::fuseReshape(RewriterBase &rewriter,
     if (cast<ShapedType>(type).getRank() == 0) {
       // A write of rank zero has no size to mask with.
       rewriter.setInsertionPointAfter(write);
-      VectorEvaluator math(rewriter, write.getLoc());
+      AffineBuilder math(rewriter, write.getLoc());
       AffineExpr count = rewriter.getAffineConstantExpr(1);
       for (OpFoldResult size : write.getMixedSizes())
         count = count * math.getExpr(size);

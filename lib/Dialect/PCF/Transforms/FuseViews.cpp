@@ -1,9 +1,9 @@
 #include "Dialect/PCF/Transforms/FuseViews.h"
 
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
+#include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -88,7 +88,7 @@ static void cropVector(OpBuilder &builder, WriteSliceOp write, const Slice &box,
       length = std::gcd(length, prover.simplify(first - prover.expand(start))
                                     .getLargestKnownDivisor());
   }
-  VectorEvaluator math(builder, loc);
+  AffineBuilder math(builder, loc);
   for (SmallVector<int64_t> position :
        StaticTileOffsetRange(type.getShape(), shape)) {
     Slice piece = written;
@@ -117,7 +117,7 @@ static void cropVector(OpBuilder &builder, WriteSliceOp write, const Slice &box,
 static void cropTensor(OpBuilder &builder, WriteSliceOp write, const Slice &box,
                        Value ref) {
   Location loc = write.getLoc();
-  VectorEvaluator math(builder, loc);
+  AffineBuilder math(builder, loc);
   Slice from = Slice::of(write), to = from;
   for (size_t dim : llvm::seq(from.offsets.size())) {
     AffineExpr offset = math.getExpr(from.offsets[dim]);

@@ -10,7 +10,8 @@ namespace mlir::pcf {
 
 /// On a `bufferization.materialize_in_destination`: its memref may be written
 /// while the op that computes its source runs.
-constexpr llvm::StringLiteral kInPlaceAttr = "pcf.in_place";
+constexpr llvm::StringLiteral kInPlaceAttr =
+    PCFDialect::InPlaceAttrHelper::getNameStr();
 
 /// Whether `op` keeps the elements of a tensor, and their row-major order.
 bool isReshape(Operation *op);

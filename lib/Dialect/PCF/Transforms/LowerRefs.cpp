@@ -127,6 +127,12 @@ static void lowerResults(RewriterBase &rewriter, ParallelOpInterface op) {
 }
 
 LogicalResult pcf::lowerRefs(RewriterBase &rewriter, Operation *root) {
+  root->walk([&](Operation *op) {
+    if (op->hasTrait<GroupsOps>()) {
+      rewriter.inlineBlockBefore(&op->getRegion(0).front(), op);
+      rewriter.eraseOp(op);
+    }
+  });
   if (root->walk([](Operation *op) { return WalkResult(checkLowerable(op)); })
           .wasInterrupted())
     return failure();

@@ -1,9 +1,9 @@
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
 
 #include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -1,7 +1,7 @@
 #include "Dialect/PCF/Transforms/Tidy.h"
 
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -13,6 +13,22 @@
 
 using namespace mlir;
 using namespace mlir::pcf;
+
+static void hoistIndexArithmetic(Operation *parent) {
+  Region &body = parent->getRegion(0);
+  moveLoopInvariantCode(
+      &body,
+      [&](Value value, Region *) {
+        return !body.isAncestor(value.getParentRegion());
+      },
+      [](Operation *op, Region *) {
+        // A hoisted vector or read would hold registers through the loop.
+        return isPure(op) && !op->getNumRegions() && op->getNumResults() == 1 &&
+               !isa<ShapedType, FloatType>(op->getResult(0).getType()) &&
+               llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
+      },
+      [&](Operation *op, Region *) { op->moveBefore(parent); });
+}
 
 void pcf::tidy(RewriterBase &rewriter, Operation *function) {
   resolveSizes(rewriter, function);
@@ -26,21 +42,9 @@ void pcf::tidy(RewriterBase &rewriter, Operation *function) {
         (void)folder.tryToFold(op);
     });
   }
-  function->walk([](scf::ForOp loop) {
-    moveLoopInvariantCode(
-        loop.getLoopRegions(),
-        [&](Value value, Region *) {
-          return loop.isDefinedOutsideOfLoop(value);
-        },
-        [](Operation *op, Region *) {
-          // A hoisted vector or read would hold registers through the loop.
-          return isPure(op) && !op->getNumRegions() &&
-                 op->getNumResults() == 1 &&
-                 !isa<ShapedType, FloatType>(op->getResult(0).getType()) &&
-                 llvm::none_of(op->getOperandTypes(),
-                               llvm::IsaPred<ShapedType>);
-        },
-        [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
+  function->walk([](Operation *op) {
+    if (isa<scf::ForOp>(op) || op->hasTrait<GroupsOps>())
+      hoistIndexArithmetic(op);
   });
   // Equal tensors outside the kernels may be there to have separate buffers.
   DominanceInfo dominance(function);

@@ -1,5 +1,5 @@
-#include "Dialect/PCF/Transforms/TensorSizes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

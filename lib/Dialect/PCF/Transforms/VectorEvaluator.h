@@ -1,6 +1,7 @@
 #ifndef PCF_DIALECT_PCF_TRANSFORMS_VECTOREVALUATOR_H
 #define PCF_DIALECT_PCF_TRANSFORMS_VECTOREVALUATOR_H
 
+#include "Support/AffineBuilder.h"
 #include "pcf/Dialect/PCF/IR/PCF.h"
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
@@ -49,18 +50,12 @@ OpFoldResult getSplat(Value tensor);
 
 /// Builds the vector code that computes a window of a tensor, applying every
 /// producer that `isComputedOnRead` and reading the rest from memory.
-class VectorEvaluator {
+class VectorEvaluator : public AffineBuilder {
 public:
   /// The tensors in `stored` are read from memory, whatever makes them.
   VectorEvaluator(OpBuilder &builder, Location loc,
                   const DenseSet<Value> *stored = nullptr)
-      : builder(builder), loc(loc), stored(stored) {}
-
-  AffineExpr getExpr(OpFoldResult index);
-  /// Builds an expression that has no dimensions. IR can be printed with the
-  /// name.
-  OpFoldResult build(AffineExpr expr, StringRef name = {});
-  Value buildValue(AffineExpr expr);
+      : AffineBuilder(builder, loc), stored(stored) {}
 
   /// The window of a vector of `shape` that is read from or written to `slice`.
   Window getWindow(const Slice &slice, ArrayRef<int64_t> shape);
@@ -94,10 +89,7 @@ private:
   SmallVector<AffineExpr> getSizes(Value tensor);
   AffineExpr simplify(const Window &window, AffineExpr expr) const;
 
-  OpBuilder &builder;
-  Location loc;
   const DenseSet<Value> *stored;
-  SetVector<Value> symbols;
   DenseMap<std::pair<Value, AffineMap>, Value> known;
 };
 

@@ -17,13 +17,16 @@ def PCF_Dialect : Dialect {
 
     A `pcf.generic` or `pcf.loop` may carry `pcf.workers = N` to ask for a
     number of workers: waves for `#pcf.subgroup`, and the size of the grid for
-    `#pcf.workgroup`.
+    `#pcf.workgroup`. `pcf.in_place` on a
+    `bufferization.materialize_in_destination` lets the op that computes its
+    source write the memref while it runs.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
     "::mlir::memref::MemRefDialect"
   ];
-  let discardableAttrs = (ins "::mlir::IntegerAttr":$workers);
+  let discardableAttrs = (ins "::mlir::IntegerAttr":$workers,
+                              "::mlir::UnitAttr":$in_place);
   let hasOperationAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
@@ -31,6 +34,10 @@ def PCF_Dialect : Dialect {
     void registerAttributes();
     void registerTypes();
   }];
+}
+
+def PCF_GroupsOps : NativeOpTrait<"GroupsOps"> {
+  let cppNamespace = "::mlir::pcf";
 }
 
 class PCF_Scope<string name, string keyword, list<string> overrides = []>

@@ -1,5 +1,5 @@
-#ifndef PCF_CODEGEN_SCHEDULE_PLAINLOOP_H
-#define PCF_CODEGEN_SCHEDULE_PLAINLOOP_H
+#ifndef PCF_CODEGEN_SCHEDULE_KLOOP_H
+#define PCF_CODEGEN_SCHEDULE_KLOOP_H
 
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
@@ -18,13 +18,12 @@ struct TileCopy {
   int64_t countWrites() const {
     return llvm::count_if(stores, llvm::IsaPred<WriteSliceOp>);
   }
-  /// Whether each write takes a read as it is.
-  bool isDirect() const;
 };
 
-/// A K loop in which a barrier parts the filling of tiles from their use, and
-/// another parts that from the next step. Nothing else touches the tiles.
-struct PlainLoop {
+/// A plain K loop, in which a barrier parts the filling of tiles from their
+/// use, and another parts that from the next step. Nothing else touches the
+/// tiles.
+struct KLoop {
   scf::ForOp loop;
   int64_t step;
   /// The op whose waves share the tiles.
@@ -33,9 +32,17 @@ struct PlainLoop {
   /// The `pcf.read_slice` and `pcf_gpu.mma` ops.
   SmallVector<Operation *> compute;
 
-  static std::optional<PlainLoop> match(scf::ForOp loop);
+  /// Takes the loop apart, if it has that form.
+  static std::optional<KLoop> read(scf::ForOp loop);
+};
+
+/// What `--pcf-schedule` is to make of a loop.
+struct Pipelining {
+  pcf_gpu::Schedule schedule;
+  /// Of each tile. Several are filled by asynchronous copies.
+  int64_t buffers;
 };
 
 } // namespace mlir::pcf
 
-#endif // PCF_CODEGEN_SCHEDULE_PLAINLOOP_H
+#endif // PCF_CODEGEN_SCHEDULE_KLOOP_H

@@ -1,7 +1,8 @@
-#ifndef PCF_CODEGEN_PLAN_MATRIXMODEL_H
-#define PCF_CODEGEN_PLAN_MATRIXMODEL_H
+#ifndef PCF_CODEGEN_PLAN_MATRIX_MATRIXMODEL_H
+#define PCF_CODEGEN_PLAN_MATRIX_MATRIXMODEL_H
 
-#include "Codegen/Plan/MatrixShape.h"
+#include "Analysis/Operand.h"
+#include "Codegen/Plan/Matrix/MatrixShape.h"
 
 namespace mlir::pcf {
 
@@ -9,9 +10,7 @@ namespace mlir::pcf {
 class MatrixModel {
 public:
   MatrixModel(const Problem &problem, const Contraction &contraction,
-              int64_t bytes)
-      : problem(problem), contraction(contraction), root(problem.root),
-        resources(problem.target.getResources()), bytes(bytes) {}
+              int64_t bytes);
 
   /// Why the shape cannot work, if it cannot.
   std::optional<std::string> findExcess(const MatrixShape &shape) const;
@@ -19,6 +18,7 @@ public:
   int64_t countNarrowLoads(const MatrixShape &shape,
                            bool withOddRows = false) const;
   bool canCopyDirectly(const MatrixShape &shape) const;
+  pcf_gpu::Schedule chooseSchedule(const MatrixShape &shape) const;
   Cost estimate(const MatrixShape &shape) const;
 
 private:
@@ -31,8 +31,10 @@ private:
   Resources resources;
   /// Of an element in shared memory.
   int64_t bytes;
+  /// By the number of the input.
+  SmallVector<OperandSource, 3> sources;
 };
 
 } // namespace mlir::pcf
 
-#endif // PCF_CODEGEN_PLAN_MATRIXMODEL_H
+#endif // PCF_CODEGEN_PLAN_MATRIX_MATRIXMODEL_H

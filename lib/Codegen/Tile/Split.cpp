@@ -4,10 +4,10 @@
 // the epilogue.
 
 #include "Analysis/Reduction.h"
-#include "Codegen/Distribute/Distribute.h"
 #include "Codegen/Plan/Problem.h"
-#include "Dialect/PCF/Transforms/TensorSizes.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Codegen/Tile/Tiling.h"
+#include "Support/AffineBuilder.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -42,7 +42,7 @@ private:
   RewriterBase &rewriter;
   linalg::LinalgOp root;
   Location loc;
-  VectorEvaluator math;
+  AffineBuilder math;
   PlanFields plan;
   int64_t parts;
   SmallVector<int64_t> bounds;
@@ -171,7 +171,8 @@ LogicalResult Splitter::buildPart(scf::ForallOp forall) {
   PlanFields unsplit = plan;
   unsplit.split.reset();
   pcf_gpu::setPlan(part, unsplit.toAttr(rewriter.getContext()));
-  part->setDiscardableAttr(kPartOfAttr, rewriter.getI64IntegerAttr(parts));
+  part->setDiscardableAttr(pcf_gpu::kPartOfAttr,
+                           rewriter.getI64IntegerAttr(parts));
 
   Slice place = getPlace(all.front(), ids, ranges);
   for (auto [init, fold, workspace] :
@@ -224,7 +225,8 @@ void Splitter::buildJoin(ValueRange workspaces) {
                                     elements[index]));
         linalg::YieldOp::create(body, loc, sums);
       });
-  join->setDiscardableAttr(kJoinsAttr, rewriter.getI64IntegerAttr(parts));
+  join->setDiscardableAttr(pcf_gpu::kJoinsAttr,
+                           rewriter.getI64IntegerAttr(parts));
   pcf_gpu::setPlan(
       join,
       PlanFields{.workgroups = plan.workgroups,

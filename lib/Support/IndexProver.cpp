@@ -1,6 +1,6 @@
-#include "Dialect/PCF/Transforms/IndexProver.h"
+#include "Support/IndexProver.h"
 
-#include "Dialect/PCF/Transforms/TensorSizes.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -1,5 +1,5 @@
-#ifndef PCF_CODEGEN_PLAN_MATRIXSHAPE_H
-#define PCF_CODEGEN_PLAN_MATRIXSHAPE_H
+#ifndef PCF_CODEGEN_PLAN_MATRIX_MATRIXSHAPE_H
+#define PCF_CODEGEN_PLAN_MATRIX_MATRIXSHAPE_H
 
 #include "Codegen/Plan/Plan.h"
 
@@ -45,4 +45,4 @@ PlanFields buildMatrixPlan(const Problem &problem,
 
 } // namespace mlir::pcf
 
-#endif // PCF_CODEGEN_PLAN_MATRIXSHAPE_H
+#endif // PCF_CODEGEN_PLAN_MATRIX_MATRIXSHAPE_H

@@ -2,7 +2,7 @@
 // kernel.
 
 #include "Analysis/Functions.h"
-#include "Codegen/Plan/MatrixModel.h"
+#include "Codegen/Plan/Matrix/MatrixModel.h"
 
 #include <numeric>
 
@@ -162,11 +162,11 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape,
   else if (hintedWaves)
     best = *hintedWaves;
 
-  // A block gives a lane 8 adjacent columns. Eight waves that take turns with
-  // the loads multiply four blocks.
+  // A block gives a lane 8 adjacent columns. Eight waves that ping-pong
+  // multiply four blocks.
   int64_t i = ceilDiv(rows, best[0]), j = ceilDiv(columns, best[1]);
   int64_t block = std::gcd(j, 8 / instruction.getResultElements());
-  int64_t halves = resources.takesTurns &&
+  int64_t halves = resources.offers(pcf_gpu::Schedule::PingPong) &&
                            best[0] * best[1] == 2 * resources.processors &&
                            i % 2 == 0
                        ? 2
@@ -190,8 +190,8 @@ MatrixShape MatrixPlanner::complete(const Tile &tile) const {
   constexpr double kUsualStages = 5;
   auto wanted =
       static_cast<int64_t>(std::min(problem.countSteps(tile, 1), kUsualStages));
-  shape.stages = problem.given.stages.value_or(
-      std::min(wanted, model.canCopyDirectly(shape) ? resources.maxStages : 2));
+  shape.stages = problem.given.stages.value_or(std::min(
+      wanted, model.canCopyDirectly(shape) ? resources.getMaxStages() : 2));
   while (!problem.given.stages && shape.stages > 1 && model.findExcess(shape))
     --shape.stages;
   return shape;
@@ -326,8 +326,8 @@ void MatrixPlanner::addRings(MatrixShape shape,
 SmallVector<MatrixShape, 0> MatrixPlanner::listRings() const {
   SmallVector<MatrixShape, 0> rings;
   const PlanFields &given = problem.given;
-  if (resources.takesTurns || given.tile || given.hint || given.waves ||
-      given.stages || problem.options.tile)
+  if (!resources.offers(pcf_gpu::Schedule::Ring) || given.tile || given.hint ||
+      given.waves || given.stages || problem.options.tile)
     return rings;
   SmallVector<Tile, 0> tried;
   for (int64_t rows : {16, 32, 64, 128, 256})
@@ -430,8 +430,12 @@ FailureOr<Candidate> MatrixPlanner::run() {
            << 'x' << getArea(shape.tile, contraction.columns) << 'x'
            << shape.depth << ": " << *excess
            << "; change the tile, or leave it to the planner";
-  return Candidate{buildMatrixPlan(problem, contraction, shape),
-                   model.estimate(shape)};
+  PlanFields plan = buildMatrixPlan(problem, contraction, shape);
+  plan.copies =
+      shape.isDirect() ? pcf_gpu::Copies::Async : pcf_gpu::Copies::Registers;
+  plan.schedule = model.chooseSchedule(shape);
+  plan.band = problem.given.band.value_or(kUsualBand);
+  return Candidate{plan, model.estimate(shape)};
 }
 
 SmallVector<Candidate, 0> MatrixPlanner::list() const {

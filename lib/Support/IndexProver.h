@@ -1,5 +1,5 @@
-#ifndef PCF_DIALECT_PCF_TRANSFORMS_INDEXPROVER_H
-#define PCF_DIALECT_PCF_TRANSFORMS_INDEXPROVER_H
+#ifndef PCF_SUPPORT_INDEXPROVER_H
+#define PCF_SUPPORT_INDEXPROVER_H
 
 #include "pcf/Dialect/PCF/IR/PCF.h"
 
@@ -62,4 +62,4 @@ bool initIsIrrelevant(ParallelOpInterface op, unsigned result);
 
 } // namespace mlir::pcf
 
-#endif // PCF_DIALECT_PCF_TRANSFORMS_INDEXPROVER_H
+#endif // PCF_SUPPORT_INDEXPROVER_H

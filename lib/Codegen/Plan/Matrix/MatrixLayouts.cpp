@@ -1,7 +1,7 @@
 // Derives the layouts of a matrix kernel from its shape.
 
 #include "Analysis/Functions.h"
-#include "Codegen/Plan/MatrixShape.h"
+#include "Codegen/Plan/Matrix/MatrixShape.h"
 
 #include <numeric>
 
@@ -134,7 +134,7 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   AffineExpr unit = piece * threads + wave * lanes + lane;
   AffineExpr row = getDim(0), k = getDim(1);
   int64_t longest = kMaxAccessBytes / bytes,
-          laneRun = instruction.run ? instruction.run : laneDepth;
+          laneRun = instruction.getRun(depth);
 
   Layout copy, shared;
   if (!isDepthStrided(problem.root, contraction, input)) {

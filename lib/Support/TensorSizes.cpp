@@ -1,4 +1,4 @@
-#include "Dialect/PCF/Transforms/TensorSizes.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -97,6 +97,12 @@ Value pcf::castTensor(OpBuilder &builder, Location loc, Value tensor,
   return tensor.getType() == type
              ? tensor
              : tensor::CastOp::create(builder, loc, type, tensor);
+}
+
+Value pcf::stripCasts(Value tensor) {
+  while (auto cast = tensor.getDefiningOp<tensor::CastOp>())
+    tensor = cast.getSource();
+  return tensor;
 }
 
 void pcf::resolveSizes(RewriterBase &rewriter, Operation *root) {

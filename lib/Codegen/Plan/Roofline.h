@@ -1,5 +1,5 @@
-#ifndef PCF_ANALYSIS_ROOFLINE_H
-#define PCF_ANALYSIS_ROOFLINE_H
+#ifndef PCF_CODEGEN_PLAN_ROOFLINE_H
+#define PCF_CODEGEN_PLAN_ROOFLINE_H
 
 #include "Analysis/Work.h"
 #include "Target/Target.h"
@@ -25,4 +25,4 @@ struct Roofline {
 
 } // namespace mlir::pcf
 
-#endif // PCF_ANALYSIS_ROOFLINE_H
+#endif // PCF_CODEGEN_PLAN_ROOFLINE_H

@@ -1,4 +1,4 @@
-#include "Codegen/Schedule/PlainLoop.h"
+#include "Codegen/Schedule/KLoop.h"
 
 #include "Dialect/PCF/Transforms/Utils.h"
 
@@ -7,43 +7,29 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-bool TileCopy::isDirect() const {
-  return llvm::all_of(stores, [](Operation *op) {
-    auto write = dyn_cast<WriteSliceOp>(op);
-    if (!write)
-      return isa<vector::ShapeCastOp>(op);
-    Value value = write.getValue();
-    if (auto cast = value.getDefiningOp<vector::ShapeCastOp>())
-      value = cast.getSource();
-    return value.getDefiningOp<vector::TransferReadOp>() &&
-           write.getSizes().empty();
-  });
+/// Adds to `ops` all of `filling`, which is in its order, that they depend on.
+static void addDependences(DenseSet<Operation *> &ops,
+                           ArrayRef<Operation *> filling) {
+  for (Operation *op : llvm::reverse(filling))
+    if (ops.contains(op))
+      for (Value input : getInputs(op))
+        ops.insert(input.getDefiningOp());
 }
 
-/// Adds to `ops` all of their block that they depend on.
-static void addDependences(DenseSet<Operation *> &ops, Block &block) {
-  for (Operation &op : llvm::reverse(block))
-    if (ops.contains(&op))
-      for (Value input : getInputs(&op))
-        if (input.getDefiningOp() && input.getParentBlock() == &block)
-          ops.insert(input.getDefiningOp());
-}
-
-static TileCopy findCopy(Value tile, Block &body) {
+static TileCopy findCopy(Value tile, ArrayRef<Operation *> filling) {
   DenseSet<Operation *> all, loads;
   for (Operation *user : tile.getUsers())
     if (isa<WriteSliceOp>(user))
       all.insert(user);
-  addDependences(all, body);
-  for (Operation *op : all)
-    if (isa<vector::TransferReadOp>(op))
+  addDependences(all, filling);
+  for (Operation *op : filling)
+    if (isa<vector::TransferReadOp>(op) && all.contains(op))
       loads.insert(op);
-  addDependences(loads, body);
-
+  addDependences(loads, filling);
   TileCopy copy{tile};
-  for (Operation &op : body)
-    if (all.contains(&op))
-      (loads.contains(&op) ? copy.loads : copy.stores).push_back(&op);
+  for (Operation *op : filling)
+    if (all.contains(op))
+      (loads.contains(op) ? copy.loads : copy.stores).push_back(op);
   return copy;
 }
 
@@ -52,13 +38,12 @@ static bool isWorkgroupBarrier(Operation &op) {
   return barrier && isa<SubgroupScopeAttr>(barrier.getScope());
 }
 
-std::optional<PlainLoop> PlainLoop::match(scf::ForOp loop) {
+std::optional<KLoop> KLoop::read(scf::ForOp loop) {
   Block &body = *loop.getBody();
   auto subgroups = dyn_cast_if_present<GenericOp>(
       getEnclosingOp(loop, SubgroupScopeAttr::get(loop.getContext()))
           .getOperation());
-  PlainLoop plain{loop, getConstantIntValue(loop.getStep()).value_or(0),
-                  subgroups};
+  KLoop plain{loop, getConstantIntValue(loop.getStep()).value_or(0), subgroups};
   auto ops = body.without_terminator();
   auto middle = llvm::find_if(ops, isWorkgroupBarrier);
   if (!subgroups || plain.step < 1 || !isZeroInteger(loop.getLowerBound()) ||
@@ -67,8 +52,14 @@ std::optional<PlainLoop> PlainLoop::match(scf::ForOp loop) {
       !isWorkgroupBarrier(*std::prev(ops.end())))
     return std::nullopt;
 
+  SmallVector<Operation *> filling;
+  for (Operation &op : llvm::make_range(ops.begin(), middle))
+    if (auto stage = dyn_cast<pcf_gpu::StageOp>(op))
+      llvm::append_range(filling, llvm::make_pointer_range(*stage.getBody()));
+    else
+      filling.push_back(&op);
   SetVector<Value> tiles;
-  for (Operation &op : llvm::make_range(ops.begin(), middle)) {
+  for (Operation &op : llvm::make_pointee_range(filling)) {
     if (auto write = dyn_cast<WriteSliceOp>(op);
         write && isa<VectorType>(write.getValue().getType()))
       tiles.insert(write.getRef());
@@ -103,10 +94,11 @@ std::optional<PlainLoop> PlainLoop::match(scf::ForOp loop) {
     if (!llvm::is_contained(subgroups.getInitializedArgs(), tile) ||
         !origin.getDefiningOp<AllocOp>() || !origin.hasOneUse() ||
         llvm::any_of(tile.getUsers(), [&](Operation *user) {
-          return user->getBlock() != &body;
+          return user->getBlock() != &body &&
+                 !llvm::is_contained(filling, user);
         }))
       return std::nullopt;
-    plain.copies.push_back(findCopy(tile, body));
+    plain.copies.push_back(findCopy(tile, filling));
   }
   return plain;
 }

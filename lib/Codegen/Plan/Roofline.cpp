@@ -1,4 +1,4 @@
-#include "Analysis/Roofline.h"
+#include "Codegen/Plan/Roofline.h"
 
 #include "Analysis/Contraction.h"
 

@@ -1,14 +1,13 @@
-#include "Codegen/Distribute/LaneBuilder.h"
+#include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/Problem.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 
 /// The body applied over all reductions, for the run of `window`.
-static SmallVector<Value> reduce(LaneBuilder &lane, Window window) {
+static SmallVector<Value> applyInOrder(LaneBuilder &lane, Window window) {
   linalg::LinalgOp root = lane.root;
   RewriterBase &rewriter = lane.rewriter;
   SmallVector<Value> sums;
@@ -36,45 +35,50 @@ static SmallVector<Value> reduce(LaneBuilder &lane, Window window) {
       .results;
 }
 
-void pcf::distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root,
-                             const DenseSet<Value> &stored) {
-  LaneBuilder lane(rewriter, root, stored);
-  Layout layout = lane.plan.getAccumulator().getValue();
-  SmallVector<unsigned> loops = getResultLoops(root);
-  AffineExpr index = lane.locate(layout, {}).front();
-  LaneBuilder::Point point = lane.getOrigin();
-  SmallVector<int64_t> shape(root.getNumLoops(), 1);
-  if (loops.empty()) {
-    // A result of rank 0 has no edge to mask at.
-    Value first = lane.math.buildValue(index),
-          zero = lane.math.buildValue(index * 0);
-    Value isFirst = arith::CmpIOp::create(
-        rewriter, lane.loc, arith::CmpIPredicate::eq, first, zero);
-    rewriter.setInsertionPointToStart(
-        scf::IfOp::create(rewriter, lane.loc, isFirst).thenBlock());
-  } else {
-    lane.setExtent(loops, layout.getSize());
-    lane.advance(point, loops, index);
-    shape[getSpannedLoops(loops, lane.tile).back()] = layout.domain.back();
-  }
-
-  Window window{shape};
-  for (auto [loop, start] : llvm::enumerate(point))
+SmallVector<Tile> pcf::map(LaneBuilder &lane, const Layout &layout,
+                           const Box &box) {
+  linalg::LinalgOp root = lane.root;
+  Window window{box.shape};
+  for (auto [loop, start] : llvm::enumerate(box.start))
     window.coordinates.push_back(lane.math.getExpr(lane.math.build(start)) +
-                                 rewriter.getAffineDimExpr(loop));
-  for (unsigned loop : loops)
+                                 lane.rewriter.getAffineDimExpr(loop));
+  for (unsigned loop : getResultLoops(root))
     if (!lane.isInside(loop))
       window.bounds.push_back({window.coordinates[loop], lane.sizes[loop]});
   // A vector needs a dimension, even if the op has no loop.
-  if (shape.empty())
+  if (box.shape.empty())
     window.shape.push_back(1);
 
   SmallVector<Value> results =
       root.getNumReductionLoops()
-          ? reduce(lane, window)
+          ? applyInOrder(lane, window)
           : lane.math.apply(root, window,
                             SmallVector<Value>(root->getNumOperands()));
-  for (auto [result, vector] : llvm::enumerate(results))
-    lane.write(result, vector, point, shape);
-  lane.finish();
+  return llvm::map_to_vector(
+      results, [&](Value result) { return Tile{layout, {result}}; });
+}
+
+SmallVector<Value> pcf::mapToTerms(LaneBuilder &lane,
+                                   const Reduction &reduction,
+                                   ArrayRef<Tile> inputs, const Box &box,
+                                   unsigned depth, ArrayRef<int64_t> output) {
+  SmallVector<Value> operands = getRuns(lane, inputs, depth, output);
+  Window window{{box.shape[depth]}};
+  for (auto [loop, start] : llvm::enumerate(box.start)) {
+    window.coordinates.push_back(
+        (loop == depth ? start + lane.rewriter.getAffineDimExpr(0) : start) +
+        output[loop]);
+    if (!lane.isInside(loop))
+      window.bounds.push_back({window.coordinates.back(), lane.sizes[loop]});
+  }
+  for (const Reduction::Fold &fold : reduction.folds)
+    operands.push_back(lane.math.splat(window, fold.neutral));
+  SmallVector<Window::Bound> end;
+  if (!lane.isInside(depth))
+    end.push_back({window.coordinates[depth], lane.sizes[depth]});
+  SmallVector<Value> terms = lane.math.apply(lane.root, window, operands);
+  for (auto [term, neutral] :
+       llvm::zip_equal(terms, ArrayRef(operands).take_back(terms.size())))
+    term = lane.math.select(window, end, term, neutral);
+  return terms;
 }

@@ -2,9 +2,8 @@
 // result, and each streams its own part of the largest input into registers.
 
 #include "Analysis/Functions.h"
+#include "Analysis/Operand.h"
 #include "Codegen/Plan/Plan.h"
-#include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -79,20 +78,6 @@ private:
 };
 } // namespace
 
-static int64_t getStoredBytes(Value tensor) {
-  Operation *op = tensor.getDefiningOp();
-  if (isa_and_present<tensor::ExtractSliceOp>(op) || isReshape(op))
-    return getStoredBytes(op->getOperand(0));
-  if (isElementwise(op))
-    for (Value input : cast<linalg::LinalgOp>(op).getDpsInputs())
-      if (auto type = dyn_cast<ShapedType>(input.getType());
-          type &&
-          type.getRank() == cast<ShapedType>(tensor.getType()).getRank())
-        return std::min(getStoredBytes(input),
-                        getElementBytes(tensor.getType()));
-  return getElementBytes(tensor.getType());
-}
-
 ReducePlanner::ReducePlanner(const Problem &problem)
     : problem(problem), root(problem.root),
       resources(problem.target.getResources()),
@@ -101,8 +86,9 @@ ReducePlanner::ReducePlanner(const Problem &problem)
   for (OpOperand *operand : root.getDpsInputOperands()) {
     if (!isa<ShapedType>(operand->get().getType()))
       continue;
-    Input input{
-        operand->getOperandNumber(), {}, getStoredBytes(operand->get())};
+    Input input{operand->getOperandNumber(),
+                {},
+                OperandSource::of(operand->get()).storedBytes};
     for (AffineExpr expr : root.getMatchingIndexingMap(operand).getResults())
       if (unsigned loop = cast<AffineDimExpr>(expr).getPosition();
           problem.sizes[loop] != 1)

@@ -1,9 +1,6 @@
-#include "Codegen/Plan/MatrixModel.h"
+#include "Codegen/Plan/Matrix/MatrixModel.h"
 
 #include "Analysis/Functions.h"
-#include "Dialect/PCF/Transforms/FuseViews.h"
-#include "Dialect/PCF/Transforms/IndexProver.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -13,9 +10,19 @@
 using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::Instruction;
+using pcf_gpu::Schedule;
 
 /// Addresses, masks and the loop's counters.
 constexpr int64_t kOtherRegisters = 24;
+
+MatrixModel::MatrixModel(const Problem &problem, const Contraction &contraction,
+                         int64_t bytes)
+    : problem(problem), contraction(contraction), root(problem.root),
+      resources(problem.target.getResources()), bytes(bytes),
+      sources(root.getNumDpsInputs()) {
+  for (const Factor &factor : contraction.getFactors())
+    sources[factor.input] = OperandSource::of(root->getOperand(factor.input));
+}
 
 /// The rows of all operand tiles together.
 int64_t MatrixModel::sumOverInputs(const MatrixShape &shape) const {
@@ -43,9 +50,10 @@ int64_t MatrixModel::estimateRegisters(const MatrixShape &shape) const {
     fragments += contraction.isRowInput(factor.input)
                      ? shape.rows.fragments
                      : shape.columns.fragments * shape.columns.blocks;
-  int64_t operands = fragments *
-                     (instruction.run ? 2 * instruction.depth : shape.depth) *
-                     bytes / instruction.parts;
+  int64_t operands =
+      fragments *
+      std::min(2 * instruction.getRoundDepth(shape.depth), shape.depth) *
+      bytes / instruction.parts;
   int64_t staged = shape.stages == 2
                        ? sumOverInputs(shape) * shape.depth * bytes / threads
                        : 0;
@@ -80,7 +88,7 @@ MatrixModel::findExcess(const MatrixShape &shape) const {
   if (estimateRegisters(shape) > budget)
     return llvm::formatv("a lane needs about {0} registers but has {1}",
                          estimateRegisters(shape), budget);
-  int64_t stages = canCopyDirectly(shape) ? resources.maxStages : 2;
+  int64_t stages = canCopyDirectly(shape) ? resources.getMaxStages() : 2;
   if (shape.stages < 1 || shape.stages > stages)
     return llvm::formatv("it has {0} stages, but can have 1 to {1}; more than "
                          "2 need a target and inputs that copy straight to LDS",
@@ -94,10 +102,7 @@ int64_t MatrixModel::countNarrowLoads(const MatrixShape &shape,
                                       bool withOddRows) const {
   int64_t loads = 0;
   for (const Factor &factor : contraction.getFactors()) {
-    Value input = root->getOperand(factor.input);
-    while (auto slice = input.getDefiningOp<tensor::ExtractSliceOp>())
-      input = slice.getSource();
-    int64_t row = cast<ShapedType>(input.getType()).getShape().back(),
+    int64_t row = sources[factor.input].rowLength,
             longest = kMaxAccessBytes / bytes;
     int64_t run = ShapedType::isDynamic(row) ? 1 : std::gcd(row, longest);
     if (ShapedType::isDynamic(row) || (withOddRows && run < longest))
@@ -121,7 +126,7 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
          ownMatrix = matrix / real(std::min(waves, resources.processors));
   double tileBytes = real(sumOverInputs(shape) * shape.depth * bytes);
   Demand demand;
-  if (shape.isDirect() && !resources.takesTurns) {
+  if (chooseSchedule(shape) == Schedule::Ring) {
     // In a ring all overlaps, and the steps in flight share one latency.
     double sharedBytes = tileBytes;
     for (const Factor &factor : contraction.getFactors()) {
@@ -164,68 +169,66 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
   return estimateCost(problem, shape.tile, demand);
 }
 
-/// Whether the rows of `tensor` lie in memory as whole, aligned runs of `run`
-/// elements, and close enough for 32-bit offsets to span a tile.
-static bool hasWholeRuns(Value tensor, int64_t run) {
-  constexpr int64_t kMaxStride = 1 << 19;
-  if (isComputedOnRead(tensor))
-    return false;
-  auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>();
-  if (BlockArgument argument = getArgument(tensor))
-    if (auto type = dyn_cast<MemRefType>(argument.getType())) {
-      // That such a copy takes a misaligned address is not confirmed.
-      SmallVector<int64_t> strides = type.getStridesAndOffset().first;
-      if (getAlignment(argument) % (run * getElementBytes(type)) ||
-          strides.pop_back_val() != 1 ||
-          llvm::any_of(strides, [&](int64_t stride) {
-            return stride < 0 || stride > kMaxStride || stride % run;
-          }))
-        return false;
-    }
-  if (!slice) {
-    ArrayRef<int64_t> inner =
-        cast<ShapedType>(tensor.getType()).getShape().drop_front();
-    return !inner.empty() && ShapedType::isStaticShape(inner) &&
-           inner.back() % run == 0 && llvm::product_of(inner) <= kMaxStride &&
-           !isReshape(tensor.getDefiningOp());
-  }
-  IndexProver prover(tensor.getContext());
-  SmallVector<AffineExpr> indices =
-      prover.getLowerBounds(slice.getMixedSizes().back());
-  indices.push_back(prover.expand(slice.getMixedOffsets().back()));
-  return slice.hasUnitStride() &&
-         !slice.getDroppedDims()[slice.getSourceType().getRank() - 1] &&
-         llvm::all_of(
-             indices,
-             [&](AffineExpr index) { return index.isMultipleOf(run); }) &&
-         hasWholeRuns(slice.getSource(), run);
-}
-
 /// Whether all inputs can go from memory to shared memory untouched, each lane
 /// moving 16 bytes at a time.
 bool MatrixModel::canCopyDirectly(const MatrixShape &shape) const {
+  if (!resources.asyncCopies || contraction.depth.size() != 1)
+    return false;
   Instruction instruction = shape.instruction.describe();
-  int64_t run = 16 / bytes;
-  return resources.hasAsyncCopies() && contraction.depth.size() == 1 &&
-         llvm::all_of(contraction.getFactors(), [&](const Factor &factor) {
-           bool isRow = contraction.isRowInput(factor.input);
-           OpOperand *input = root.getDpsInputOperand(factor.input);
-           std::optional<unsigned> innermost = getInnermostLoop(root, input);
-           SmallVector<unsigned> side = getSpannedLoops(
-               isRow ? contraction.rows : contraction.columns, shape.tile);
-           int64_t extent = shape.getSide(isRow).getExtent();
-           bool strided = isDepthStrided(root, contraction, factor.input);
-           return innermost ==
-                      (strided ? side.back() : contraction.depth.back()) &&
-                  side.size() == 1 &&
-                  factor.type ==
-                      (isRow ? instruction.rhs.type : instruction.lhs.type) &&
-                  (!strided || (bytes == 2 && resources.reads.canTranspose)) &&
-                  extent * shape.depth %
-                          (run * shape.getWaves() * resources.lanes) ==
-                      0 &&
-                  (strided ? shape.tile[side.back()] : shape.depth) % run ==
-                      0 &&
-                  hasWholeRuns(input->get(), run);
-         });
+  int64_t run = kMaxAccessBytes / bytes;
+  return llvm::all_of(contraction.getFactors(), [&](const Factor &factor) {
+    bool isRow = contraction.isRowInput(factor.input);
+    const OperandSource &source = sources[factor.input];
+    SmallVector<unsigned> side = getSpannedLoops(
+        isRow ? contraction.rows : contraction.columns, shape.tile);
+    // That such a copy takes a misaligned address is not confirmed.
+    if (source.run % run || side.size() != 1 ||
+        factor.type != (isRow ? instruction.rhs.type : instruction.lhs.type))
+      return false;
+
+    // The tile is lines along one loop, which lie a stride apart along the
+    // other.
+    int64_t extent = shape.getSide(isRow).getExtent();
+    bool isStrided = isDepthStrided(root, contraction, factor.input);
+    unsigned along = contraction.depth.back(), across = side.back();
+    if (isStrided)
+      std::swap(along, across);
+    OpOperand *input = root.getDpsInputOperand(factor.input);
+    std::optional<unsigned> dim =
+        root.getMatchingIndexingMap(input).getResultPosition(
+            getAffineDimExpr(across, root.getContext()));
+    int64_t stride = dim ? source.strides[*dim] : 0,
+            lines = isStrided ? shape.depth : extent;
+
+    bool hasWholeLines =
+        getInnermostLoop(root, input) == along && shape.tile[along] % run == 0;
+    bool isInReach =
+        stride >= 0 &&
+        stride <= resources.asyncCopies->maxSpanBytes / lines / bytes;
+    bool canRead = !isStrided || (bytes == 2 && resources.reads.canTranspose);
+    bool usesAllLanes =
+        extent * shape.depth % (run * shape.getWaves() * resources.lanes) == 0;
+    return hasWholeLines && isInReach && canRead && usesAllLanes;
+  });
+}
+
+Schedule MatrixModel::chooseSchedule(const MatrixShape &shape) const {
+  if (shape.stages < 2)
+    return Schedule::Plain;
+  if (shape.isDirect() && resources.offers(Schedule::Ring))
+    return Schedule::Ring;
+  // The blocks of a step, which are multiplied by rows, must make a 2x2 grid.
+  SmallVector<Factor> factors = contraction.getFactors();
+  int64_t rowInputs = llvm::count_if(factors, [&](const Factor &factor) {
+    return contraction.isRowInput(factor.input);
+  });
+  int64_t columnInputs = std::ssize(factors) - rowInputs;
+  bool isGrid = shape.rows.blocks * rowInputs == 2 &&
+                shape.columns.blocks * columnInputs == 2 &&
+                rowInputs * columnInputs == std::ssize(contraction.products) &&
+                std::min(rowInputs, columnInputs) == 1;
+  bool hasTwoGroups = shape.getWaves() == 2 * resources.processors;
+  return isGrid && hasTwoGroups && resources.offers(Schedule::PingPong)
+             ? Schedule::PingPong
+             : Schedule::Lockstep;
 }

@@ -1,7 +1,7 @@
 // The sizes of tensors, in terms of what defines them.
 
-#ifndef PCF_DIALECT_PCF_TRANSFORMS_TENSORSIZES_H
-#define PCF_DIALECT_PCF_TRANSFORMS_TENSORSIZES_H
+#ifndef PCF_SUPPORT_TENSORSIZES_H
+#define PCF_SUPPORT_TENSORSIZES_H
 
 #include "pcf/Dialect/PCF/IR/PCF.h"
 
@@ -25,10 +25,13 @@ Value buildEmptyLike(OpBuilder &builder, Location loc, Value tensor);
 /// `tensor` as a `type` that knows more or fewer of its sizes.
 Value castTensor(OpBuilder &builder, Location loc, Value tensor, Type type);
 
+/// What `tensor` is a cast of, or itself.
+Value stripCasts(Value tensor);
+
 /// Replaces each `tensor.dim` of an op's result inside `root` with arithmetic
 /// on that op's operands.
 void resolveSizes(RewriterBase &rewriter, Operation *root);
 
 } // namespace mlir::pcf
 
-#endif // PCF_DIALECT_PCF_TRANSFORMS_TENSORSIZES_H
+#endif // PCF_SUPPORT_TENSORSIZES_H

@@ -1,0 +1,152 @@
+#include "Analysis/Operand.h"
+
+#include "Analysis/Functions.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/IndexProver.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/CheckedArithmetic.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+namespace {
+/// A number that may be unknown, and what it is sure to be a multiple of.
+struct Amount {
+  int64_t value, divisor;
+
+  static Amount of(int64_t size) {
+    return {size, ShapedType::isStatic(size) ? size : 1};
+  }
+
+  Amount operator*(Amount other) const {
+    std::optional<int64_t> product = llvm::checkedMul(divisor, other.divisor);
+    bool isKnown = product && ShapedType::isStatic(value) &&
+                   ShapedType::isStatic(other.value);
+    return {isKnown ? *product : ShapedType::kDynamic, product.value_or(1)};
+  }
+};
+
+/// Where the elements of a tensor lie in memory.
+struct View {
+  SmallVector<Amount> strides;
+  /// What the offset of its first element, and the length of a row, are
+  /// multiples of.
+  int64_t startDivisor, rowDivisor;
+};
+} // namespace
+
+static int64_t getRowDivisor(ArrayRef<int64_t> shape) {
+  return shape.empty() ? 1 : Amount::of(shape.back()).divisor;
+}
+
+static SmallVector<Amount> getDenseStrides(ArrayRef<int64_t> shape,
+                                           Amount innermost) {
+  SmallVector<Amount> strides(shape.size(), innermost);
+  for (size_t dim = shape.size(); dim > 1; --dim)
+    strides[dim - 2] = strides[dim - 1] * Amount::of(shape[dim - 1]);
+  return strides;
+}
+
+static View describeBuffer(Value tensor) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
+  BlockArgument argument = getArgument(tensor);
+  View view{getDenseStrides(shape, {1, 1}),
+            (argument ? getAlignment(argument) : kBufferAlignment) /
+                getElementBytes(tensor.getType()),
+            getRowDivisor(shape)};
+  if (auto type = dyn_cast<MemRefType>(argument ? argument.getType()
+                                                : tensor.getType());
+      type && !type.getLayout().isIdentity())
+    view.strides =
+        llvm::map_to_vector(type.getStridesAndOffset().first, Amount::of);
+  return view;
+}
+
+static View describeSlice(tensor::ExtractSliceOp slice, const View &source) {
+  IndexProver prover(slice.getContext());
+  View view{{}, source.startDivisor, 1};
+  llvm::SmallBitVector dropped = slice.getDroppedDims();
+  for (auto [dim, stride, offset, step] : llvm::enumerate(
+           source.strides, slice.getMixedOffsets(), slice.getStaticStrides())) {
+    Amount start =
+        stride * Amount::of(prover.expand(offset).getLargestKnownDivisor());
+    view.startDivisor = std::gcd(view.startDivisor, start.divisor);
+    if (!dropped[dim])
+      view.strides.push_back(stride * Amount::of(step));
+  }
+  if (!view.strides.empty() && !dropped[dropped.size() - 1]) {
+    view.rowDivisor = source.rowDivisor;
+    for (AffineExpr bound : prover.getLowerBounds(slice.getMixedSizes().back()))
+      view.rowDivisor =
+          std::gcd(view.rowDivisor, bound.getLargestKnownDivisor());
+  }
+  return view;
+}
+
+static View describe(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (!isReshape(op) && !isa_and_present<tensor::ExtractSliceOp>(op))
+    return describeBuffer(tensor);
+  View source = describe(op->getOperand(0));
+  ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
+  View view{{}, source.startDivisor, getRowDivisor(shape)};
+  return TypeSwitch<Operation *, View>(op)
+      .Case([&](tensor::ExtractSliceOp slice) {
+        return describeSlice(slice, source);
+      })
+      .Case([&](tensor::ExpandShapeOp expand) {
+        for (auto [group, stride] :
+             llvm::zip_equal(expand.getReassociationIndices(), source.strides))
+          view.strides.append(getDenseStrides(
+              shape.slice(group.front(), group.size()), stride));
+        view.strides.resize(shape.size(), {1, 1});
+        return view;
+      })
+      .Case([&](tensor::CollapseShapeOp collapse) {
+        for (const ReassociationIndices &group :
+             collapse.getReassociationIndices())
+          view.strides.push_back(source.strides[group.back()]);
+        return view;
+      })
+      .Default(source);
+}
+
+static int64_t getStoredBytes(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (isa_and_present<tensor::ExtractSliceOp>(op) || isReshape(op))
+    return getStoredBytes(op->getOperand(0));
+  if (isElementwise(op))
+    for (Value input : cast<linalg::LinalgOp>(op).getDpsInputs())
+      if (auto type = dyn_cast<ShapedType>(input.getType());
+          type &&
+          type.getRank() == cast<ShapedType>(tensor.getType()).getRank())
+        return std::min(getStoredBytes(input),
+                        getElementBytes(tensor.getType()));
+  return getElementBytes(tensor.getType());
+}
+
+OperandSource OperandSource::of(Value tensor) {
+  Value whole = tensor;
+  while (auto slice = whole.getDefiningOp<tensor::ExtractSliceOp>())
+    whole = slice.getSource();
+  ArrayRef<int64_t> shape = cast<ShapedType>(whole.getType()).getShape();
+  OperandSource source{isComputedOnRead(tensor), getStoredBytes(tensor),
+                       shape.empty() ? 1 : shape.back()};
+  if (source.isComputed)
+    return source;
+
+  View view = describe(tensor);
+  source.strides =
+      llvm::map_to_vector(view.strides, std::mem_fn(&Amount::value));
+  if (view.strides.empty() || view.strides.pop_back_val().value != 1)
+    return source;
+  source.run = std::gcd(view.startDivisor, view.rowDivisor);
+  for (Amount stride : view.strides)
+    source.run = std::gcd(source.run, stride.divisor);
+  return source;
+}

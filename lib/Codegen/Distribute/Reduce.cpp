@@ -1,0 +1,105 @@
+// Lanes join their sums by shuffles, and waves through shared memory, always in
+// the same order.
+
+#include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/Problem.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+Value pcf::reduceInLane(LaneBuilder &lane, const Reduction::Fold &fold,
+                        Value terms, Value sum) {
+  for (int64_t element :
+       llvm::seq(cast<VectorType>(terms.getType()).getNumElements()))
+    sum = fold.build(
+        lane.rewriter, lane.loc, sum,
+        vector::ExtractOp::create(lane.rewriter, lane.loc, terms, element));
+  return sum;
+}
+
+/// The sums of all of a wave's lanes in the team, as a vector of `shape`.
+static Value joinLanes(LaneBuilder &lane, const Reduction::Fold &fold,
+                       const Team &team, const Tile &sums,
+                       ArrayRef<int64_t> shape) {
+  RewriterBase &rewriter = lane.rewriter;
+  auto lanes = static_cast<int32_t>(sums.layout.domain[1]);
+  SmallVector<Value> joined = sums.registers;
+  for (int32_t bit : team.laneBits)
+    for (Value &sum : joined)
+      sum = fold.build(rewriter, lane.loc, sum,
+                       gpu::ShuffleOp::create(rewriter, lane.loc, sum, bit,
+                                              lanes, gpu::ShuffleMode::XOR)
+                           .getShuffleResult());
+  return vector::FromElementsOp::create(
+      rewriter, lane.loc, VectorType::get(shape, joined.front().getType()),
+      joined);
+}
+
+static scf::IfOp buildIfZero(LaneBuilder &lane, AffineExpr expr) {
+  RewriterBase &rewriter = lane.rewriter;
+  Value index = lane.math.buildValue(expr),
+        zero = lane.math.buildValue(expr * 0);
+  auto branch =
+      scf::IfOp::create(rewriter, lane.loc,
+                        rewriter.createOrFold<arith::CmpIOp>(
+                            lane.loc, arith::CmpIPredicate::eq, index, zero));
+  rewriter.setInsertionPointToStart(branch.thenBlock());
+  return branch;
+}
+
+void pcf::reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,
+                           const Team &team, ArrayRef<Tile> sums,
+                           const Box &box,
+                           function_ref<void(unsigned, Value)> finish) {
+  RewriterBase &rewriter = lane.rewriter;
+  auto getPosition = [&](unsigned loop) {
+    return box.start[loop] - lane.getOrigin()[loop];
+  };
+  // Shared memory has a dimension for the waves, before those of the result.
+  SmallVector<unsigned> loops = getResultLoops(lane.root);
+  SmallVector<int64_t> shape{1};
+  for (unsigned loop : loops)
+    shape.push_back(box.shape[loop]);
+  auto getSliceOf = [&](AffineExpr wave) {
+    SmallVector<OpFoldResult> offsets{lane.math.build(wave)};
+    for (unsigned loop : loops)
+      offsets.push_back(lane.math.build(getPosition(loop)));
+    return Slice::dense(rewriter.getContext(), offsets,
+                        getAsIndexOpFoldResult(rewriter.getContext(), shape));
+  };
+
+  SmallVector<Value> joined;
+  for (auto [fold, tile] : llvm::zip_equal(reduction.folds, sums))
+    joined.push_back(joinLanes(lane, fold, team, tile, shape));
+  auto workgroup = SubgroupScopeAttr::get(rewriter.getContext());
+  AffineExpr offset = getPosition(team.depth);
+  if (team.waves > 1) {
+    int64_t perWave = box.shape[team.depth] << team.laneBits.size();
+    scf::IfOp isFirstLane = buildIfZero(lane, offset % perWave);
+    for (auto [sum, shared] : llvm::zip_equal(joined, lane.sharedTiles))
+      WriteSliceOp::create(rewriter, lane.loc, sum, shared,
+                           getSliceOf(offset.floorDiv(perWave)));
+    rewriter.setInsertionPointAfter(isFirstLane);
+    BarrierOp::create(rewriter, lane.loc, workgroup);
+  }
+
+  scf::IfOp isFirst = buildIfZero(lane, offset);
+  for (auto [result, fold, sum] : llvm::enumerate(reduction.folds, joined)) {
+    for (int64_t wave : llvm::seq<int64_t>(1, team.waves))
+      sum = fold.build(rewriter, lane.loc, sum,
+                       ReadSliceOp::create(
+                           rewriter, lane.loc, sum.getType(),
+                           lane.sharedTiles[result],
+                           getSliceOf(rewriter.getAffineConstantExpr(wave))));
+    finish(result, sum);
+  }
+  rewriter.setInsertionPointAfter(isFirst);
+  // The next part overwrites what the first wave may still be reading.
+  if (team.waves > 1 && lane.hasParts())
+    BarrierOp::create(rewriter, lane.loc, workgroup);
+}

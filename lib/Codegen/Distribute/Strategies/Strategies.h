@@ -1,0 +1,20 @@
+// Each builds the kernel of a root whose plan has that strategy.
+
+#ifndef PCF_CODEGEN_DISTRIBUTE_STRATEGIES_STRATEGIES_H
+#define PCF_CODEGEN_DISTRIBUTE_STRATEGIES_STRATEGIES_H
+
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/IR/PatternMatch.h"
+
+namespace mlir::pcf {
+
+void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root,
+                      const DenseSet<Value> &stored);
+void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root,
+                      const DenseSet<Value> &stored);
+void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root,
+                        const DenseSet<Value> &stored);
+
+} // namespace mlir::pcf
+
+#endif // PCF_CODEGEN_DISTRIBUTE_STRATEGIES_STRATEGIES_H

@@ -1,0 +1,123 @@
+// Tiles, and the verbs that a strategy builds a kernel from.
+
+#ifndef PCF_CODEGEN_DISTRIBUTE_TILE_H
+#define PCF_CODEGEN_DISTRIBUTE_TILE_H
+
+#include "Analysis/Contraction.h"
+#include "Analysis/Reduction.h"
+#include "Codegen/Distribute/LaneBuilder.h"
+
+namespace mlir::pcf {
+
+/// A lane's share of a value that its workgroup holds in registers.
+struct Tile {
+  /// From (wave, lane, indices...) to the value's coordinates.
+  Layout layout;
+  /// In the row-major order of the indices. Each takes as many of the last
+  /// ones as it has dimensions.
+  SmallVector<Value> registers;
+};
+
+/// Adjacent points of the root's loops that one lane works on.
+struct Box {
+  LaneBuilder::Point start;
+  SmallVector<int64_t> shape;
+
+  /// Where each result of the box is in it, in the results' order.
+  SmallVector<SmallVector<int64_t>> listOutputs(linalg::LinalgOp root) const;
+};
+
+/// One step of a factor, in shared memory.
+struct SharedTile {
+  Factor factor;
+  /// Who writes and who reads each element, as in `#pcf_gpu.promotion`.
+  Layout copy, fragments;
+  Value ref;
+  /// The root's loops along its rows, and along its depth.
+  ArrayRef<unsigned> rows, depth;
+  /// For the values of the IR.
+  std::string name;
+
+  /// The allocation of such a tile, for the instruction's `rhs` or its `lhs`.
+  static Allocation allocate(pcf_gpu::PromotionAttr promotion,
+                             const pcf_gpu::Instruction &instruction,
+                             bool isRhs);
+
+  /// The elements of its step.
+  int64_t getDepth() const;
+  /// Where the parts of a row alternate, one run of each is a chunk. The ref
+  /// then has a dimension for the chunks, so that a lane's share is one slice.
+  bool hasChunks() const { return cast<RefType>(ref.getType()).getRank() == 3; }
+  /// Where one of this lane's pieces of `layout` starts, as (row, k).
+  SmallVector<OpFoldResult> locate(LaneBuilder &lane, const Layout &layout,
+                                   int64_t piece, StringRef use) const;
+  /// Moves a slice of (row, k), which lies in one chunk, to (row, chunk, k),
+  /// and repeats it in so many chunks.
+  Slice cutIntoChunks(LaneBuilder &lane, Slice slice, int64_t firstChunk,
+                      int64_t chunks) const;
+};
+
+/// The threads that fold the terms of the same results.
+struct Team {
+  /// The reduction that they lie along.
+  unsigned depth;
+  /// The bits of a lane's id in which they differ.
+  SmallVector<int32_t> laneBits;
+  int64_t waves;
+
+  Team(const Layout &layout, unsigned depth, int64_t threads);
+};
+
+/// Copies the step of `tile` that starts at `step` to shared memory.
+void stage(LaneBuilder &lane, const SharedTile &tile,
+           const LaneBuilder::Point &step);
+
+/// Reads what `box` needs of each input that varies along `depth`. The others
+/// get no register.
+SmallVector<Tile> load(LaneBuilder &lane, const Layout &layout, const Box &box,
+                       unsigned depth);
+/// The run along `depth` that one output needs of each of those, or null.
+SmallVector<Value> getRuns(LaneBuilder &lane, ArrayRef<Tile> inputs,
+                           unsigned depth, ArrayRef<int64_t> output);
+
+/// Adds to each of `sums` the product of its rows and its columns, with the
+/// plan's matrix instruction.
+void contract(LaneBuilder &lane,
+              ArrayRef<std::array<const SharedTile *, 2>> factors,
+              MutableArrayRef<Tile> sums);
+/// Likewise for loaded `inputs`, with a dot product along `depth` for each
+/// output.
+void contract(LaneBuilder &lane, ArrayRef<Contraction::Product> products,
+              ArrayRef<Tile> inputs, const Box &box, unsigned depth,
+              MutableArrayRef<Tile> sums);
+
+/// Applies the root's body to `box`, and goes through its reductions in their
+/// order.
+SmallVector<Tile> map(LaneBuilder &lane, const Layout &layout, const Box &box);
+/// The bare terms of each result along `depth`, for one output. Past the end
+/// they are neutral.
+SmallVector<Value> mapToTerms(LaneBuilder &lane, const Reduction &reduction,
+                              ArrayRef<Tile> inputs, const Box &box,
+                              unsigned depth, ArrayRef<int64_t> output);
+
+/// Folds the elements of `terms` into `sum`, in their order.
+Value reduceInLane(LaneBuilder &lane, const Reduction::Fold &fold, Value terms,
+                   Value sum);
+/// Folds the team's `sums`, a scalar for each output of `box`, by exchanges and
+/// then through `lane.sharedTiles`. `finish` builds what its first thread does
+/// with each result.
+void reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,
+                      const Team &team, ArrayRef<Tile> sums, const Box &box,
+                      function_ref<void(unsigned, Value)> finish);
+
+/// Adds the inits to the sums of matrix instructions, rounds them, and writes
+/// them in runs of adjacent columns.
+void store(LaneBuilder &lane, const Contraction &contraction,
+           ArrayRef<Tile> sums);
+/// Folds its init into a vector with the outputs of `box`, and writes that.
+void store(LaneBuilder &lane, unsigned result, const Reduction::Fold &fold,
+           Value sums, const Box &box);
+
+} // namespace mlir::pcf
+
+#endif // PCF_CODEGEN_DISTRIBUTE_TILE_H

@@ -1,0 +1,108 @@
+#include "Codegen/Form/Loops.h"
+#include "Codegen/Plan/Problem.h"
+#include "Codegen/Tile/Tiling.h"
+#include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/TensorSizes.h"
+
+#include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+/// A root with results of rank 0 has nothing to tile, and takes one workgroup.
+static scf::ForallOp wrapInLoop(RewriterBase &rewriter, linalg::LinalgOp root) {
+  auto forall =
+      scf::ForallOp::create(rewriter, root.getLoc(), {rewriter.getIndexAttr(1)},
+                            root.getDpsInits(), std::nullopt);
+  rewriter.replaceAllOpUsesWith(root, forall);
+  rewriter.moveOpBefore(root, forall.getTerminator());
+  rewriter.setInsertionPointToStart(forall.getTerminator().getBody());
+  ArrayRef<OpFoldResult> none;
+  for (auto [result, shared] :
+       llvm::zip_equal(root->getResults(), forall.getRegionOutArgs()))
+    tensor::ParallelInsertSliceOp::create(rewriter, root.getLoc(), result,
+                                          shared, none, none, none);
+  return forall;
+}
+
+/// Has a producer read each input that cannot be tiled.
+static void straightenInputs(RewriterBase &rewriter, linalg::LinalgOp root) {
+  Location loc = root.getLoc();
+  SmallVector<AffineMap> maps = root.getIndexingMapsArray();
+  for (OpOperand *input : root.getDpsInputOperands()) {
+    AffineMap &map = maps[input->getOperandNumber()];
+    if (canTile(map))
+      continue;
+    SmallVector<unsigned> loops;
+    SmallVector<OpFoldResult> sizes;
+    for (auto [loop, range] :
+         llvm::enumerate(root.createLoopRanges(rewriter, loc)))
+      if (map.isFunctionOfDim(loop)) {
+        loops.push_back(loop);
+        sizes.push_back(range.size);
+      }
+    Value empty = tensor::EmptyOp::create(rewriter, loc, sizes,
+                                          getElementTypeOrSelf(input->get()));
+    auto producer = linalg::GenericOp::create(
+        rewriter, loc, empty.getType(), input->get(), empty,
+        ArrayRef{compressUnusedDims(map),
+                 rewriter.getMultiDimIdentityMap(loops.size())},
+        SmallVector<utils::IteratorType>(loops.size(),
+                                         utils::IteratorType::parallel),
+        [&](OpBuilder &builder, Location, ValueRange elements) {
+          linalg::YieldOp::create(builder, loc, elements.front());
+        });
+    map = AffineMap::getMultiDimMapWithTargets(root.getNumLoops(), loops,
+                                               root.getContext());
+    input->set(producer.getResult(0));
+    root->setAttr("indexing_maps", rewriter.getAffineMapArrayAttr(maps));
+  }
+}
+
+FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
+                                       linalg::LinalgOp root) {
+  pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
+  if (!plan.getTile() || plan.getTile().size() != root.getNumLoops() ||
+      !plan.getAccumulator())
+    return root.emitError(
+        "cannot tile a root without a whole plan; run --pcf-plan first");
+
+  OpBuilder::InsertionGuard guard(rewriter);
+  rewriter.setInsertionPoint(root);
+  SmallVector<OpFoldResult> sizes(root.getNumLoops(), rewriter.getIndexAttr(0));
+  for (unsigned loop : getResultLoops(root))
+    sizes[loop] = rewriter.getIndexAttr(plan.getTile()[loop]);
+
+  scf::ForallOp forall;
+  if (!root.getNumParallelLoops()) {
+    forall = wrapInLoop(rewriter, root);
+  } else {
+    // A named op's maps are sums of loops.
+    if (isa<linalg::GenericOp>(root))
+      straightenInputs(rewriter, root);
+    scf::SCFTilingOptions options;
+    options.setTileSizes(sizes).setLoopType(
+        scf::SCFTilingOptions::LoopType::ForallOp);
+    FailureOr<scf::SCFTilingResult> tiled =
+        scf::tileUsingSCF(rewriter, cast<TilingInterface>(*root), options);
+    if (failed(tiled))
+      return root.emitError("upstream's tiling does not take this op; write it "
+                            "as linalg.generic");
+    rewriter.replaceOp(root, tiled->replacements);
+    forall = cast<scf::ForallOp>(*tiled->loops.front());
+    normalizeLoop(rewriter, forall);
+  }
+
+  // The tiles cover the results, so an init is an input like any other.
+  rewriter.setInsertionPoint(forall);
+  for (OpOperand &init : forall.getOutputsMutable()) {
+    rewriter.replaceUsesWithIf(
+        forall.getTiedBlockArgument(&init), init.get(), [](OpOperand &use) {
+          return !isa<tensor::ParallelInsertSliceOp>(use.getOwner());
+        });
+    init.set(buildEmptyLike(rewriter, forall.getLoc(), init.get()));
+  }
+  return forall;
+}

@@ -1,0 +1,5 @@
+pcf_library(PCFSupport
+  AffineBuilder.cpp
+  IndexProver.cpp
+  TensorSizes.cpp
+  LINK PCFDialect)
