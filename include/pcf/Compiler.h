@@ -45,6 +45,8 @@ struct CompileOptions {
   std::string function, shapes;
   /// Called on each pass manager that `compile` makes, before it runs.
   std::function<LogicalResult(PassManager &)> configure;
+  /// "as-written", or by default "relaxed".
+  std::string rounding;
 };
 
 /// Adds the stages from `first` to `last` to the passes of a `builtin.module`.

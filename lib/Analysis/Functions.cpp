@@ -68,23 +68,13 @@ int64_t pcf::getMaxLeadingStride(MemRefType type) {
   return (int64_t{8} << 20) / getElementBytes(type);
 }
 
-std::string pcf::getKernelName(func::FuncOp function, unsigned index) {
-  // Escape what an assembler would not take. '$' is escaped too, so that no two
-  // names become one.
-  std::string name;
-  for (char letter : function.getName()) {
-    if (llvm::isAlpha(letter) || letter == '_' ||
-        (llvm::isDigit(letter) && !name.empty()))
-      name += letter;
-    else
-      name += (name.empty() ? "_$$" : "$") + llvm::toHex(StringRef(&letter, 1));
-  }
-  return llvm::formatv("{0}_{1}", name, index);
-}
-
 int64_t pcf::getElementBytes(Type type) {
   type = getElementTypeOrSelf(type);
   return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
+}
+
+double pcf::getElementSize(Type type) {
+  return isPacked(type) ? 0.5 : static_cast<double>(getElementBytes(type));
 }
 
 bool pcf::isPacked(Type type) {

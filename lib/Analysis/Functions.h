@@ -46,11 +46,11 @@ int64_t getAlignment(BlockArgument argument);
 std::optional<int64_t> getLeadingDimension(MemRefType type);
 int64_t getMaxLeadingStride(MemRefType type);
 
-/// The symbol of a function's kernel number `index`.
-std::string getKernelName(func::FuncOp function, unsigned index);
-
 /// The bytes that one element takes in memory, rounded up.
 int64_t getElementBytes(Type type);
+
+/// The same, not rounded.
+double getElementSize(Type type);
 
 /// Whether two elements share a byte, the first in its low bits.
 bool isPacked(Type type);

@@ -21,14 +21,13 @@ namespace {
 /// Walks back from the values of a kernel to the old contents of a buffer.
 class ReadFinder {
 public:
-  ReadFinder(const KernelTracker &tracker, Value view)
-      : tracker(tracker), view(view), prover(view.getContext()) {}
+  explicit ReadFinder(Value view) : view(view), prover(view.getContext()) {}
 
   Position getIdentity(Value tensor) const;
-  /// Whether computing `value` in `kernel` reads nothing that it must not.
-  bool isSafe(Value value, const Position &position, int64_t kernel);
+  /// Whether computing `value` reads nothing that it must not.
+  bool isSafe(Value value, const Position &position);
   /// Likewise for all that `op` reads, anywhere, but for `except`.
-  bool areInputsSafe(Operation *op, int64_t kernel, ValueRange except = {});
+  bool areInputsSafe(Operation *op, ValueRange except = {});
 
   /// The ops that have been followed at a known position.
   DenseSet<Operation *> followed;
@@ -38,13 +37,12 @@ private:
                       const llvm::SmallBitVector &dropped,
                       const Position &position);
   bool isOwnElement(const Position &position);
-  bool isSafeLinalg(OpResult result, const Position &position, int64_t kernel);
-  bool isSafeLoop(OpResult result, const Position &position, int64_t kernel);
+  bool isSafeLinalg(OpResult result, const Position &position);
+  bool isSafeLoop(OpResult result, const Position &position);
 
-  const KernelTracker &tracker;
   Value view;
   IndexProver prover;
-  DenseSet<std::tuple<Value, AffineMap, int64_t>> seen;
+  DenseSet<std::pair<Value, AffineMap>> seen;
 };
 } // namespace
 
@@ -112,27 +110,25 @@ bool pcf::areViewsApart(Value first, Value second) {
          IndexProver(a.getContext()).areApart(Slice::of(a), Slice::of(b));
 }
 
-bool ReadFinder::areInputsSafe(Operation *op, int64_t kernel,
-                               ValueRange except) {
+bool ReadFinder::areInputsSafe(Operation *op, ValueRange except) {
   // A loop reads through the ops of its body, which may read only parts.
   if (auto forall = dyn_cast<scf::ForallOp>(op))
     return llvm::all_of(forall.getOutputs(),
-                        [&](Value init) { return isSafe(init, {}, kernel); }) &&
+                        [&](Value init) { return isSafe(init, {}); }) &&
            llvm::all_of(forall.getTerminator().getYieldingOps(),
                         [&](Operation &insert) {
-                          return areInputsSafe(&insert, kernel, except);
+                          return areInputsSafe(&insert, except);
                         });
   return llvm::all_of(getInputs(op), [&](Value input) {
-    return llvm::is_contained(except, input) || isSafe(input, {}, kernel);
+    return llvm::is_contained(except, input) || isSafe(input, {});
   });
 }
 
-bool ReadFinder::isSafeLinalg(OpResult result, const Position &position,
-                              int64_t kernel) {
+bool ReadFinder::isSafeLinalg(OpResult result, const Position &position) {
   auto op = cast<linalg::LinalgOp>(result.getOwner());
   AffineMap toResult = op.getIndexingMapMatchingResult(result);
   if (!toResult.isProjectedPermutation())
-    return areInputsSafe(op, kernel);
+    return areInputsSafe(op);
   AffineMap toLoops = inverseAndBroadcastProjectedPermutation(toResult);
   for (OpOperand &operand : op->getOpOperands()) {
     Position source;
@@ -143,34 +139,32 @@ bool ReadFinder::isSafeLinalg(OpResult result, const Position &position,
           op.getMatchingIndexingMap(&operand).compose(toLoops).getResults(),
           [&](AffineExpr expr) { return expr.replaceDims(*position); });
     if (op.payloadUsesValueFromOperand(&operand) &&
-        !isSafe(operand.get(), source, kernel))
+        !isSafe(operand.get(), source))
       return false;
   }
   SetVector<Value> captured;
   getUsedValuesDefinedAbove(op->getRegions(), captured);
-  return llvm::all_of(captured,
-                      [&](Value value) { return isSafe(value, {}, kernel); });
+  return llvm::all_of(captured, [&](Value value) { return isSafe(value, {}); });
 }
 
-bool ReadFinder::isSafeLoop(OpResult result, const Position &position,
-                            int64_t kernel) {
+bool ReadFinder::isSafeLoop(OpResult result, const Position &position) {
   auto forall = cast<scf::ForallOp>(result.getOwner());
   BlockArgument shared = forall.getRegionOutArgs()[result.getResultNumber()];
   return llvm::all_of(forall.getOutputs(),
-                      [&](Value init) { return isSafe(init, {}, kernel); }) &&
+                      [&](Value init) { return isSafe(init, {}); }) &&
          llvm::all_of(
              forall.getTerminator().getYieldingOps(), [&](Operation &op) {
                auto insert = cast<tensor::ParallelInsertSliceOp>(op);
                if (insert.getDest() != shared || !insert.hasUnitStride())
-                 return areInputsSafe(insert, kernel);
+                 return areInputsSafe(insert);
                SmallVector<AffineExpr> inPiece;
                llvm::SmallBitVector dropped = insert.getDroppedDims();
                for (auto [dim, index, offset] :
                     llvm::enumerate(*position, insert.getMixedOffsets()))
                  if (!dropped[dim])
                    inPiece.push_back(index - prover.expand(offset));
-               return isSafe(insert.getSource(), inPiece, kernel) &&
-                      areInputsSafe(insert, kernel, insert.getSource());
+               return isSafe(insert.getSource(), inPiece) &&
+                      areInputsSafe(insert, insert.getSource());
              });
 }
 
@@ -186,18 +180,14 @@ static Position reshape(const Position &position, Type from, Type to) {
       computeStrides(after));
 }
 
-bool ReadFinder::isSafe(Value value, const Position &position, int64_t kernel) {
+bool ReadFinder::isSafe(Value value, const Position &position) {
   Operation *op = value.getDefiningOp();
-  // What an earlier kernel holds is in memory by now.
-  if (!op || isa<tensor::DimOp, tensor::EmptyOp>(op) ||
-      (tracker.isHeld(value) && tracker.getLastKernel(value) < kernel) ||
-      (isa<scf::ForallOp, ParallelOpInterface>(op) &&
-       tracker.getLastKernel(value) < kernel))
+  if (!op || isa<tensor::DimOp, tensor::EmptyOp, pcf_gpu::KernelOp>(op))
     return true;
   AffineMap key = position ? AffineMap::get(INT32_MAX, INT32_MAX, *position,
                                             value.getContext())
                            : AffineMap();
-  if (!seen.insert({value, key, kernel}).second)
+  if (!seen.insert({value, key}).second)
     return true;
   if (auto toTensor = dyn_cast<bufferization::ToTensorOp>(op))
     return toTensor.getBuffer() != getRootBuffer(view) ||
@@ -210,50 +200,46 @@ bool ReadFinder::isSafe(Value value, const Position &position, int64_t kernel) {
                    prover.areApart(Slice::of(slice), Slice::of(written));
     if (position)
       followed.insert(op);
-    return areInputsSafe(op, kernel, slice.getSource()) &&
+    return areInputsSafe(op, slice.getSource()) &&
            (isApart ||
             isSafe(slice.getSource(),
-                   intoSource(slice, slice.getDroppedDims(), position),
-                   kernel));
+                   intoSource(slice, slice.getDroppedDims(), position)));
   }
   if (!position)
-    return areInputsSafe(op, kernel);
+    return areInputsSafe(op);
   followed.insert(op);
   if (isa<linalg::LinalgOp>(op))
-    return isSafeLinalg(cast<OpResult>(value), position, kernel);
+    return isSafeLinalg(cast<OpResult>(value), position);
   if (isa<scf::ForallOp>(op))
-    return isSafeLoop(cast<OpResult>(value), position, kernel);
+    return isSafeLoop(cast<OpResult>(value), position);
   if (isa<tensor::CastOp>(op))
-    return isSafe(op->getOperand(0), position, kernel);
+    return isSafe(op->getOperand(0), position);
   if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
-    return areInputsSafe(op, kernel, op->getOperand(0)) &&
-           isSafe(
-               op->getOperand(0),
-               reshape(position, value.getType(), op->getOperand(0).getType()),
-               kernel);
-  return areInputsSafe(op, kernel);
+    return areInputsSafe(op, op->getOperand(0)) &&
+           isSafe(op->getOperand(0), reshape(position, value.getType(),
+                                             op->getOperand(0).getType()));
+  return areInputsSafe(op);
 }
 
-bool pcf::canWriteInPlace(const KernelTracker &tracker, Value tensor,
-                          Value view) {
-  int64_t writer = tracker.getLastKernel(tensor);
-  if (!tracker.isHeld(tensor) || tracker.getLastKernel(view) >= writer)
-    return false;
-  ReadFinder finder(tracker, view);
-  if (!finder.isSafe(tensor, finder.getIdentity(tensor), writer))
+bool pcf::canWriteInPlace(pcf_gpu::KernelOp kernel, Value tensor, Value view) {
+  ReadFinder finder(view);
+  if (!finder.isSafe(tensor, finder.getIdentity(tensor)))
     return false;
   // The rest of the epilogue may come after the write.
   DenseSet<Operation *> upstream = finder.followed;
-  for (int64_t index : llvm::seq(writer, std::ssize(tracker.kernels))) {
-    const Kernel &kernel = tracker.kernels[index];
-    auto isOwn = [&](Value value) {
-      return tracker.isHeld(value) && tracker.getLastKernel(value) == index;
+  for (Operation *next = kernel; next; next = next->getNextNode()) {
+    auto reader = dyn_cast<pcf_gpu::KernelOp>(next);
+    if (!reader)
+      continue;
+    SetVector<Operation *> held = getEpilogue(getMainOp(reader));
+    held.insert(getMainOp(reader));
+    auto isHeld = [&](Value value) {
+      return held.contains(value.getDefiningOp());
     };
-    for (Operation *op :
-         llvm::concat<Operation *const>(ArrayRef(kernel.op), kernel.epilogue))
-      if ((index > writer || !upstream.contains(op)) &&
+    for (Operation *op : held)
+      if (!upstream.contains(op) &&
           !finder.areInputsSafe(
-              op, index, llvm::filter_to_vector(op->getOperands(), isOwn)))
+              op, llvm::filter_to_vector(op->getOperands(), isHeld)))
         return false;
   }
   return true;

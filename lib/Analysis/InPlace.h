@@ -5,10 +5,10 @@
 
 namespace mlir::pcf {
 
-/// Whether the kernel that holds `tensor` may write it straight to `view`: no
-/// lane of it reads an old element of the view but those that it overwrites,
-/// and no later kernel reads any. `tracker` has seen the whole function.
-bool canWriteInPlace(const KernelTracker &tracker, Value tensor, Value view);
+/// Whether `kernel` may write `tensor`, which its lanes hold, straight to
+/// `view`: no lane of it reads an old element of the view but those that it
+/// overwrites, and no later kernel reads any.
+bool canWriteInPlace(pcf_gpu::KernelOp kernel, Value tensor, Value view);
 
 /// Whether `tensor` is what `view` held at the start of the function.
 bool isOldContent(Value tensor, Value view);

@@ -5,6 +5,7 @@
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Support/IndexProver.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -59,6 +60,10 @@ static View describeBuffer(Value tensor) {
             (argument ? getAlignment(argument) : kBufferAlignment) /
                 getElementBytes(tensor.getType()),
             getRowDivisor(shape)};
+  // What a workgroup has computed lies in its shared memory, which no copy
+  // starts from.
+  if (!argument && isa<scf::ForallOp>(tensor.getParentBlock()->getParentOp()))
+    view.startDivisor = 1;
   if (auto type = dyn_cast<MemRefType>(argument ? argument.getType()
                                                 : tensor.getType());
       type && !type.getLayout().isIdentity())

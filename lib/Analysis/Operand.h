@@ -17,7 +17,8 @@ struct OperandSource {
   int64_t rowLength;
   /// Of a view of memory, in elements. `kDynamic` where only a run can tell.
   SmallVector<int64_t> strides;
-  /// Its rows lie in memory as whole, aligned runs of this many elements.
+  /// Its rows lie in global memory as whole, aligned runs of this many
+  /// elements.
   int64_t run = 1;
 
   static OperandSource of(Value tensor);

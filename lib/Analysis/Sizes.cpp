@@ -1,6 +1,6 @@
 #include "Analysis/Sizes.h"
 
-#include "pcf/Dialect/PCF/IR/PCF.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 #include "pcf/Layout/Layout.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -34,6 +34,9 @@ int64_t SizeEvaluator::getSize(Value shaped, int64_t dim) {
       })
       .Case<tensor::EmptyOp, tensor::SplatOp>(
           [&](auto op) { return evaluate(op.getDynamicSizes()[dynamic]); })
+      .Case([&](pcf_gpu::KernelOp op) {
+        return evaluate(op.getResultSizes(result.getResultNumber())[dynamic]);
+      })
       .Case([&](tensor::ExtractSliceOp op) {
         llvm::SmallBitVector kept = op.getDroppedDims().flip();
         return evaluate(

@@ -16,28 +16,8 @@ struct Work {
   double partialBytes = 0;
 };
 
-/// Counts the kernels of one function, in their order. A producer that several
-/// of them fuse counts for the first.
-class WorkCounter {
-public:
-  explicit WorkCounter(SizeEvaluator &sizes) : sizes(sizes) {}
-
-  Work count(const Kernel &kernel);
-
-private:
-  void addOp(Operation *op);
-  void addRead(Value tensor, double elements);
-
-  SizeEvaluator &sizes;
-  /// The ops whose FLOPs are counted, and those whose results are in memory.
-  DenseSet<Operation *> counted, stored;
-
-  // Of the current kernel.
-  Work work;
-  DenseSet<Operation *> members, visited;
-  /// How many elements of each tensor in memory are read.
-  llvm::MapVector<Value, double> reads;
-};
+/// A producer that several kernels fuse counts for the first.
+Work countWork(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes);
 
 } // namespace mlir::pcf
 

@@ -37,6 +37,7 @@ static bool setOption(CompileOptions &options, StringRef option) {
                            .Case("split-k", &options.splitK)
                            .Case("persistent", &options.persistent)
                            .Case("config", &options.config)
+                           .Case("rounding", &options.rounding)
                            .Case("function", &options.function)
                            .Case("shapes", &options.shapes)
                            .Default(nullptr);

@@ -14,20 +14,31 @@ pcf_library(PCFCodegen
   Distribute/Tile.cpp
   Form/AdoptTiling.cpp
   Form/CheckSupported.cpp
+  Form/ChooseFusion.cpp
   Form/Decompose.cpp
   Form/DropScratch.cpp
   Form/FoldProducers.cpp
   Form/FoldSlices.cpp
   Form/Form.cpp
+  Form/FusionCost.cpp
+  Form/Holders.cpp
   Form/InlineCalls.cpp
   Form/Loops.cpp
   Form/MarkRoots.cpp
+  Form/MoveReshapes.cpp
   Form/NormalizeContractions.cpp
+  Form/PlaceWrites.cpp
+  Form/Regroup.cpp
+  Form/RequireBuffers.cpp
+  Form/SimplifyBodies.cpp
+  Form/SplitHalves.cpp
   Form/SplitJoins.cpp
   Form/Tensorize.cpp
   Form/UnifySizes.cpp
   Form/Untile.cpp
   Form/WidenSums.cpp
+  Form/WrapKernels.cpp
+  Form/WrittenKernels.cpp
   Passes.cpp
   Plan/CheckPlan.cpp
   Plan/Config.cpp
@@ -50,4 +61,4 @@ pcf_library(PCFCodegen
   Schedule/StepBuilder.cpp
   Tile/Split.cpp
   Tile/TileRoot.cpp
-  LINK PCFAnalysis PCFTransforms PCFTarget)
+  LINK PCFAnalysis PCFNumerics PCFTransforms PCFTarget)

@@ -41,17 +41,50 @@ forEachFunction(ModuleOp module,
       }));
 }
 
+/// Plans may have been put on ops by hand, or by a release that had no kernel
+/// op.
+static LogicalResult formIfPlanned(RewriterBase &rewriter,
+                                   func::FuncOp function,
+                                   const Target &target) {
+  bool hasLooseRoots = llvm::any_of(function.front(), [](Operation &op) {
+    return pcf_gpu::getPlan(&op) || isa<scf::ForallOp>(op);
+  });
+  return hasLooseRoots ? formKernels(rewriter, function,
+                                     {.target = target, .keepsRoots = true})
+                       : success();
+}
+
 static LogicalResult tileRoots(RewriterBase &rewriter, func::FuncOp function) {
-  for (const Kernel &kernel : findKernels(function.front()))
-    for (linalg::LinalgOp root : kernel.getRoots()) {
+  for (auto kernel : llvm::to_vector(function.getOps<pcf_gpu::KernelOp>()))
+    for (linalg::LinalgOp root : getRoots(kernel)) {
       bool isSplit = pcf_gpu::getPlan(root).getSplit() > 1;
       if (isSplit ? failed(splitReduction(rewriter, root))
-                  : root == kernel.op && failed(tileRoot(rewriter, root)))
+                  : root->getParentOp() == kernel &&
+                        failed(tileRoot(rewriter, root)))
         return failure();
     }
+  KernelNamer(function).run();
   resolveSizes(rewriter, function);
   eraseDeadOps(rewriter, function);
   return success();
+}
+
+static FailureOr<FormOptions>
+parseFormOptions(ModuleOp module, StringRef targetName, StringRef chip,
+                 StringRef rounding, const std::string &config) {
+  auto emitError = [&] { return mlir::emitError(module.getLoc()); };
+  const Target *target = findTarget(targetName, chip, emitError);
+  if (!target)
+    return failure();
+  if (!rounding.empty() && rounding != "as-written" && rounding != "relaxed")
+    return emitError() << "unknown rounding '" << rounding
+                       << "'; choose relaxed or as-written";
+  FailureOr<PlanOptions> planning = PlanOptions::parse(
+      {.config = config}, *target, module.getContext(), emitError);
+  if (failed(planning))
+    return failure();
+  return FormOptions{*target, rounding == "as-written",
+                     getForm(planning->configs) < kForm};
 }
 
 static bool hasPlansToComplete(func::FuncOp function) {
@@ -97,10 +130,13 @@ struct PlanningPass : Base {
 
     llvm::StringSet<> names{""};
     auto plan = [&](func::FuncOp function) {
-      FailureOr<unsigned> count = planKernels(function, *target, *options);
-      for (unsigned index : llvm::seq(count.value_or(0)))
-        names.insert(getKernelName(function, index));
-      return LogicalResult(count);
+      IRRewriter rewriter(module.getContext());
+      if (failed(formIfPlanned(rewriter, function, *target)))
+        return failure();
+      auto planned = planKernels(function, *target, *options);
+      if (succeeded(planned))
+        names.insert_range(*planned);
+      return LogicalResult(planned);
     };
     if (failed(forEachFunction(module, [&](func::FuncOp function) {
           return run(function, plan);
@@ -117,6 +153,13 @@ struct PlanningPass : Base {
 };
 
 struct FormKernelsPass final : pcf::impl::FormKernelsPassBase<FormKernelsPass> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerTargetDialects(registry);
+  }
+
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     if (getCompiledFunctions(getOperation()).empty()) {
@@ -125,9 +168,11 @@ struct FormKernelsPass final : pcf::impl::FormKernelsPassBase<FormKernelsPass> {
                 "func.func with a body at its top level");
       return signalPassFailure();
     }
-    if (failed(inlineCalls(rewriter, getOperation())) ||
+    FailureOr<FormOptions> options =
+        parseFormOptions(getOperation(), target, chip, rounding, config);
+    if (failed(options) || failed(inlineCalls(rewriter, getOperation())) ||
         failed(forEachFunction(getOperation(), [&](func::FuncOp function) {
-          return formKernels(rewriter, function);
+          return formKernels(rewriter, function, *options);
         })))
       signalPassFailure();
   }
@@ -144,8 +189,13 @@ struct PlanPass final : PlanningPass<pcf::impl::PlanPassBase<PlanPass>> {
 struct TilePass final : pcf::impl::TilePassBase<TilePass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    if (failed(forEachFunction(getOperation(), [&](func::FuncOp function) {
-          return tileRoots(rewriter, function);
+    FailureOr<FormOptions> usual = parseFormOptions(
+        getOperation(), FormKernelsPassOptions().target, "", "", "");
+    if (failed(usual) ||
+        failed(forEachFunction(getOperation(), [&](func::FuncOp function) {
+          return failure(
+              failed(formIfPlanned(rewriter, function, usual->target)) ||
+              failed(tileRoots(rewriter, function)));
         })))
       signalPassFailure();
   }
@@ -158,17 +208,22 @@ struct DistributeAndPromotePass final
 
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
+    FailureOr<FormOptions> options =
+        parseFormOptions(getOperation(), target, chip, rounding, config);
+    if (failed(options))
+      return signalPassFailure();
     runPlanning([&](func::FuncOp function, Planner plan) {
       // After the earlier stages these steps change nothing, but they still
       // check plans that were written by hand.
-      if (!isFormed && failed(formKernels(rewriter, function)))
+      if (!isFormed && failed(formKernels(rewriter, function, *options)))
         return failure();
       do {
         if (failed(plan(function)) || failed(tileRoots(rewriter, function)))
           return failure();
       } while (hasPlansToComplete(function));
-      if (failed(distributeAndPromote(rewriter, function.front())))
-        return failure();
+      for (auto kernel : function.getOps<pcf_gpu::KernelOp>())
+        if (failed(distributeAndPromote(rewriter, kernel)))
+          return failure();
       tidy(rewriter, function);
       return success();
     });

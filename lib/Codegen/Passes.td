@@ -34,6 +34,9 @@ class PCF_PlanningPass<string name> : PCF_StagePass<name> {
   let options = planningOptions;
 }
 
+def PCF_RoundingOption : Option<"rounding", "rounding", "std::string", "",
+    "as-written rounds after every op, and takes the libraries' functions">;
+
 def FormKernelsPass : PCF_StagePass<"pcf-form-kernels"> {
   let summary = "Decides which ops of a function become kernels";
   let description = [{
@@ -41,21 +44,29 @@ def FormKernelsPass : PCF_StagePass<"pcf-form-kernels"> {
     `scf.forall` and `scf.for` or not, and PCF. If any has the attribute
     `pcf.kernel`, only those are compiled, here and in every later stage.
 
-    Output: calls are inlined, buffers are tensors that are written back at the
-    end, and one `scf.forall` is left of each nest of loops. The root of each
-    kernel has a `pcf_gpu.plan`. Any other op is elementwise or a view, and will
-    be fused into the kernel before it or into those that read it. The factors of
-    a contraction are its inputs, and two that share an input and an epilogue are
-    one op. A reduction holds what its producers transposed, broadcast or
-    widened, and sums narrow floats in f32. Fails on an op, a loop or a type that
-    no later stage can compile.
+    Output: calls are inlined, buffers are tensors, and one `scf.forall` is left
+    of each nest of loops. Each kernel is a `pcf_gpu.kernel`: its root, which has
+    a `pcf_gpu.plan`, the producers that are cheaper to compute again than to
+    store, its epilogue, and its writes to buffers. The factors of a contraction
+    are its inputs, and two that share an input and an epilogue are one op. A
+    reduction holds what its producers transposed, broadcast or widened, and sums
+    narrow floats in f32. Float ops say how exact they must be. Fails on an op, a
+    loop or a type that no later stage can compile.
   }];
+  let options = [
+    Option<"target", "target", "std::string", "\"gfx942\"", "The target">,
+    Option<"chip", "chip", "std::string", "", "The chip whose costs decide what is fused">,
+    Option<"config", "config", "std::string", "",
+           "A JSON file with configs, whose kernels are to be formed">,
+    PCF_RoundingOption
+  ];
 }
 
 def PlanPass : PCF_PlanningPass<"pcf-plan"> {
   let summary = "Completes the plan of each root";
   let description = [{
-    Input: roots with a `pcf_gpu.plan`, empty or not.
+    Input: roots with a `pcf_gpu.plan`, empty or not. Any that are in no kernel yet
+    are first put in one.
 
     Output: the same IR, with whole plans. Fails if what the options or a plan
     ask for cannot work, with the numbers.
@@ -69,7 +80,7 @@ def TilePass : PCF_StagePass<"pcf-tile"> {
 
     Output: each is inside an `scf.forall` over workgroups, made by upstream's
     tiling. Producers and consumers stay outside, to be fused later. A root
-    whose plan has a split becomes a loop that computes the parts, and a new
+    whose plan has a split becomes a kernel that computes the parts, and a new
     root that joins them, which is left to be planned and tiled in its turn.
   }];
 }
@@ -80,12 +91,13 @@ def DistributeAndPromotePass : PCF_PlanningPass<"pcf-distribute-and-promote"> {
     Input: an `scf.forall` over workgroups, as upstream's tile-and-fuse leaves
     it. A root without a plan is planned, and one without a loop is tiled.
 
-    Output: a `pcf.loop` over workgroups. In it each root is a `pcf.generic`
+    Output: in each `pcf_gpu.kernel`, a `pcf.loop` over workgroups. In it each root is a `pcf.generic`
     over waves around one over lanes, with the operand tiles as `pcf.alloc`s and
     the K loop and its barriers inside. The epilogue is still linalg, on the
     `pcf.generic`'s result. Fails as `--pcf-plan` does.
   }];
   let options = !listconcat(planningOptions, [
+    PCF_RoundingOption,
     Option<"isFormed", "formed", "bool", "false",
            "The input has been through --pcf-form-kernels">
   ]);
@@ -104,11 +116,12 @@ def TidyPass : PCF_StagePass<"pcf-tidy"> {
 def SchedulePass : PCF_StagePass<"pcf-schedule"> {
   let summary = "Overlaps the loads of a K loop with its matrix work";
   let description = [{
-    Input: an `scf.for` with `pcf_gpu.stages` whose body writes shared memory,
+    Input: an `scf.for` with `pcf_gpu.stages` whose body fills shared memory,
     passes a barrier, reads and multiplies, and passes another.
-
-    Output: the same work, with the next steps' loads in flight. A loop of any
-    other form, or without both barriers, stays as written.
+    Output: the same work, with the next steps' loads in flight, as the loop's
+    `pcf_gpu.schedule` and its `pcf_gpu.stage` ops say. A loop that was written by
+    hand may leave both out, and gets the best that it allows. One of any other
+    form, or without both barriers, stays as written, with a warning.
   }];
   let options = [
     Option<"target", "target", "std::string", "", "The target">

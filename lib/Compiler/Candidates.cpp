@@ -20,7 +20,8 @@ pcf::compileCandidates(ModuleOp input, const CompileOptions &options,
     if (failed(compiled))
       return failure();
     llvm::json::Array configs;
-    for (const KernelConfig &config : collectConfigs(*compiled->planned))
+    for (const KernelConfig &config :
+         collectConfigs(*compiled->planned, options))
       configs.push_back(config.toJson());
     std::string config =
         llvm::formatv("{0:2}\n", llvm::json::Value(std::move(configs)));

@@ -29,7 +29,8 @@ void pcf::addStage(OpPassManager &passes, Stage stage,
   const std::string &target = options.target, &chip = options.chip;
   switch (stage) {
   case Stage::Form:
-    return passes.addPass(createFormKernelsPass());
+    return passes.addPass(createFormKernelsPass(
+        {target, chip, options.config, options.rounding}));
   case Stage::Plan:
     return passes.addPass(
         createPlanPass(getPlanning<PlanPassOptions>(options, attempt)));
@@ -41,13 +42,15 @@ void pcf::addStage(OpPassManager &passes, Stage stage,
                                    .config = options.config,
                                    .fallbacks = attempt.fallbacks}));
     return passes.addPass(createTilePass());
-  case Stage::Distribute:
-    return passes.addPass(createDistributeAndPromotePass(
-        isFormed
-            ? DistributeAndPromotePassOptions{.target = target,
-                                              .chip = chip,
-                                              .isFormed = true}
-            : getPlanning<DistributeAndPromotePassOptions>(options, attempt)));
+  case Stage::Distribute: {
+    DistributeAndPromotePassOptions distribution{
+        .target = target, .chip = chip, .isFormed = true};
+    if (!isFormed)
+      distribution =
+          getPlanning<DistributeAndPromotePassOptions>(options, attempt);
+    distribution.rounding = options.rounding;
+    return passes.addPass(createDistributeAndPromotePass(distribution));
+  }
   case Stage::Fuse:
     passes.addPass(createFuseConsumersPass());
     passes.addPass(createFoldWritesPass());

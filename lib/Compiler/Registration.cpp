@@ -43,6 +43,7 @@ struct CommonOptions : PassPipelineOptions<Self> {
   Text persistent{*this, "persistent", cl::ValueOptional,
                   cl::desc("The workgroups that stride over the tiles")};
   Text config{*this, "config", cl::desc("A JSON file with configs")};
+  Text rounding{*this, "rounding", cl::desc("relaxed or as-written")};
   Text function{*this, "function",
                 cl::desc("The function that has the shapes")};
   Text shapes{*this, "shapes", cl::desc("The sizes that a report counts with")};
@@ -59,7 +60,9 @@ struct CommonOptions : PassPipelineOptions<Self> {
             Emit::Binary,
             ReportFormat::None,
             function,
-            shapes};
+            shapes,
+            nullptr,
+            rounding};
   }
 };
 

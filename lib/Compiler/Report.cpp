@@ -39,14 +39,29 @@ static PlanFields spellOut(linalg::LinalgOp root) {
   return plan;
 }
 
-SmallVector<KernelConfig, 0> pcf::collectConfigs(ModuleOp planned) {
+static KernelConfig getConfig(pcf_gpu::KernelOp kernel, int64_t form) {
+  return {kernel.getName().str(),
+          llvm::map_to_vector<1>(getRoots(kernel), spellOut), form};
+}
+
+/// Configs that were given may have asked for the kernels of an earlier form.
+static int64_t getForm(ModuleOp planned, const CompileOptions &options) {
+  auto emitError = [&] { return mlir::emitError(planned.getLoc()); };
+  FailureOr<PlanOptions> given =
+      PlanOptions::parse({.config = options.config},
+                         *findTarget(options.target, options.chip, emitError),
+                         planned.getContext(), emitError);
+  return succeeded(given) ? getForm(given->configs) : kForm;
+}
+
+SmallVector<KernelConfig, 0>
+pcf::collectConfigs(ModuleOp planned, const CompileOptions &options) {
   SmallVector<KernelConfig, 0> configs;
-  for (func::FuncOp function : getCompiledFunctions(planned))
-    for (auto [index, kernel] : llvm::enumerate(findKernels(function.front())))
-      if (!kernel.getRoots().empty())
-        configs.push_back(
-            {getKernelName(function, index),
-             llvm::map_to_vector<1>(kernel.getRoots(), spellOut)});
+  int64_t form = ::getForm(planned, options);
+  planned.walk([&](pcf_gpu::KernelOp kernel) {
+    if (!getRoots(kernel).empty())
+      configs.push_back(getConfig(kernel, form));
+  });
   return configs;
 }
 
@@ -107,10 +122,11 @@ static double countIssuedPerStep(linalg::LinalgOp root) {
   return static_cast<double>(share[0] * perWave * instruction.countFlops());
 }
 
-static KernelCounts count(const Kernel &kernel, const Work &work,
-                          SizeEvaluator &sizes, const Target &target) {
+static KernelCounts count(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes,
+                          const Target &target) {
+  Work work = countWork(kernel, sizes);
   KernelCounts counts{work, Roofline(work, target), 0};
-  SmallVector<linalg::LinalgOp> roots = kernel.getRoots();
+  SmallVector<linalg::LinalgOp> roots = getRoots(kernel);
   for (linalg::LinalgOp root : roots)
     if (auto instruction = pcf_gpu::getPlan(root).getInstruction();
         instruction && instruction.describe().usesMatrixUnit)
@@ -136,30 +152,31 @@ static KernelCounts count(const Kernel &kernel, const Work &work,
 
 static void addFunction(Report &report, func::FuncOp function,
                         const runtime::Function &entry,
-                        const runtime::Symbols &symbols, const Code &code) {
+                        const runtime::Symbols &symbols, const Code &code,
+                        int64_t form) {
   SizeEvaluator sizes([&](unsigned argument, int64_t dim) {
     const runtime::Value &value = entry.values[argument];
     return (value.role == runtime::Role::Scalar ? runtime::Size{0, value.name}
                                                 : value.shape[dim])
         .evaluate(symbols);
   });
-  WorkCounter counter(sizes);
   Resources resources = report.target->getResources();
   llvm::StringMap<const runtime::Launch *> launches;
   for (const runtime::Launch &launch : entry.launches)
     launches[launch.kernel] = &launch;
   bool lacksSizes = false;
-  for (auto [index, kernel] : llvm::enumerate(findKernels(function.front()))) {
-    std::string name = getKernelName(function, index);
+  for (auto kernel : function.getOps<pcf_gpu::KernelOp>()) {
+    std::string name = kernel.getName().str();
     const runtime::Launch *launch = launches.lookup(name);
     if (!launch)
       continue;
-    SmallVector<linalg::LinalgOp> roots = kernel.getRoots();
-    KernelReport &added = report.kernels.emplace_back(
-        KernelReport{name,
-                     entry.name,
-                     (roots.empty() ? kernel.op : roots[0])->getLoc(),
-                     {name, llvm::map_to_vector<1>(roots, spellOut)}});
+    SmallVector<linalg::LinalgOp> roots = getRoots(kernel);
+    KernelReport &added = report.kernels.emplace_back(KernelReport{
+        name, entry.name,
+        (roots.empty() ? kernel.getOperation() : roots[0])->getLoc(),
+        getConfig(kernel, form)});
+    if (ArrayAttr reasons = kernel.getReasonsAttr())
+      llvm::append_range(added.fusion, reasons.getAsValueRange<StringAttr>());
     added.workgroups =
         runtime::Size::apply("mul", launch->grid[0], launch->grid[1])
             .evaluate(symbols);
@@ -176,7 +193,7 @@ static void addFunction(Report &report, func::FuncOp function,
       continue;
     added.tile = describeTile(roots.front());
     sizes.hasGuessed = false;
-    added.counts = count(kernel, counter.count(kernel), sizes, *report.target);
+    added.counts = count(kernel, sizes, *report.target);
     lacksSizes |= sizes.hasGuessed;
     if (sizes.hasGuessed)
       added.counts.reset();
@@ -206,7 +223,8 @@ FailureOr<Report> Report::build(const Compiled &compiled,
     }
     if (!symbols)
       return op.emitError(symbols.error().message);
-    addFunction(report, op, entry, *symbols, compiled.code);
+    addFunction(report, op, entry, *symbols, compiled.code,
+                ::getForm(module, options));
   }
   return report;
 }

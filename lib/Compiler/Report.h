@@ -38,6 +38,8 @@ struct KernelReport {
   KernelConfig config;
   /// The main root's tile as it is spoken of: MxNxK for a matrix kernel.
   std::string tile;
+  /// What was fused into it or not, and why.
+  SmallVector<StringRef> fusion;
   /// Nothing if the kernel was written in PCF, or its sizes are not known.
   std::optional<KernelCounts> counts;
   std::optional<int64_t> workgroups;
@@ -64,7 +66,8 @@ struct Report {
 };
 
 /// The plans of all kernels of `planned` that have any.
-SmallVector<KernelConfig, 0> collectConfigs(ModuleOp planned);
+SmallVector<KernelConfig, 0> collectConfigs(ModuleOp planned,
+                                            const CompileOptions &options);
 
 /// As in `1.31 P`, for a unit to follow.
 std::string formatQuantity(double value);

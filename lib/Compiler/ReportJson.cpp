@@ -30,6 +30,7 @@ static void printKernel(const KernelReport &kernel, json::OStream &out) {
   out.attribute("reason", json::isUTF8(kernel.getReason())
                               ? kernel.getReason().str()
                               : json::fixUTF8(kernel.getReason()));
+  out.attribute("fusion", json::Array(kernel.fusion));
   out.attribute("tile", orNull(kernel.tile));
   out.attribute("instruction", orNull(kernel.getInstruction()));
 

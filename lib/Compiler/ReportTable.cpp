@@ -74,6 +74,8 @@ static std::string explain(const KernelReport &kernel) {
               kernel.waves);
   if (!kernel.getInstruction().empty())
     text += " Instruction: " + kernel.getInstruction() + ".";
+  for (StringRef reason : kernel.fusion)
+    text += formatv(" {0}.", reason);
   if (kernel.usage.spills)
     text += formatv(" It spills {0} registers.", kernel.usage.spills);
   return text;

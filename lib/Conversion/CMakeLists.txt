@@ -7,7 +7,6 @@ pcf_library(PCFConversion
   Grid.cpp
   IndexBuilder.cpp
   Launches.cpp
-  LegalizeFloats.cpp
   LowerAccesses.cpp
   LowerMatrixOps.cpp
   Outline.cpp
@@ -15,4 +14,4 @@ pcf_library(PCFConversion
   ReuseWorkspaces.cpp
   Runs.cpp
   SplitCarriedVectors.cpp
-  LINK PCFAnalysis PCFTransforms PCFTarget)
+  LINK PCFAnalysis PCFNumerics PCFTransforms PCFTarget)

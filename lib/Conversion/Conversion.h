@@ -31,9 +31,6 @@ void lowerMatrixOps(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                              const Target &target);
 
-/// Does math on narrow floats in f32, and converts fp8 with integer ops.
-LogicalResult legalizeFloats(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
-
 /// Has launches ask for the shared memory that their kernels cannot declare.
 void requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
                          const Resources &resources);

@@ -1,5 +1,6 @@
 #include "Analysis/Buffers.h"
 #include "Analysis/Functions.h"
+#include "Analysis/Kernels.h"
 #include "Conversion/Conversion.h"
 #include "Conversion/Grid.h"
 #include "Dialect/PCF/Transforms/Utils.h"
@@ -9,6 +10,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -326,6 +328,35 @@ static LogicalResult finishFunction(RewriterBase &rewriter,
   return success();
 }
 
+/// Replaces each kernel op with its body, and gives the outermost parallel ops
+/// with their names.
+static FailureOr<SmallVector<std::pair<ParallelOpInterface, std::string>>>
+openKernels(RewriterBase &rewriter, func::FuncOp function) {
+  SmallVector<std::pair<ParallelOpInterface, std::string>> named;
+  KernelNamer namer(function);
+  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+    // PCF that has not been through Form is in no kernel op.
+    if (auto bare = dyn_cast<ParallelOpInterface>(op))
+      named.emplace_back(bare, namer.takeName());
+    auto kernel = dyn_cast<pcf_gpu::KernelOp>(op);
+    if (!kernel)
+      continue;
+    eraseDeadOps(rewriter, kernel);
+    for (Operation &member : kernel.getOps()) {
+      if (auto parallel = dyn_cast<ParallelOpInterface>(member))
+        named.emplace_back(parallel, kernel.getName());
+      else if (isa<linalg::LinalgOp, memref::CopyOp, scf::ForallOp>(member))
+        return member.emitError()
+               << "'" << member.getName() << "' was not fused into kernel "
+               << kernel.getName()
+               << "; run the Distribute and Fuse stages first. If they have "
+                  "run, the compiler is at fault";
+    }
+    pcf_gpu::inlineKernel(rewriter, kernel);
+  }
+  return named;
+}
+
 gpu::GPUModuleOp pcf::getKernelModule(ModuleOp module) {
   for (auto kernels : module.getOps<gpu::GPUModuleOp>())
     if (kernels->hasAttr(kKernelModuleAttr))
@@ -349,16 +380,18 @@ LogicalResult pcf::outlineKernels(RewriterBase &rewriter, ModuleOp module,
   SymbolTable kernels(kernelModule);
 
   for (func::FuncOp function : getCompiledFunctions(module)) {
+    auto named = openKernels(rewriter, function);
+    if (failed(named))
+      return failure();
     reuseWorkspaces(rewriter, function);
     for (BlockArgument argument : function.getArguments())
       if (isa<MemRefType>(argument.getType()) &&
           llvm::any_of(getBufferUses(argument), mayWrite))
         function.setArgAttr(argument.getArgNumber(), kWrittenAttr,
                             rewriter.getUnitAttr());
-    for (auto [index, op] : llvm::enumerate(
-             llvm::to_vector(function.getOps<ParallelOpInterface>())))
-      if (failed(Outliner(rewriter, op, hostSymbols, kernels)
-                     .run(getKernelName(function, index), target)))
+    for (const auto &[op, name] : *named)
+      if (failed(
+              Outliner(rewriter, op, hostSymbols, kernels).run(name, target)))
         return failure();
     if (failed(finishFunction(rewriter, function)))
       return failure();

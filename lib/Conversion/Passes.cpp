@@ -1,6 +1,7 @@
 #include "Conversion/Passes.h"
 
 #include "Conversion/Conversion.h"
+#include "Numerics/Numerics.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -120,8 +121,10 @@ struct ConvertToTargetPass final
                             << " has no such load; compile for the target that "
                                "this IR was made for";
     });
-    return failure(result.wasInterrupted() ||
-                   failed(legalizeFloats(rewriter, kernel)));
+    if (result.wasInterrupted() || failed(checkFloats(kernel)))
+      return failure();
+    legalizeFloats(rewriter, kernel, target);
+    return success();
   }
   LogicalResult run(RewriterBase &rewriter, const Target &target) override {
     if (failed(TargetPass::run(rewriter, target)))

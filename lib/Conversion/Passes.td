@@ -21,7 +21,8 @@ def OutlinePass : PCF_TargetPass<"pcf-outline"> {
   let description = [{
     Input: functions whose PCF has memrefs and no refs.
 
-    Output: a `gpu.module` with the kernels. Each function keeps its size
+    Output: a `gpu.module` with the kernels, named as their `pcf_gpu.kernel`s were.
+    Each function keeps its size
     arithmetic, its workspaces, which are reused when dead, and a
     `gpu.launch_func` for each kernel. A `pcf.loop` over workgroups becomes the
     grid. Fails if the function would have to copy or compute a tensor itself.

@@ -217,6 +217,11 @@ bool emulator::bindAmdIntrinsic(Site &site) {
                   {"fdot2", addFloatProducts<false>},
                   {"fdot2.f32.bf16", addFloatProducts<true>},
                   {"sdot4", addByteProducts},
+                  {"exp2", estimate<std::exp2>},
+                  {"log", estimate<std::log2>},
+                  {"rcp", estimate<reciprocal>},
+                  {"rsq", estimate<reciprocalRoot>},
+                  {"sqrt", estimate<std::sqrt>},
               },
               {
                   {"raw.ptr.buffer.load.lds", loadBufferToShared},

@@ -5,6 +5,8 @@
 
 #include "Emulator/Machine.h"
 
+#include <cmath>
+
 namespace mlir::pcf::emulator {
 
 /// Each sets the handler of a site by its name, and says whether it knows that.
@@ -24,6 +26,17 @@ template <size_t Axis>
 void getWorkgroupId(Machine &machine, const Site &, Thread &, Frame &frame) {
   frame.setResult(machine.workgroupId[Axis]);
 }
+/// The hardware's approximations take and give no subnormals.
+template <double (*Function)(double)>
+void estimate(Machine &, const Site &, Thread &, Frame &frame) {
+  auto flush = [](float x) {
+    return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
+  };
+  frame.setResult(
+      flush(static_cast<float>(Function(flush(frame.get<float>(0))))));
+}
+inline double reciprocal(double x) { return 1 / x; }
+inline double reciprocalRoot(double x) { return 1 / std::sqrt(x); }
 void addByteProducts(Machine &, const Site &, Thread &, Frame &frame);
 void meetInWave(Machine &, const Site &, std::span<Thread *> lanes);
 

@@ -4,6 +4,7 @@
 #include "Emulator/LowerReference.h"
 
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/Transforms/Passes.h"
@@ -50,7 +51,9 @@ static void decompose(ModuleOp module) {
   IRRewriter rewriter(module.getContext());
   module.walk([&](Operation *op) {
     rewriter.setInsertionPoint(op);
-    if (auto pack = dyn_cast<linalg::PackOp>(op)) {
+    if (auto kernel = dyn_cast<pcf_gpu::KernelOp>(op)) {
+      pcf_gpu::inlineKernel(rewriter, kernel);
+    } else if (auto pack = dyn_cast<linalg::PackOp>(op)) {
       (void)linalg::lowerPack(rewriter, pack);
     } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
       (void)linalg::lowerUnPack(rewriter, unpack);

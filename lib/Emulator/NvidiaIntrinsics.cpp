@@ -117,6 +117,11 @@ bool emulator::bindNvidiaIntrinsic(Site &site) {
                {"read.ptx.sreg.laneid", getLaneId},
                {"read.ptx.sreg.ctaid.x", getWorkgroupId<0>},
                {"read.ptx.sreg.ctaid.y", getWorkgroupId<1>},
+               {"ex2.approx.ftz", estimate<std::exp2>},
+               {"lg2.approx.ftz.f", estimate<std::log2>},
+               {"rcp.approx.ftz.f", estimate<reciprocal>},
+               {"rsqrt.approx.ftz.f", estimate<reciprocalRoot>},
+               {"sqrt.approx.ftz.f", estimate<std::sqrt>},
                {"idp4a.s.s", addByteProducts}},
               {{"bar.warp.sync", meetInWave}});
 }

@@ -81,6 +81,10 @@ template <typename Driver>
 static Result<std::unique_ptr<Gpu>>
 load(std::initializer_list<const char *> files, const std::string &what,
      const std::string &remedy) {
+  // A host's own streams and buffers belong to the version that it has loaded.
+  for (const char *file : files)
+    if (void *library = dlopen(file, RTLD_NOW | RTLD_NOLOAD))
+      return std::unique_ptr<Gpu>(std::make_unique<Driver>(library));
   std::string reasons;
   for (const char *file : files) {
     if (void *library = dlopen(file, RTLD_NOW))

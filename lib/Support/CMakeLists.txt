@@ -2,4 +2,4 @@ pcf_library(PCFSupport
   AffineBuilder.cpp
   IndexProver.cpp
   TensorSizes.cpp
-  LINK PCFDialect)
+  LINK PCFGPUDialect)

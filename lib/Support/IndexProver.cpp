@@ -1,6 +1,7 @@
 #include "Support/IndexProver.h"
 
 #include "Support/TensorSizes.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -78,6 +79,10 @@ AffineExpr IndexProver::getSize(Value shaped, int64_t dim) {
     return getSize(toTensor.getBuffer(), dim);
   if (Value source = isa<TensorType>(type) ? getShapeSource(shaped) : Value())
     return getSize(source, dim);
+  if (auto kernel = dyn_cast_if_present<pcf_gpu::KernelOp>(op))
+    return expand(kernel.getResultSizes(
+        cast<OpResult>(shaped)
+            .getResultNumber())[type.getDynamicDimIndex(dim)]);
   if (auto parallel = dyn_cast_if_present<ParallelOpInterface>(op)) {
     unsigned result = cast<OpResult>(shaped).getResultNumber();
     if (OpOperand *init = parallel.getInit(result))

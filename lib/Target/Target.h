@@ -91,6 +91,8 @@ struct Pace {
   double contention;
   /// Reading rows in pieces of this many bytes takes memory twice as long.
   double burstBytes;
+  /// What a K loop loses of its speed without asynchronous copies.
+  double stagedLoss;
   /// From asking memory for a line to having it.
   double latency;
   /// For waves to hand each other data through shared memory.
@@ -98,6 +100,18 @@ struct Pace {
   /// From the end of a kernel, or of a workgroup, to the start of the next.
   double launch, dispatch;
 };
+
+/// The instructions of a library's function in f32 and in f64, as counted in a
+/// kernel's code.
+struct LibraryFunction {
+  StringRef op;
+  int64_t single, wide;
+};
+
+/// The count for `op`. The last function stands for all others of the `math`
+/// dialect that are no single instruction.
+std::optional<int64_t> countLibraryCall(Operation *op,
+                                        ArrayRef<LibraryFunction> library);
 
 /// What one compiled kernel takes.
 struct KernelUsage {
@@ -134,6 +148,12 @@ public:
   getCycles(pcf_gpu::InstructionAttrInterface instruction) const = 0;
   /// Of a compute unit, with packed or dot-product instructions if it has any.
   virtual int64_t getVectorFlopsPerCycle(Type type) const = 0;
+  /// Whether one instruction adds or multiplies two of these floats.
+  virtual bool hasPackedArithmetic(Type type) const = 0;
+  /// How far the estimate of `log2` may be off near 1, besides its last places.
+  virtual double getLog2ErrorNearOne() const = 0;
+  /// The instructions of a scalar float op that takes several.
+  virtual std::optional<int64_t> countInstructions(Operation *op) const = 0;
   virtual const BankModel &getBankModel(int64_t bytes, bool isWrite) const = 0;
 
   /// Lowers kernels of flat accesses to the LLVM dialect and the vendor's.

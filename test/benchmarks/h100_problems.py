@@ -100,7 +100,7 @@ def main() -> None:
         kind = source.parent.name
         if kind == "bench":
             run([compiler, source, "-o", folder / kind / source.stem])
-        elif kind not in ("bad", "flops"):
+        elif kind not in ("bad", "flops", "workloads", "workloads-small"):
             for index, options in enumerate(list_cases(source)):
                 case = folder / "cases" / f"{kind}_{source.stem}_{index}"
                 run([tools / "pcf-run", source, *options, f"--save-case={case}"])

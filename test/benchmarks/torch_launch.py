@@ -52,6 +52,14 @@ class Program:
         if message := function(*arguments):
             raise RuntimeError(message.decode())
 
+    def get_output_shape(self, output: int) -> list[int]:
+        rank = ctypes.c_size_t()
+        self.api.pcfGetOutputSizes.restype = ctypes.POINTER(ctypes.c_int64)
+        sizes = self.api.pcfGetOutputSizes(
+            self.call, ctypes.c_size_t(output), ctypes.byref(rank)
+        )
+        return list(sizes[: rank.value])
+
     def __call__(self, *values: torch.Tensor) -> None:
         """Takes the arguments, and then the outputs."""
         self.invoke(

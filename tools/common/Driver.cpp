@@ -46,6 +46,10 @@ static cl::opt<std::string> persistent(
 static cl::opt<std::string>
     config("config", cl::desc("Plans to use: a report, or configs from one"),
            cl::value_desc("FILE"), cl::cat(getOptionCategory()));
+static cl::opt<std::string> rounding(
+    "rounding",
+    cl::desc("relaxed (the default), or as-written to round after every op"),
+    cl::cat(getOptionCategory()));
 static cl::opt<ReportFormat> reportFormat(
     "report", cl::desc("Print what each kernel does, and what bounds it"),
     cl::init(ReportFormat::None), cl::cat(getOptionCategory()),
@@ -84,7 +88,8 @@ int Driver::run(int argc, char **argv, StringRef overview,
   cl::HideUnrelatedOptions(getOptionCategory());
   cl::SetVersionPrinter(printVersion);
   cl::ParseCommandLineOptions(argc, argv, overview);
-  for (cl::opt<std::string> *option : {&tile, &strategy, &splitK, &config})
+  for (cl::opt<std::string> *option :
+       {&tile, &strategy, &splitK, &config, &rounding})
     if (option->getNumOccurrences() && option->empty())
       return failed(reportError("--" + option->ArgStr +
                                 " is empty; give it a value, or leave it out"));
@@ -117,7 +122,8 @@ CompileOptions Driver::getOptions() const {
           [](PassManager &passes) {
             applyDefaultTimingPassManagerCLOptions(passes);
             return applyPassManagerCLOptions(passes);
-          }};
+          },
+          rounding};
 }
 
 OwningOpRef<ModuleOp> Driver::parse(StringRef path) {

@@ -3,15 +3,13 @@
 #include "Analysis/Kernels.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
 #include "Dialect/PCF/Transforms/Utils.h"
-#include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 
 static LogicalResult distributeLoop(RewriterBase &rewriter,
-                                    scf::ForallOp forall,
-                                    const DenseSet<Value> &stored) {
+                                    scf::ForallOp forall) {
   auto roots = llvm::filter_to_vector(forall.getOps<linalg::LinalgOp>(),
                                       pcf_gpu::getPlan);
   Location loc = forall.getLoc();
@@ -32,25 +30,17 @@ static LogicalResult distributeLoop(RewriterBase &rewriter,
     if (std::optional<int64_t> band = plan.getBand())
       pcf_gpu::setNumber(*loop, pcf_gpu::kBandAttr, *band);
     if (plan.getStrategy() == pcf_gpu::Strategy::Matrix)
-      distributeMatrix(rewriter, root, stored);
+      distributeMatrix(rewriter, root);
     else if (plan.getStrategy() == pcf_gpu::Strategy::Reduce)
-      distributeReduce(rewriter, root, stored);
+      distributeReduce(rewriter, root);
     else
-      distributeParallel(rewriter, root, stored);
+      distributeParallel(rewriter, root);
   }
   return success();
 }
 
-LogicalResult pcf::distributeAndPromote(RewriterBase &rewriter, Block &block) {
-  // Fusion will have the kernels store their epilogues. To compute one again
-  // would be slower, and wrong once a buffer that it reads has been written.
-  DenseSet<Value> stored;
-  for (const Kernel &kernel : findKernels(block))
-    for (Operation *op : kernel.epilogue)
-      if (isElementwise(op))
-        stored.insert_range(op->getResults());
-  for (auto forall : llvm::to_vector(block.getOps<scf::ForallOp>()))
-    if (failed(distributeLoop(rewriter, forall, stored)))
-      return failure();
-  return success();
+LogicalResult pcf::distributeAndPromote(RewriterBase &rewriter,
+                                        pcf_gpu::KernelOp kernel) {
+  auto forall = dyn_cast<scf::ForallOp>(getMainOp(kernel));
+  return forall ? distributeLoop(rewriter, forall) : success();
 }

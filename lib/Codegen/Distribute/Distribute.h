@@ -8,9 +8,10 @@
 
 namespace mlir::pcf {
 
-/// Replaces a function's loops over workgroups, whose roots have whole plans,
+/// Replaces the kernel's loop over workgroups, whose roots have whole plans,
 /// with PCF.
-LogicalResult distributeAndPromote(RewriterBase &rewriter, Block &block);
+LogicalResult distributeAndPromote(RewriterBase &rewriter,
+                                   pcf_gpu::KernelOp kernel);
 
 } // namespace mlir::pcf
 

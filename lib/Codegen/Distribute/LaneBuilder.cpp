@@ -15,11 +15,10 @@ Location LaneBuilder::named(const Twine &name) const {
 }
 
 LaneBuilder::LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
-                         const DenseSet<Value> &stored,
                          ArrayRef<Allocation> tiles)
     : rewriter(rewriter), root(root), loc(root.getLoc()),
       plan(pcf_gpu::getPlan(root)), tile(plan.getTile().asArrayRef()),
-      math(rewriter, loc, &stored) {
+      math(rewriter, loc) {
   MLIRContext *context = rewriter.getContext();
   rewriter.setInsertionPoint(root);
   for (auto [loop, known] : llvm::enumerate(root.getStaticLoopRanges())) {

@@ -22,7 +22,7 @@ public:
   /// Builds the subgroup and lane levels before `root`, with the `tiles` as
   /// allocations, and loops over the parts of a root larger than its tile.
   LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
-              const DenseSet<Value> &stored, ArrayRef<Allocation> tiles = {});
+              ArrayRef<Allocation> tiles = {});
 
   /// Replaces the root.
   void finish();

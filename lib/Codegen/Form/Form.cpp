@@ -1,6 +1,8 @@
 #include "Codegen/Form/Form.h"
 
+#include "Analysis/Kernels.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Numerics/Numerics.h"
 #include "Support/TensorSizes.h"
 
 #include "mlir/IR/Dominance.h"
@@ -9,7 +11,75 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function) {
+/// What an earlier run decided is decided again, for the program and the
+/// options as they are now.
+static void undoKernels(RewriterBase &rewriter, func::FuncOp function) {
+  function.walk([&](pcf_gpu::KernelOp kernel) {
+    pcf_gpu::inlineKernel(rewriter, kernel);
+  });
+  function.walk([](linalg::LinalgOp op) {
+    op->walk([](Operation *nested) {
+      for (StringRef mark : {pcf_gpu::kRecomputedAttr, pcf_gpu::kPrecisionAttr,
+                             pcf_gpu::kUnroundedAttr})
+        nested->removeDiscardableAttr(mark);
+    });
+  });
+}
+
+static void mergeEqualOps(RewriterBase &rewriter, func::FuncOp function) {
+  DominanceInfo dominance(function);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  eraseDeadOps(rewriter, function);
+}
+
+static void makePlain(RewriterBase &rewriter, func::FuncOp function) {
+  // A transpose that is folded may uncover another reshape, as with grouped
+  // heads.
+  constexpr int kRounds = 2;
+  simplifyBodies(rewriter, function);
+  Block &block = function.front();
+  for (int round = 0; round < kRounds; ++round) {
+    moveReshapes(rewriter, block);
+    eraseDeadOps(rewriter, function);
+    foldProducers(rewriter, block);
+  }
+  resolveSizes(rewriter, function);
+  eraseDeadOps(rewriter, function);
+  splitHalves(rewriter, block);
+  eraseDeadOps(rewriter, function);
+  moveReshapes(rewriter, block);
+  resolveSizes(rewriter, function);
+  mergeEqualOps(rewriter, function);
+}
+
+/// Gives the values of `block` that must be in memory. Inside a loop over
+/// workgroups no others are, so its roots are marked here.
+static FailureOr<DenseSet<Value>> prepareRoots(RewriterBase &rewriter,
+                                               Block &block) {
+  widenSums(rewriter, block);
+  foldProducers(rewriter, block);
+  normalizeContractions(rewriter, block);
+  DenseSet<Value> inMemory = requireBuffers(rewriter, block);
+  for (Operation &op : block) {
+    if (failed(checkCompilable(&op)))
+      return failure();
+    if (auto written = dyn_cast<ParallelOpInterface>(op))
+      annotateWrittenKernel(written);
+    auto forall = dyn_cast<scf::ForallOp>(op);
+    if (!forall)
+      continue;
+    FailureOr<DenseSet<Value>> pieces =
+        prepareRoots(rewriter, *forall.getBody());
+    if (failed(pieces))
+      return failure();
+    llvm::for_each(findHolders(*forall.getBody(), *pieces).roots, markRoot);
+  }
+  return inMemory;
+}
+
+LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
+                               const FormOptions &options) {
+  undoKernels(rewriter, function);
   eraseDeadOps(rewriter, function);
   if (failed(checkSupported(function)) ||
       failed(tensorize(rewriter, function)) ||
@@ -20,12 +90,23 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function) {
   splitJoins(rewriter, function);
   // Tiling makes a slice for each use, which would hide that ops share an
   // input.
-  DominanceInfo dominance(function);
-  eliminateCommonSubExpressions(rewriter, dominance, function);
-  eraseDeadOps(rewriter, function);
-  if (failed(markRoots(rewriter, function.front())))
+  mergeEqualOps(rewriter, function);
+  if (!options.keepsRoots)
+    makePlain(rewriter, function);
+
+  FailureOr<DenseSet<Value>> needed = prepareRoots(rewriter, function.front());
+  if (failed(needed))
     return failure();
+  Fusion fusion;
+  fusion.inMemory = std::move(*needed);
   resolveSizes(rewriter, function);
   eraseDeadOps(rewriter, function);
+  if (!options.roundsAsWritten)
+    markPrecision(function, options.target);
+  chooseFusion(rewriter, function.front(), options, fusion);
+  wrapKernels(rewriter, function, fusion);
+  if (failed(placeWrites(rewriter, function)))
+    return failure();
+  KernelNamer(function).run();
   return success();
 }

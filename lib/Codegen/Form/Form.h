@@ -3,11 +3,31 @@
 #ifndef PCF_CODEGEN_FORM_FORM_H
 #define PCF_CODEGEN_FORM_FORM_H
 
+#include "Codegen/Form/Holders.h"
+#include "Target/Target.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/PatternMatch.h"
 
 namespace mlir::pcf {
+
+struct FormOptions {
+  const Target &target;
+  /// Whether every op rounds as it is written, with the libraries' functions.
+  bool roundsAsWritten = false;
+  /// Whether each root must stay as it is, and none be added for speed, since
+  /// configs name them so.
+  bool keepsRoots = false;
+};
+
+/// What is to become of the values of a function.
+struct Fusion {
+  /// Those that go through memory. Each reader computes the others itself.
+  DenseSet<Value> inMemory;
+  /// Why, by the op that they concern.
+  DenseMap<Operation *, SmallVector<std::string>> reasons;
+};
 
 /// Inlines every call of the compiled functions, and erases the private
 /// functions that only they called.
@@ -38,6 +58,16 @@ LogicalResult unifySizes(RewriterBase &rewriter, func::FuncOp function);
 /// Writes the pieces of a buffer's new content, or of a result, one by one.
 void splitJoins(RewriterBase &rewriter, func::FuncOp function);
 
+/// Drops the results of linalg ops that nothing uses, and folds constants into
+/// their bodies.
+void simplifyBodies(RewriterBase &rewriter, func::FuncOp function);
+
+/// Moves reshapes from between a contraction and what could fuse with it.
+void moveReshapes(RewriterBase &rewriter, Block &block);
+
+/// Makes two contractions of one whose two slices meet in an epilogue.
+void splitHalves(RewriterBase &rewriter, Block &block);
+
 /// Has sums of narrow floats be made in f32, and rounded once.
 void widenSums(RewriterBase &rewriter, Block &block);
 
@@ -49,13 +79,46 @@ void foldProducers(RewriterBase &rewriter, Block &block);
 /// an input and an epilogue.
 void normalizeContractions(RewriterBase &rewriter, Block &block);
 
-/// Puts a plan on each op of `block` that must be the root of a kernel, adding
-/// copies where there is no such op. Does the same inside its loops. Settles
-/// which kernel makes each write to a buffer.
-LogicalResult markRoots(RewriterBase &rewriter, Block &block);
+/// The values of `block` that must be in memory.
+DenseSet<Value> requireBuffers(RewriterBase &rewriter, Block &block);
+linalg::LinalgOp buildCopy(OpBuilder &builder, Value tensor);
+
+/// Refuses an op that can neither be a root nor be fused.
+LogicalResult checkCompilable(Operation *op);
+
+/// The roots that `block` needs for these values to be in memory, and what they
+/// hold.
+Holders findHolders(Block &block, const DenseSet<Value> &inMemory);
+void markRoot(Operation *op);
+
+/// Has more values go through memory, where that is cheaper than computing them
+/// again.
+void chooseFusion(RewriterBase &rewriter, Block &block,
+                  const FormOptions &options, Fusion &fusion);
+
+/// Puts each root of the function into a `pcf_gpu.kernel`, with all that is
+/// fused into it.
+void wrapKernels(RewriterBase &rewriter, func::FuncOp function,
+                 const Fusion &fusion);
+
+/// Gives `root`, which needs no other root of its kernel, a kernel of its own
+/// before that.
+void extractKernel(RewriterBase &rewriter, Operation *root);
+
+/// Drops the results of kernels that nothing uses, and all that only they need.
+void pruneKernels(RewriterBase &rewriter, func::FuncOp function);
+
+/// Has each write to a buffer be made by the kernel that computes it, or else
+/// by a copy after all others.
+LogicalResult placeWrites(RewriterBase &rewriter, func::FuncOp function);
+
+/// Gives a kernel that was written in PCF the attributes that a plan would
+/// have.
+void annotateWrittenKernel(ParallelOpInterface op);
 
 /// All of the above but the inlining.
-LogicalResult formKernels(RewriterBase &rewriter, func::FuncOp function);
+LogicalResult formKernels(RewriterBase &rewriter, func::FuncOp function,
+                          const FormOptions &options);
 
 } // namespace mlir::pcf
 

@@ -201,7 +201,7 @@ static void splitFactors(RewriterBase &rewriter, linalg::LinalgOp op) {
 
 /// The elementwise ops that follow `op`, each with the map from its loops to
 /// the element of the result that it uses.
-static DenseMap<Operation *, AffineMap> findEpilogue(linalg::LinalgOp op) {
+static DenseMap<Operation *, AffineMap> findFollowers(linalg::LinalgOp op) {
   DenseMap<Operation *, AffineMap> epilogue;
   SmallVector<std::pair<Value, AffineMap>> pending;
   for (Value result : op->getResults())
@@ -234,8 +234,8 @@ static bool canMerge(linalg::LinalgOp first, linalg::LinalgOp second) {
       second.getNumDpsInputs() != 2 ||
       getOperand(first, 2).map != getOperand(second, 2).map)
     return false;
-  DenseMap<Operation *, AffineMap> epilogue = findEpilogue(first);
-  return llvm::any_of(findEpilogue(second), [&](auto entry) {
+  DenseMap<Operation *, AffineMap> epilogue = findFollowers(first);
+  return llvm::any_of(findFollowers(second), [&](auto entry) {
     return epilogue.lookup(entry.first) == entry.second;
   });
 }

@@ -37,11 +37,24 @@ json::Object KernelConfig::toJson() const {
     return {};
   json::Object object = writePlan(plans.front());
   object["kernel"] = kernel;
+  if (form)
+    object["form"] = *form;
   if (plans.size() > 1)
     object["other_roots"] = json::Array();
   for (const PlanFields &plan : llvm::drop_begin(plans))
     object.getArray("other_roots")->push_back(writePlan(plan));
   return object;
+}
+
+int64_t pcf::getForm(ArrayRef<KernelConfig> configs) {
+  for (const KernelConfig &config : configs) {
+    const PlanFields &plan = config.plans.front();
+    if (config.form ||
+        (!config.kernel.empty() && plan.strategy && plan.tile && plan.waves &&
+         plan.stages && plan.split && plan.workgroups))
+      return config.form.value_or(1);
+  }
+  return kForm;
 }
 
 namespace {
@@ -107,6 +120,9 @@ LogicalResult ConfigReader::readPlan(const json::Value &value,
   for (const auto &[key, field] : *object) {
     if (isFirst && key == "kernel" && field.getAsString())
       config.kernel = field.getAsString().value_or("");
+    else if (isFirst && key == "form" && field.getAsInteger() >= 1 &&
+             field.getAsInteger() <= kForm)
+      config.form = field.getAsInteger();
     else if (isFirst && key == "other_roots" && field.getAsArray())
       others = field.getAsArray();
     else if (failed(readField(key, field, plan)))

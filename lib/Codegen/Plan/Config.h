@@ -10,15 +10,26 @@
 
 namespace mlir::pcf {
 
+/// Of the rules by which a program is cut into kernels. Those of form 1 neither
+/// merge kernels through reshapes, nor add any for speed.
+constexpr int64_t kForm = 2;
+
 /// The choices for one kernel.
 struct KernelConfig {
   /// Empty for every contraction that no other entry names.
   std::string kernel;
-  /// For its roots, in the order of `Kernel::getRoots`.
+  /// For its roots, in the order of `getRoots`.
   SmallVector<PlanFields, 1> plans;
+
+  /// The rules that formed the kernel, if the config says.
+  std::optional<int64_t> form;
 
   llvm::json::Object toJson() const;
 };
+
+/// The form of the kernels that `configs` are for. Reports that named none
+/// spelled out each choice, as a person would not.
+int64_t getForm(ArrayRef<KernelConfig> configs);
 
 /// Reads a file that holds one config, a list of them, or a whole report.
 FailureOr<SmallVector<KernelConfig, 0>>

@@ -10,8 +10,9 @@ namespace mlir::pcf {
 
 inline double real(int64_t count) { return static_cast<double>(count); }
 
-/// What a wave issues before its first step, and for each of a lane's results.
-constexpr double kStartInstructions = 24, kEpilogueInstructions = 12;
+/// What a wave issues before its first step, and to store each of a lane's
+/// results.
+constexpr double kStartInstructions = 24, kStoreInstructions = 11;
 
 /// What a workgroup spends on one step of its tile, and after the last.
 struct Demand {

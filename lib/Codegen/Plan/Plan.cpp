@@ -5,6 +5,9 @@
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Plan/Roofline.h"
+#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Numerics/Numerics.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -122,11 +125,38 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
   return ratio > 1 ? reduce : matrix;
 }
 
+/// Of all producers that a reader of `tensor` applies, for one element.
+static double countProducers(Value tensor, const Target &target) {
+  SetVector<Value> computed;
+  computed.insert(tensor);
+  double count = 0;
+  for (size_t next = 0; next < computed.size(); ++next) {
+    Operation *op = computed[next].getDefiningOp();
+    if (!isComputedOnRead(computed[next]) || pcf_gpu::getPlan(op))
+      continue;
+    auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
+    count += linalgOp ? countInstructions(linalgOp, target) : 0;
+    computed.insert_range(getInputs(op));
+  }
+  return count;
+}
+
+static void countFusedWork(Problem &problem) {
+  for (Value input : problem.root.getDpsInputs())
+    problem.producerInstructions.push_back(
+        countProducers(input, problem.target));
+  for (Operation *op : getEpilogue(problem.root))
+    if (isElementwise(op))
+      problem.epilogueInstructions +=
+          countInstructions(cast<linalg::LinalgOp>(op), problem.target);
+}
+
 static FailureOr<PlanFields> planRoot(Problem problem) {
   linalg::LinalgOp root = problem.root;
   const PlanFields &given = problem.given;
   if (failed(checkGiven(problem)))
     return failure();
+  countFusedWork(problem);
   if (problem.options.alternative)
     problem.given.fillFrom(findAlternative(problem));
   std::string reason;
@@ -189,20 +219,20 @@ static PlanFields collectGiven(linalg::LinalgOp root, size_t position,
   return given;
 }
 
-FailureOr<unsigned> pcf::planKernels(func::FuncOp function,
-                                     const Target &target,
-                                     const PlanOptions &options) {
+FailureOr<SmallVector<std::string>>
+pcf::planKernels(func::FuncOp function, const Target &target,
+                 const PlanOptions &options) {
   SizeEvaluator sizes([](unsigned, int64_t) { return kAssumedSize; });
-  WorkCounter counter(sizes);
-  unsigned count = 0;
-  for (const Kernel &kernel : findKernels(function.front())) {
-    std::string name = getKernelName(function, count++);
-    bool isTiled = !isa<linalg::LinalgOp>(kernel.op);
+  KernelNamer namer(function);
+  SmallVector<std::string> names;
+  for (auto kernel : function.getOps<pcf_gpu::KernelOp>()) {
+    namer.name(kernel);
+    std::string name = names.emplace_back(kernel.getName());
+    bool isTiled = !isa<linalg::LinalgOp>(getMainOp(kernel));
     double memorySeconds =
-        isTiled ? 0 : Roofline(counter.count(kernel), target).memorySeconds;
-
+        isTiled ? 0 : Roofline(countWork(kernel, sizes), target).memorySeconds;
     // The roots of one loop share its waves.
-    SmallVector<linalg::LinalgOp> roots = kernel.getRoots();
+    SmallVector<linalg::LinalgOp> roots = getRoots(kernel);
     std::optional<int64_t> waves;
     for (linalg::LinalgOp root : roots)
       if (PlanFields plan = PlanFields::of(pcf_gpu::getPlan(root));
@@ -217,8 +247,9 @@ FailureOr<unsigned> pcf::planKernels(func::FuncOp function,
         return failure();
       pcf_gpu::setPlan(root, plan->toAttr(root.getContext()));
       waves = llvm::product_of(plan->waves.asArrayRef());
-      count += plan->split.has_value();
+      if (plan->split)
+        names.push_back(namer.takeName());
     }
   }
-  return count;
+  return names;
 }

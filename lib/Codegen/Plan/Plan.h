@@ -40,10 +40,11 @@ SmallVector<Candidate, 0> listMatrixPlans(const Problem &problem,
                                           const Contraction &contraction);
 SmallVector<Candidate, 0> listReducePlans(const Problem &problem);
 
-/// Completes the plans of the roots of `function`. Gives the number of kernels
-/// that it will have once its reductions are split.
-FailureOr<unsigned> planKernels(func::FuncOp function, const Target &target,
-                                const PlanOptions &options);
+/// Completes the plans of the roots of `function`. Gives the names that its
+/// kernels will have once its reductions are split.
+FailureOr<SmallVector<std::string>> planKernels(func::FuncOp function,
+                                                const Target &target,
+                                                const PlanOptions &options);
 
 } // namespace mlir::pcf
 

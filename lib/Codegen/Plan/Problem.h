@@ -26,6 +26,10 @@ struct Problem {
   int64_t spills;
   /// The roofline's time for the kernel's bytes.
   double memorySeconds;
+  /// What a lane issues for each point of the epilogue, and for an element of
+  /// each input.
+  double epilogueInstructions = 0;
+  SmallVector<double, 3> producerInstructions;
 
   /// The product of the sizes of `loops`, taking an unknown one as large.
   int64_t getExtent(ArrayRef<unsigned> loops) const;

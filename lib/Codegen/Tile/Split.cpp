@@ -4,6 +4,7 @@
 // the epilogue.
 
 #include "Analysis/Reduction.h"
+#include "Codegen/Form/Form.h"
 #include "Codegen/Plan/Problem.h"
 #include "Codegen/Tile/Tiling.h"
 #include "Support/AffineBuilder.h"
@@ -247,6 +248,12 @@ LogicalResult Splitter::run() {
   if (failed(buildPart(forall)))
     return failure();
   buildJoin(forall.getResults());
+  auto kernel = forall->getParentOfType<pcf_gpu::KernelOp>();
+  extractKernel(rewriter, forall);
+  // What was fused and why is told with the root.
+  cast<pcf_gpu::KernelOp>(kernel->getPrevNode())
+      .setReasonsAttr(kernel.getReasonsAttr());
+  kernel.removeReasonsAttr();
   return success();
 }
 

@@ -12,8 +12,8 @@ namespace mlir::pcf {
 FailureOr<scf::ForallOp> tileRoot(RewriterBase &rewriter,
                                   linalg::LinalgOp root);
 
-/// Replaces `root`, whose whole plan has a split, with a loop over workgroups
-/// that computes the parts, and a root without a whole plan that joins them.
+/// Replaces `root`, whose whole plan has a split, with a root without a whole
+/// plan that joins the parts, and adds a kernel before it that computes them.
 LogicalResult splitReduction(RewriterBase &rewriter, linalg::LinalgOp root);
 
 } // namespace mlir::pcf

@@ -1,11 +1,22 @@
 #include "Target/AMDGPU/AMDGPU.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::amd;
 
 /// A buffer instruction has 31 bits for the lanes' offsets and a step's.
 constexpr AsyncCopies kBufferCopies{.maxBuffers = 2, .maxSpanBytes = 1 << 30};
+
+constexpr LibraryFunction kLibrary[] = {
+    {"divf", 11, 11},  {"remf", 42, 56},   {"exp", 13, 23},
+    {"exp2", 11, 23},  {"expm1", 24, 33},  {"log", 12, 84},
+    {"log2", 11, 75},  {"log10", 12, 84},  {"log1p", 112, 120},
+    {"sqrt", 16, 19},  {"rsqrt", 6, 9},    {"tanh", 33, 146},
+    {"erf", 40, 105},  {"sin", 116, 130},  {"cos", 116, 130},
+    {"tan", 118, 152}, {"powf", 170, 205}, {"fpowi", 170, 205},
+    {"", 25, 45}};
 
 static BankModel inRuns(int64_t banks, int64_t length) {
   return BankModel::inRuns(banks, kLanes, length);
@@ -72,6 +83,7 @@ public:
             .matrixShare = 1,
             .contention = 1,
             .burstBytes = 0,
+            .stagedLoss = 0.15,
             .latency = 700,
             .barrier = 200,
             .launch = 4000,
@@ -94,6 +106,19 @@ public:
                ? kPlain
                : 2 * kPlain;
   }
+  bool hasPackedArithmetic(Type type) const override {
+    return type.isF16() || type.isF32();
+  }
+  double getLog2ErrorNearOne() const override { return 0; }
+  std::optional<int64_t> countInstructions(Operation *op) const override {
+    // Earlier chips round to bf16 with integer ops.
+    constexpr int64_t kRoundingToBf16 = 5;
+    if (isa<arith::TruncFOp>(op) && op->getResult(0).getType().isBF16() &&
+        generation != Generation::Gfx950)
+      return kRoundingToBf16;
+    return countLibraryCall(op, kLibrary);
+  }
+
   const BankModel &getBankModel(int64_t bytes, bool isWrite) const override {
     return (isWrite ? writes : reads)[bytes / 8];
   }

@@ -160,6 +160,22 @@ private:
         .getResult(0);
   }
 
+  StringRef getIntrinsic(pcf_gpu::Estimate function) const override {
+    switch (function) {
+    case pcf_gpu::Estimate::Exp2:
+      return "llvm.amdgcn.exp2";
+    case pcf_gpu::Estimate::Log2:
+      return "llvm.amdgcn.log";
+    case pcf_gpu::Estimate::Reciprocal:
+      return "llvm.amdgcn.rcp";
+    case pcf_gpu::Estimate::Rsqrt:
+      return "llvm.amdgcn.rsq";
+    case pcf_gpu::Estimate::Sqrt:
+      return "llvm.amdgcn.sqrt";
+    }
+    llvm_unreachable("all functions are handled");
+  }
+
   Value buildThreadId(Location loc, LLVM::ConstantRangeAttr range) override {
     return ROCDL::ThreadIdXOp::create(rewriter, loc, rewriter.getI32Type(),
                                       range);

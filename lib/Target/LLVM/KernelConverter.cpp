@@ -58,6 +58,22 @@ void KernelConverter::convertDot(vector::ContractionOp op) {
   rewriter.replaceOp(op, sum);
 }
 
+void KernelConverter::convertEstimate(pcf_gpu::EstimateOp op) {
+  Location loc = op.getLoc();
+  rewriter.setInsertionPoint(op);
+  auto call = [&](Value scalar) {
+    return LLVM::CallIntrinsicOp::create(
+               rewriter, loc, scalar.getType(),
+               rewriter.getStringAttr(getIntrinsic(op.getFunction())), scalar)
+        .getResult(0);
+  };
+  if (!isa<VectorType>(op.getType()))
+    return rewriter.replaceOp(op, call(op.getOperand()));
+  auto elements = vector::ToElementsOp::create(rewriter, loc, op.getOperand());
+  rewriter.replaceOpWithNewOp<vector::FromElementsOp>(
+      op, op.getType(), llvm::map_to_vector(elements.getResults(), call));
+}
+
 /// A GPU has 32-bit registers, so loops count in 32 bits where they can.
 void KernelConverter::narrowLoops(gpu::GPUFuncOp kernel) {
   IndexFacts facts(kernel, lanes);
@@ -188,6 +204,7 @@ LogicalResult KernelConverter::convertKernel(gpu::GPUFuncOp kernel) {
   if (failed(convertMemory(kernel)))
     return failure();
   kernel.walk([&](vector::ContractionOp op) { convertDot(op); });
+  kernel.walk([&](pcf_gpu::EstimateOp op) { convertEstimate(op); });
   narrowLoops(kernel);
   convertIds(kernel);
   tidy(rewriter, kernel);

@@ -2,6 +2,7 @@
 #define PCF_TARGET_LLVM_KERNELCONVERTER_H
 
 #include "Target/Target.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -31,6 +32,8 @@ protected:
   virtual Value buildDotProduct(Location loc, Value lhs, Value rhs,
                                 Value sum) = 0;
   virtual bool hasDotProduct(Type factor, Type sum) const = 0;
+  /// The intrinsic that takes and gives one f32.
+  virtual StringRef getIntrinsic(pcf_gpu::Estimate function) const = 0;
   virtual Value buildThreadId(Location loc, LLVM::ConstantRangeAttr range) = 0;
   /// Tells the back end that it may take `value` from any lane of the wave.
   virtual Value takeFromAnyLane(Value value) { return value; }
@@ -47,6 +50,7 @@ protected:
 
 private:
   void convertDot(vector::ContractionOp op);
+  void convertEstimate(pcf_gpu::EstimateOp op);
   void narrowLoops(gpu::GPUFuncOp kernel);
   void convertIds(gpu::GPUFuncOp kernel);
   void convertSignature(gpu::GPUFuncOp kernel);

@@ -4,6 +4,15 @@ using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::nvptx;
 
+constexpr LibraryFunction kLibrary[] = {
+    {"divf", 9, 18},  {"remf", 69, 68},   {"exp", 12, 35},
+    {"exp2", 4, 35},  {"expm1", 27, 42},  {"log", 26, 55},
+    {"log2", 26, 55}, {"log10", 26, 55},  {"log1p", 24, 77},
+    {"sqrt", 8, 18},  {"rsqrt", 4, 14},   {"tanh", 13, 49},
+    {"erf", 22, 55},  {"sin", 82, 189},   {"cos", 82, 189},
+    {"tan", 82, 189}, {"powf", 105, 209}, {"fpowi", 105, 209},
+    {"", 18, 35}};
+
 namespace {
 class Hopper final : public Target {
 public:
@@ -39,6 +48,7 @@ public:
             .matrixShare = 0.67,
             .contention = 0,
             .burstBytes = 2.4,
+            .stagedLoss = 0.4,
             .latency = 300,
             .barrier = 250,
             .launch = 1250,
@@ -58,6 +68,14 @@ public:
       return 2 * kPlain;
     return type.isF32() ? kPlain : kPlain / 2;
   }
+  bool hasPackedArithmetic(Type type) const override {
+    return type.isFloat(16);
+  }
+  double getLog2ErrorNearOne() const override { return 0x1p-22; }
+  std::optional<int64_t> countInstructions(Operation *op) const override {
+    return countLibraryCall(op, kLibrary);
+  }
+
   const BankModel &getBankModel(int64_t bytes, bool) const override {
     return banks[bytes / 8];
   }

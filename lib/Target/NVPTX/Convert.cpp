@@ -85,6 +85,22 @@ private:
         .getResult(0);
   }
 
+  StringRef getIntrinsic(pcf_gpu::Estimate function) const override {
+    switch (function) {
+    case pcf_gpu::Estimate::Exp2:
+      return "llvm.nvvm.ex2.approx.ftz";
+    case pcf_gpu::Estimate::Log2:
+      return "llvm.nvvm.lg2.approx.ftz.f";
+    case pcf_gpu::Estimate::Reciprocal:
+      return "llvm.nvvm.rcp.approx.ftz.f";
+    case pcf_gpu::Estimate::Rsqrt:
+      return "llvm.nvvm.rsqrt.approx.ftz.f";
+    case pcf_gpu::Estimate::Sqrt:
+      return "llvm.nvvm.sqrt.approx.ftz.f";
+    }
+    llvm_unreachable("all functions are handled");
+  }
+
   Value buildThreadId(Location loc, LLVM::ConstantRangeAttr range) override {
     return NVVM::ThreadIdXOp::create(rewriter, loc, rewriter.getI32Type(),
                                      range);

@@ -104,8 +104,7 @@ describeTiles(LaneBuilder &lane, const Contraction &contraction) {
   return tiles;
 }
 
-void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root,
-                           const DenseSet<Value> &stored) {
+void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
   pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
   Contraction contraction = Contraction::match(root).value_or(Contraction());
   SmallVector<Allocation> allocations;
@@ -113,7 +112,7 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root,
     allocations.push_back(
         SharedTile::allocate(promotion, plan.getInstruction().describe(),
                              contraction.isRowInput(promotion.getInput())));
-  LaneBuilder lane(rewriter, root, stored, allocations);
+  LaneBuilder lane(rewriter, root, allocations);
 
   SmallVector<SharedTile, 3> tiles = describeTiles(lane, contraction);
   auto findTile = [&](const Factor &factor) -> const SharedTile * {

@@ -10,9 +10,8 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-void pcf::distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root,
-                             const DenseSet<Value> &stored) {
-  LaneBuilder lane(rewriter, root, stored);
+void pcf::distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root) {
+  LaneBuilder lane(rewriter, root);
   Layout layout = lane.plan.getAccumulator().getValue();
   SmallVector<unsigned> loops = getResultLoops(root);
   AffineExpr index = lane.locate(layout, {}).front();

@@ -169,8 +169,7 @@ void ReduceBuilder::build() {
       });
 }
 
-void pcf::distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root,
-                           const DenseSet<Value> &stored) {
+void pcf::distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root) {
   pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
   unsigned depth =
       getSpannedLoops(getReductionLoops(root), plan.getTile()).back();
@@ -184,7 +183,7 @@ void pcf::distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root,
       allocations.push_back(
           {RefType::get(sizes, getElementTypeOrSelf(result),
                         SubgroupScopeAttr::get(rewriter.getContext()))});
-  LaneBuilder lane(rewriter, root, stored, allocations);
+  LaneBuilder lane(rewriter, root, allocations);
   ReduceBuilder(lane, team).build();
   lane.finish();
 }

@@ -8,12 +8,9 @@
 
 namespace mlir::pcf {
 
-void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root,
-                      const DenseSet<Value> &stored);
-void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root,
-                      const DenseSet<Value> &stored);
-void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root,
-                        const DenseSet<Value> &stored);
+void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root);
+void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root);
+void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root);
 
 } // namespace mlir::pcf
 

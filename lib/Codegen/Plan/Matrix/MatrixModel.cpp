@@ -154,8 +154,18 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
   }
   double sums = real(area / (waves * resources.lanes));
   demand.alone.once +=
-      pace.latency +
-      pace.waveIssue * (kStartInstructions + sums * kEpilogueInstructions);
+      pace.latency + pace.waveIssue * (kStartInstructions +
+                                       sums * (kStoreInstructions +
+                                               problem.epilogueInstructions));
+  double producers = 0;
+  for (const Factor &factor : contraction.getFactors())
+    producers +=
+        problem.producerInstructions[factor.input] *
+        real(shape.getSide(contraction.isRowInput(factor.input)).getExtent() *
+             shape.depth) /
+        real(resources.lanes);
+  demand.busy.perStep += producers * pace.unitIssue;
+  demand.alone.perStep += producers / real(waves) * pace.waveIssue;
   demand.resident = resources.countResident(
       shape.getWaves(), estimateRegisters(shape), getSharedBytes(shape));
   Contraction::Product product = contraction.products.front();

@@ -196,7 +196,7 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
   // A wave's load counts each byte of a lane, at least 4, and 2 for
   // each line. What the workgroup has not loaded yet comes from further away,
   // in whole lines.
-  double nearCycles = 0, farBytes = 0, narrowFactors = 0;
+  double nearCycles = 0, farBytes = 0, narrowFactors = 0, producers = 0;
   for (const Input &input : inputs) {
     if (input.loops.empty())
       continue;
@@ -209,6 +209,8 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
     int64_t lines =
         apart * width / std::min(shape.threads[inner] * width, kLineBytes);
     narrowFactors += real(input.bytes == 2 ? shape.getShare(input.loops) : 0);
+    producers += problem.producerInstructions[input.number] *
+                 real(shape.getShare(input.loops));
     nearCycles += pace.nearByte *
                   real(shape.getShare(input.loops) * input.bytes) /
                   real(width) * real(std::max({width, int64_t{4}, 2 * lines}));
@@ -228,12 +230,13 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
       4 / getElementBytes(root->getOperand(weights.number).getType()), 1,
       contraction ? getRun(shape) : 1));
   double inStep = sums * real(shape.getShare(depth)) / perInstruction +
-                  narrowFactors * pace.widening + kLoopInstructions;
+                  narrowFactors * pace.widening + producers + kLoopInstructions;
   int64_t inWave = countSharersInWave(shape);
   double shuffles = std::log2(real(inWave)),
          parts = real(shape.threads[depth] / inWave);
   double atEnd =
-      kStartInstructions + sums * (2 * shuffles + kEpilogueInstructions);
+      kStartInstructions +
+      sums * (2 * shuffles + kStoreInstructions + problem.epilogueInstructions);
 
   Demand demand;
   demand.busy = {

@@ -12,7 +12,11 @@ static bool canMoveInto(WriteSliceOp write, ParallelOpInterface source) {
   auto blocks = [&](Operation *op) {
     if (auto barrier = dyn_cast<BarrierOp>(op)) {
       Operation *owner = getEnclosingOp(barrier, barrier.getScope());
-      return !owner || !source->isAncestor(owner);
+      // The barriers of a later op's own workers order nothing that only this
+      // write touches.
+      bool isOfSibling = owner && write.getRef().hasOneUse() &&
+                         write->getBlock()->findAncestorOpInBlock(*owner);
+      return !owner || !(source->isAncestor(owner) || isOfSibling);
     }
     if (auto parallel = dyn_cast<ParallelOpInterface>(op))
       return parallel.getSync() && parallel != source;

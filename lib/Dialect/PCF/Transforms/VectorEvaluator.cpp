@@ -260,8 +260,7 @@ Value VectorEvaluator::read(Value tensor, const Window &window) {
                                        builder.getContext()));
   if (Value vector = known.lookup(key))
     return vector;
-  bool isStored = stored && stored->contains(tensor);
-  Value vector = !isStored && isComputedOnRead(tensor) ? compute(tensor, window)
-                                                       : load(tensor, window);
+  Value vector =
+      isComputedOnRead(tensor) ? compute(tensor, window) : load(tensor, window);
   return known[key] = vector;
 }

@@ -52,10 +52,7 @@ OpFoldResult getSplat(Value tensor);
 /// producer that `isComputedOnRead` and reading the rest from memory.
 class VectorEvaluator : public AffineBuilder {
 public:
-  /// The tensors in `stored` are read from memory, whatever makes them.
-  VectorEvaluator(OpBuilder &builder, Location loc,
-                  const DenseSet<Value> *stored = nullptr)
-      : AffineBuilder(builder, loc), stored(stored) {}
+  using AffineBuilder::AffineBuilder;
 
   /// The window of a vector of `shape` that is read from or written to `slice`.
   Window getWindow(const Slice &slice, ArrayRef<int64_t> shape);
@@ -89,7 +86,6 @@ private:
   SmallVector<AffineExpr> getSizes(Value tensor);
   AffineExpr simplify(const Window &window, AffineExpr expr) const;
 
-  const DenseSet<Value> *stored;
   DenseMap<std::pair<Value, AffineMap>, Value> known;
 };
 

@@ -1,0 +1,119 @@
+#include "Codegen/Form/Form.h"
+#include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/IndexProver.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+/// The results that are used, and those that they depend on from one point to
+/// the next.
+static BitVector findLiveResults(linalg::GenericOp op) {
+  BitVector live(op.getNumResults());
+  Operation *yield = op.getBody()->getTerminator();
+  SetVector<Value> needed;
+  auto keep = [&](unsigned result) {
+    live.set(result);
+    needed.insert(yield->getOperand(result));
+  };
+  for (OpResult result : op.getResults())
+    if (!result.use_empty())
+      keep(result.getResultNumber());
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Value value = needed[next];
+    if (value.getParentBlock() != op.getBody())
+      continue;
+    if (Operation *nested = value.getDefiningOp())
+      needed.insert_range(getInputs(nested));
+    else if (int64_t result = cast<BlockArgument>(value).getArgNumber() -
+                              op.getNumDpsInputs();
+             result >= 0)
+      keep(result);
+  }
+  return live;
+}
+
+/// Front ends give a maximum its index, whether or not anything wants that.
+static void dropUnusedResults(RewriterBase &rewriter, linalg::GenericOp op) {
+  BitVector live = findLiveResults(op), dead = BitVector(live).flip();
+  int64_t inputs = op.getNumDpsInputs();
+  SmallVector<AffineMap> all = op.getIndexingMapsArray(),
+                         maps(ArrayRef(all).take_front(inputs));
+  SmallVector<Value> inits, kept;
+  for (unsigned result : live.set_bits()) {
+    maps.push_back(all[inputs + result]);
+    inits.push_back(op.getOutputs()[result]);
+    kept.push_back(op.getResult(result));
+  }
+  // Some operand must still give each loop its size.
+  if (dead.none() || live.none() ||
+      !inversePermutation(concatAffineMaps(maps, op.getContext())))
+    return;
+
+  rewriter.setInsertionPoint(op);
+  auto pruned = linalg::GenericOp::create(
+      rewriter, op.getLoc(), ValueRange(inits).getTypes(), op.getInputs(),
+      inits, maps, op.getIteratorTypesArray());
+  pruned.getRegion().takeBody(op.getRegion());
+  Block &body = *pruned.getBody();
+  body.getTerminator()->eraseOperands(dead);
+  eraseDeadOps(rewriter, pruned);
+  body.eraseArguments([&](BlockArgument argument) {
+    return argument.getArgNumber() >= inputs &&
+           dead[argument.getArgNumber() - inputs];
+  });
+  rewriter.replaceAllUsesWith(kept, pruned.getResults());
+  rewriter.eraseOp(op);
+}
+
+/// Front ends spell a scalar as a tensor of one value, or as an f64 that is
+/// rounded.
+static void foldConstants(RewriterBase &rewriter, linalg::LinalgOp op) {
+  // A named op's body follows from its name, and is not printed.
+  if (!isa<linalg::GenericOp>(op))
+    return;
+  rewriter.setInsertionPoint(op);
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (auto constant = dyn_cast_if_present<Attribute>(
+            isa<TensorType>(input->get().getType()) ? getSplat(input->get())
+                                                    : OpFoldResult()))
+      rewriter.replaceAllUsesWith(
+          op.getMatchingBlockArgument(input),
+          arith::ConstantOp::create(rewriter, op.getLoc(),
+                                    cast<TypedAttr>(constant)));
+  op->walk([&](Operation *cast) {
+    APFloat number(0.0);
+    auto truncate = dyn_cast<arith::TruncFOp>(cast);
+    if (!(truncate ? !truncate.getRoundingmode() : isa<arith::ExtFOp>(cast)) ||
+        !matchPattern(cast->getOperand(0), m_ConstantFloat(&number)))
+      return;
+    auto type = dyn_cast<FloatType>(cast->getResult(0).getType());
+    if (!type || type.getWidth() < 16)
+      return;
+    bool isInexact = false;
+    number.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                   &isInexact);
+    rewriter.replaceOpWithNewOp<arith::ConstantFloatOp>(cast, type, number);
+  });
+}
+
+void pcf::simplifyBodies(RewriterBase &rewriter, func::FuncOp function) {
+  function.walk<WalkOrder::PostOrder, ReverseIterator>(
+      [&](linalg::LinalgOp op) {
+        if (op->getParentOfType<ParallelOpInterface>() ||
+            !op.hasPureTensorSemantics() || !isMemoryEffectFree(op) ||
+            pcf_gpu::getPlan(op))
+          return;
+        if (isElementwise(op))
+          foldConstants(rewriter, op);
+        if (auto generic = dyn_cast<linalg::GenericOp>(*op))
+          dropUnusedResults(rewriter, generic);
+      });
+  eraseDeadOps(rewriter, function);
+}

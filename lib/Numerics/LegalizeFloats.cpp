@@ -1,0 +1,181 @@
+#include "Numerics/Approximations.h"
+#include "Numerics/Fp8.h"
+#include "Numerics/Numerics.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/ImplicitLocOpBuilder.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+static unsigned getFloatWidth(Type type) {
+  auto element = dyn_cast<FloatType>(getElementTypeOrSelf(type));
+  return element ? element.getWidth() : 0;
+}
+
+static Value convertFloat(OpBuilder &builder, Location loc, Value value,
+                          Type type) {
+  unsigned from = getFloatWidth(value.getType()), to = getFloatWidth(type);
+  Type f32 = withElement(type, builder.getF32Type());
+  if (value.getType() == type)
+    return value;
+  if (from == 8)
+    return convertFloat(builder, loc, extendFp8(builder, loc, value), type);
+  if (to == 8)
+    return truncateToFp8(builder, loc, convertFloat(builder, loc, value, f32),
+                         type);
+  return from < to ? Value(arith::ExtFOp::create(builder, loc, type, value))
+                   : Value(arith::TruncFOp::create(builder, loc, type, value));
+}
+
+LogicalResult pcf::checkFloats(Operation *root) {
+  WalkResult result = root->walk([](arith::TruncFOp op) -> WalkResult {
+    if (op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even) !=
+        arith::RoundingMode::to_nearest_even)
+      return op.emitError(
+          "cannot compile this rounding mode; round to nearest even");
+    if (getFloatWidth(op.getIn().getType()) == 64 &&
+        getFloatWidth(op.getType()) == 8)
+      return op.emitError(
+          "cannot round f64 to fp8 in one step; truncate to f32 first");
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
+/// Does `op` in f32 if no target has it on its narrow floats, or if it takes or
+/// gives a value that is not to be rounded. `unrounded` has those, by what they
+/// round to.
+static void widen(RewriterBase &rewriter, Operation *op,
+                  DenseMap<Value, Value> &unrounded) {
+  if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
+      isa<arith::ConstantOp, arith::BitcastOp, arith::ExtFOp, arith::TruncFOp>(
+          op))
+    return;
+  bool staysWide = op->hasAttr(pcf_gpu::kUnroundedAttr);
+  bool isInChain =
+      staysWide || llvm::any_of(op->getOperands(), [&](Value value) {
+        return unrounded.contains(value);
+      });
+  // The device libraries' 16-bit functions are incomplete, and some are wrong.
+  bool isFunction = isa<math::MathDialect>(op->getDialect()) ||
+                    isa<arith::RemFOp>(op) ||
+                    op->hasAttr(pcf_gpu::kPrecisionAttr);
+  unsigned limit = isInChain || isFunction    ? 16
+                   : isa<arith::SelectOp>(op) ? 0
+                                              : 8;
+  auto isNarrow = [&](Type type) {
+    return getFloatWidth(type) && getFloatWidth(type) <= limit;
+  };
+  if (llvm::none_of(op->getOperandTypes(), isNarrow) &&
+      llvm::none_of(op->getResultTypes(), isNarrow))
+    return;
+
+  Location loc = op->getLoc();
+  rewriter.setInsertionPoint(op);
+  auto getWide = [&](Type type) {
+    return isNarrow(type) ? withElement(type, rewriter.getF32Type()) : type;
+  };
+  auto operands =
+      llvm::map_to_vector(op->getOperands(), [&](Value value) -> Value {
+        if (Value wide = unrounded.lookup(value))
+          return wide;
+        return isNarrow(value.getType())
+                   ? arith::ExtFOp::create(rewriter, loc,
+                                           getWide(value.getType()), value)
+                   : value;
+      });
+  Operation *wide = rewriter.create(
+      loc, op->getName().getIdentifier(), operands,
+      llvm::map_to_vector(op->getResultTypes(), getWide), op->getAttrs());
+  wide->removeDiscardableAttr(pcf_gpu::kUnroundedAttr);
+  // A product that is not rounded to 16 bits need not be to 32.
+  if (auto flagged = dyn_cast<arith::ArithFastMathInterface>(wide);
+      isInChain && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(wide))
+    wide->setAttr(
+        flagged.getFastMathAttrName(),
+        arith::FastMathFlagsAttr::get(
+            op->getContext(), flagged.getFastMathFlagsAttr().getValue() |
+                                  arith::FastMathFlags::contract));
+  auto results = llvm::to_vector_of<Value>(wide->getResults());
+  for (auto [result, type] : llvm::zip_equal(results, op->getResultTypes()))
+    if (isNarrow(type))
+      result = arith::TruncFOp::create(rewriter, loc, type, result);
+  if (staysWide)
+    unrounded[results.front()] = wide->getResult(0);
+  rewriter.replaceOp(op, results);
+}
+
+/// The device libraries take 32-bit exponents.
+static void legalizeExponent(RewriterBase &rewriter, math::FPowIOp op) {
+  Value exponent = op.getRhs();
+  Type type = exponent.getType();
+  unsigned width = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  if (width < 32)
+    op.getRhsMutable().assign(arith::ExtSIOp::create(
+        builder, withElement(type, builder.getI32Type()), exponent));
+  if (width <= 32)
+    return;
+  // Past what f64 holds exactly, only the sign and the parity count.
+  constexpr int64_t kLimit = int64_t{1} << 52;
+  auto constant = [&](int64_t value) {
+    return createScalarOrSplatConstant(builder, op.getLoc(), type, value);
+  };
+  Value parity = arith::AndIOp::create(builder, exponent, constant(1));
+  if (width > 53) {
+    exponent = arith::MinSIOp::create(builder, exponent, constant(kLimit));
+    exponent = arith::MaxSIOp::create(builder, exponent, constant(-kLimit));
+  }
+  Type f64 = withElement(type, builder.getF64Type());
+  exponent = arith::SIToFPOp::create(
+      builder, f64, arith::OrIOp::create(builder, exponent, parity));
+  Value power = math::PowFOp::create(
+      builder, convertFloat(builder, op.getLoc(), op.getLhs(), f64), exponent);
+  rewriter.replaceOp(op,
+                     convertFloat(builder, op.getLoc(), power, op.getType()));
+}
+
+void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
+                         const Target &target) {
+  OpBuilder::InsertionGuard guard(rewriter);
+  root->walk([&](math::FPowIOp op) {
+    if (!op->hasAttr(pcf_gpu::kPrecisionAttr))
+      legalizeExponent(rewriter, op);
+  });
+  DenseMap<Value, Value> unrounded;
+  root->walk([&](Operation *op) { widen(rewriter, op, unrounded); });
+  root->walk([&](Operation *op) {
+    std::optional<int64_t> bits =
+        pcf_gpu::getNumber(op, pcf_gpu::kPrecisionAttr);
+    if (!bits)
+      return;
+    op->removeDiscardableAttr(pcf_gpu::kPrecisionAttr);
+    rewriter.setInsertionPoint(op);
+    if (Value cheaper = MathFunction::of(op)
+                            ? approximate(rewriter, op, *bits, target)
+                            : Value())
+      rewriter.replaceOp(op, cheaper);
+    else if (auto power = dyn_cast<math::FPowIOp>(op))
+      legalizeExponent(rewriter, power);
+  });
+  root->walk([&](Operation *op) {
+    // An approximate power takes the logarithm of its base, even of a negative
+    // one.
+    if (auto power = dyn_cast<math::PowFOp>(op))
+      power.setFastmath(
+          bitEnumClear(power.getFastmath(), arith::FastMathFlags::afn));
+    if (auto truncate = dyn_cast<arith::TruncFOp>(op))
+      truncate.removeRoundingmodeAttr();
+    if (!isa<arith::ExtFOp, arith::TruncFOp>(op) ||
+        std::min(getFloatWidth(op->getOperand(0).getType()),
+                 getFloatWidth(op->getResult(0).getType())) != 8)
+      return;
+    rewriter.setInsertionPoint(op);
+    rewriter.replaceOp(op,
+                       convertFloat(rewriter, op->getLoc(), op->getOperand(0),
+                                    op->getResult(0).getType()));
+  });
+}

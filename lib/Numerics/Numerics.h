@@ -1,0 +1,32 @@
+// What a program's float arithmetic may become, and what that costs.
+
+#ifndef PCF_NUMERICS_NUMERICS_H
+#define PCF_NUMERICS_NUMERICS_H
+
+#include "Target/Target.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+
+namespace mlir::pcf {
+
+/// Records on the ops of linalg bodies how exact their results must be, as
+/// `pcf_gpu.precision` and `pcf_gpu.unrounded`.
+void markPrecision(func::FuncOp function, const Target &target);
+
+/// Fails on a conversion inside `root` that cannot be rounded as it says.
+LogicalResult checkFloats(Operation *root);
+
+/// Leaves only float ops that a target converts inside `root`, the cheapest
+/// that their marks allow. Does math on narrow floats in f32, and converts fp8
+/// with integer ops.
+void legalizeFloats(RewriterBase &rewriter, Operation *root,
+                    const Target &target);
+
+/// The instructions that a lane issues for one point of `op`, once that is
+/// done.
+double countInstructions(linalg::LinalgOp op, const Target &target);
+
+} // namespace mlir::pcf
+
+#endif // PCF_NUMERICS_NUMERICS_H
