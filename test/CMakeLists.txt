@@ -20,11 +20,17 @@ target_link_libraries(pcf-c-host PRIVATE PCFCompileC PCFLaunchC PCFStandInHip)
 # Here it is built for the linters; a test builds it against the installed package.
 pcf_tool(pcf-embed-example ../examples/embed/Host.cpp LINK PCFEmulator)
 
+# Only `tools/dev lint` builds it, since it needs Clang's headers.
+add_library(PCFTidyPlugin MODULE EXCLUDE_FROM_ALL lint/OwnCodeOnly.cpp)
+pcf_match_llvm(PCFTidyPlugin)
+
 pcf_tool(pcf-unit-tests
+  unit/ApproximationsTest.cpp
   unit/Harness.cpp
   unit/HugeArraysTest.cpp
   unit/NumbersTest.cpp
   unit/ProgramWriter.cpp
+  unit/RandomGraph.cpp
   unit/RandomProgram.cpp
   unit/RandomProgramsTest.cpp
   unit/RandomTiling.cpp

@@ -8,7 +8,7 @@ import lit.formats
 config.name = "pcf"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "benchmarks", "lib", "unit"]
+config.excludes = ["Inputs", "benchmarks", "lib", "lint", "unit"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.pcf_binary_dir, "test")
 config.environment["PATH"] = os.pathsep.join(

@@ -6,6 +6,7 @@ pcf_library(PCFEmulator
   Fibers.cpp
   Handlers.cpp
   HostCode.cpp
+  IndexingArguments.cpp
   Instrument.cpp
   LowerReference.cpp
   Machine.cpp
@@ -13,6 +14,7 @@ pcf_library(PCFEmulator
   Memory.cpp
   NvidiaIntrinsics.cpp
   Reference.cpp
+  ReferenceArithmetic.cpp
   LINK PCFCompiler Boost::context)
 set_source_files_properties(HostCode.cpp PROPERTIES
   COMPILE_DEFINITIONS PCF_RUNNER_UTILS="${PCF_RUNNER_UTILS}")

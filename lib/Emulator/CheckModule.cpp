@@ -1,7 +1,7 @@
 #include "Compiler/Pipeline.h"
 #include "Conversion/Conversion.h"
+#include "Emulator/Checker.h"
 #include "Emulator/Emulator.h"
-#include "Runtime/Case.h"
 #include "pcf/Emulator.h"
 
 using namespace mlir;
@@ -17,14 +17,17 @@ LogicalResult pcf::checkOnEmulator(ModuleOp lowered, ModuleOp reference,
   if (failed(manifest))
     return failure();
   auto function = manifest->find(options.function);
-  auto call = function
-                  ? runtime::prepareCall(**function, {.shapes = options.shapes,
-                                                      .seed = options.seed})
-                  : function.error();
+  runtime::DataOptions data{{.shapes = options.shapes, .seed = options.seed}};
+  if (auto program =
+          function ? reference.lookupSymbol<func::FuncOp>((*function)->name)
+                   : nullptr)
+    data.indexing = emulator::findIndexingArguments(program);
+  auto call =
+      function ? runtime::prepareCall(**function, data) : function.error();
   auto checker = call ? emulator::Checker::prepare(*call) : call.error();
   auto counters = checker ? emulator::run(kernels, *call, {}) : checker.error();
-  auto sums = counters ? checker->check(reference, *call) : counters.error();
-  if (!sums && !sums.error().message.empty())
-    emitError(lowered.getLoc(), sums.error().message);
-  return success(static_cast<bool>(sums));
+  auto verdict = counters ? checker->check(reference, *call) : counters.error();
+  if (!verdict && !verdict.error().message.empty())
+    emitError(lowered.getLoc(), verdict.error().message);
+  return success(static_cast<bool>(verdict));
 }

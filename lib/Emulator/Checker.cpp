@@ -1,22 +1,21 @@
-#include "Emulator/Emulator.h"
+#include "Emulator/Checker.h"
 
-#include "Runtime/Case.h"
 #include "pcf/Dialect/PCF/IR/PCF.h"
-
-#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::emulator;
 using runtime::Array;
 using runtime::Error;
+using runtime::Expected;
+using runtime::Result;
 
-static runtime::Result<std::vector<Array>>
-cloneAll(std::span<const Array> arrays) {
+static Result<std::vector<Array>> copyAll(std::span<const Array> arrays,
+                                          Arithmetic arithmetic) {
   std::vector<Array> copies;
   for (const Array &array : arrays) {
-    runtime::Result<Array> copy = array.clone();
+    Result<Array> copy =
+        arithmetic >= Arithmetic::Wide ? array.widen() : array.clone();
     if (!copy)
       return copy.error();
     copies.push_back(std::move(*copy));
@@ -24,8 +23,8 @@ cloneAll(std::span<const Array> arrays) {
   return copies;
 }
 
-runtime::Result<Checker> Checker::prepare(const runtime::Call &call) {
-  auto copies = cloneAll(call.getArguments());
+Result<Checker> Checker::prepare(const runtime::Call &call) {
+  auto copies = copyAll(call.getArguments(), Arithmetic::AsWritten);
   if (!copies)
     return copies.error();
   Checker checker;
@@ -43,64 +42,80 @@ static bool hasGpuScopes(ModuleOp program) {
       .wasInterrupted();
 }
 
-runtime::Result<std::vector<Array>>
-Checker::getExpected(ModuleOp program, const runtime::Function &function,
-                     Sums sums) const {
+Result<std::vector<Array>> Checker::compute(ModuleOp program,
+                                            const runtime::Function &function,
+                                            Arithmetic arithmetic) const {
   if (hasGpuScopes(program))
     return Error{"PCF with GPU scopes cannot be its own reference; name a "
                  "linalg program with --reference"};
-  auto updated = cloneAll(arguments);
+  auto updated = copyAll(arguments, arithmetic);
   if (!updated)
     return updated.error();
-  auto expected = runReference(program, function.name, *updated, sums);
-  if (failed(expected))
+  auto results = runReference(program, function.name, *updated, arithmetic);
+  if (failed(results))
     return Error{};
   for (auto [index, value] : llvm::enumerate(function.values)) {
     if (value.role == runtime::Role::Inout)
-      expected->push_back(std::move((*updated)[index]));
-    else if (value.isArgument() &&
-             (*updated)[index].findMismatch(arguments[index]))
+      results->push_back(std::move((*updated)[index]));
+    else if (value.isArgument() && arithmetic < Arithmetic::Wide &&
+             !std::ranges::equal((*updated)[index].getBytes(),
+                                 arguments[index].getBytes()))
       return Error{"check failed for argument " + std::to_string(index) +
                    ": only the reference writes it"};
   }
-  return std::move(*expected);
+  return std::move(*results);
 }
 
-static bool hasNarrowSums(ModuleOp program) {
-  return program
-      .walk([](Operation *op) {
-        auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
-        bool reduces = linalgOp ? linalgOp.getNumReductionLoops() > 0
-                                : isa<linalg::AggregatedOpInterface>(op);
-        return reduces && llvm::any_of(op->getResultTypes(),
-                                       [](Type type) {
-                                         auto number = dyn_cast<FloatType>(
-                                             getElementTypeOrSelf(type));
-                                         return number &&
-                                                number.getWidth() < 32;
-                                       })
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
+static std::vector<Expected> expect(std::vector<Array> results) {
+  std::vector<Expected> expected;
+  expected.reserve(results.size());
+  for (Array &result : results)
+    expected.push_back({std::move(result)});
+  return expected;
 }
 
-Sums emulator::getKernelSums(ModuleOp program) {
-  return hasNarrowSums(program) ? Sums::InF32 : Sums::AsWritten;
+Result<std::vector<Expected>>
+Checker::getExpected(ModuleOp program,
+                     const runtime::Function &function) const {
+  // A long sum in a narrow type loses so much that it would excuse anything.
+  auto written = compute(program, function, Arithmetic::SumsInF32);
+  if (!written)
+    return written.error();
+  std::vector<Expected> expected = expect(std::move(*written));
+  // A program that has no wide form, as one that reads the bits of vectors, is
+  // held to what it gives as written.
+  ScopedDiagnosticHandler silence(program.getContext(), [](Diagnostic &) {});
+  for (Arithmetic arithmetic : {Arithmetic::Wide, Arithmetic::WideTiesUp}) {
+    auto wide = compute(program, function, arithmetic);
+    for (size_t index = 0; wide && index < expected.size(); ++index)
+      expected[index].wide.push_back(std::move((*wide)[index]));
+    if (!mayRoundAtTies(program))
+      break;
+  }
+  return expected;
 }
 
-runtime::Result<Sums> Checker::check(ModuleOp program,
-                                     const runtime::Call &call) const {
-  auto compare = [&](Sums sums) -> std::optional<Error> {
-    auto expected = getExpected(program, *call.function, sums);
-    return expected ? runtime::findMismatch(call, *expected) : expected.error();
-  };
-  std::optional<Error> error = compare(Sums::AsWritten);
-  if (!error)
-    return Sums::AsWritten;
-  // The kernels round a narrow sum once, where the program rounds each term.
-  if (!error->message.empty() && hasNarrowSums(program) &&
-      !compare(Sums::InF32))
-    return Sums::InF32;
-  return *error;
+static bool isAllNan(const Expected &expected) {
+  const Array &array = expected.written;
+  return array.getCount() &&
+         llvm::all_of(llvm::seq(array.getCount()), [&](size_t index) {
+           return std::isnan(array.get(index));
+         });
+}
+
+Result<Verdict> Checker::check(ModuleOp program,
+                               const runtime::Call &call) const {
+  // Most results are the program's own, and need no other reference.
+  auto written = compute(program, *call.function, Arithmetic::AsWritten);
+  if (!written)
+    return written.error();
+  std::vector<Expected> own = expect(std::move(*written));
+  Verdict verdict{!findMismatch(call, own), llvm::any_of(own, isAllNan)};
+  if (verdict.isAsWritten)
+    return verdict;
+  auto expected = getExpected(program, *call.function);
+  if (!expected)
+    return expected.error();
+  std::optional<Error> error = findMismatch(call, *expected);
+  return error ? Result<Verdict>(*error) : verdict;
 }

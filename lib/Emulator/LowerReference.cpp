@@ -1,7 +1,7 @@
 // What a program means, with none of our passes in the way. Only sequential PCF
 // needs two of them, to become loops.
 
-#include "Emulator/LowerReference.h"
+#include "Emulator/Reference.h"
 
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
@@ -38,7 +38,6 @@ constexpr llvm::StringLiteral kToBuffers =
 constexpr llvm::StringLiteral kFromPcf =
     "pcf-lower-refs,pcf-lower-structure,convert-vector-to-scf{full-unroll},";
 constexpr llvm::StringLiteral kToLoops =
-    "math-expand-ops{ops=clampf},"
     "scf-forall-to-for,convert-linalg-to-loops,expand-strided-metadata,"
     "affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-extend-to-"
     "supported-types,"
@@ -66,6 +65,12 @@ static void decompose(ModuleOp module) {
               rewriter, op->getLoc(), toTensor.getType(), toTensor.getBuffer(),
               /*restrict=*/true));
       rewriter.replaceOp(op, copy);
+    } else if (auto clamp = dyn_cast<math::ClampFOp>(op)) {
+      // Upstream's expansion swaps the bounds.
+      Value atMost = arith::MinimumFOp::create(
+          rewriter, op->getLoc(), clamp.getValue(), clamp.getMax());
+      rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, atMost,
+                                                     clamp.getMin());
     } else if (auto test = dyn_cast<math::IsInfOp>(op)) {
       Value finite =
           math::IsFiniteOp::create(rewriter, op->getLoc(), test.getOperand());
@@ -82,51 +87,6 @@ static void decompose(ModuleOp module) {
   });
 }
 
-/// Has sums of narrow floats be made in f32, and rounded once.
-static void widenSums(ModuleOp module) {
-  IRRewriter rewriter(module.getContext());
-  Type f32 = rewriter.getF32Type();
-  module.walk([&](linalg::LinalgOp op) {
-    Operation *yield = op.getBlock()->getTerminator();
-    if (!op.hasPureTensorSemantics() || op->getNumResults() != 1 ||
-        !op.getNumReductionLoops())
-      return;
-    auto add = yield->getOperand(0).getDefiningOp<arith::AddFOp>();
-    BlockArgument sum = op.getRegionOutputArgs().front();
-    if (!add || add.getType().getIntOrFloatBitWidth() >= 32 ||
-        !sum.hasOneUse() || *sum.user_begin() != add)
-      return;
-    Location loc = op.getLoc();
-    auto convert = [&](Value tensor, Type element) {
-      Value empty = tensor::EmptyOp::create(
-          rewriter, loc, tensor::getMixedSizes(rewriter, loc, tensor), element);
-      // Upstream folds a named copy of a fill, and forgets that it converts.
-      auto copy = linalg::CopyOp::create(rewriter, loc, tensor, empty);
-      return (*linalg::generalizeNamedOp(rewriter, copy)).getResult(0);
-    };
-    rewriter.setInsertionPoint(op);
-    Value init = convert(op.getDpsInits().front(), f32);
-    auto wide = linalg::GenericOp::create(
-        rewriter, loc, init.getType(), op.getDpsInputs(), init,
-        op.getIndexingMapsArray(), op.getIteratorTypesArray());
-    wide.getRegion().takeBody(op->getRegion(0));
-    rewriter.replaceOp(op, convert(wide.getResult(0), add.getType()));
-
-    rewriter.setInsertionPoint(add);
-    auto extend = [&](Value value) -> Value {
-      return arith::ExtFOp::create(rewriter, loc, f32, value);
-    };
-    Value term = add->getOperand(add.getLhs() == sum);
-    auto product = term.getDefiningOp<arith::MulFOp>();
-    term = product
-               ? arith::MulFOp::create(rewriter, loc, extend(product.getLhs()),
-                                       extend(product.getRhs()))
-               : extend(term);
-    sum.setType(f32);
-    rewriter.replaceOpWithNewOp<arith::AddFOp>(add, sum, term);
-  });
-}
-
 static bool usesFp8(ModuleOp module) {
   auto isFp8 = [](Type type) { return getElementTypeOrSelf(type).isFloat(8); };
   return module
@@ -139,9 +99,8 @@ static bool usesFp8(ModuleOp module) {
       .wasInterrupted();
 }
 
-/// Leaves `function`, under the name `kEntryName`, and what it calls.
 LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
-                                       Sums sums) {
+                                       Arithmetic arithmetic) {
   static std::once_flag once;
   // Not all of them: a host may have registered upstream's pipelines, which
   // cannot be done twice.
@@ -157,6 +116,10 @@ LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
     registerSCFPasses();
     registerTransformsPasses();
   });
+  // A transform script is no part of the program.
+  for (Operation &op : llvm::make_early_inc_range(module.getOps()))
+    if (isa<ModuleOp>(op) || op.getName().getDialectNamespace() == "transform")
+      op.erase();
   for (auto other : module.getOps<func::FuncOp>())
     other.setPrivate();
   auto entry = function.clone();
@@ -169,8 +132,7 @@ LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
                        BoolAttr::get(module.getContext(), false));
   module.push_back(entry);
   decompose(module);
-  if (sums == Sums::InF32)
-    widenSums(module);
+  setArithmetic(module, arithmetic);
   PassManager passes(module.getContext());
   bool hasPcf = module
                     .walk([](Operation *op) {

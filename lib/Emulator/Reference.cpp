@@ -1,7 +1,9 @@
 // Runs a program on the CPU, with arrays for its arguments and results.
 
+#include "Emulator/Reference.h"
+
 #include "Emulator/HostCode.h"
-#include "Emulator/LowerReference.h"
+#include "Runtime/Image.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -15,10 +17,12 @@ using namespace mlir::pcf;
 using namespace mlir::pcf::emulator;
 using runtime::Array;
 
-static const runtime::ElementType *findElementType(Type type) {
+static const runtime::ElementType *findElementType(Type type,
+                                                   Arithmetic arithmetic) {
   std::string name;
   llvm::raw_string_ostream(name) << getElementTypeOrSelf(type);
-  return runtime::ElementType::find(name);
+  const runtime::ElementType *found = runtime::ElementType::find(name);
+  return found && arithmetic >= Arithmetic::Wide ? &found->getWide() : found;
 }
 
 namespace {
@@ -63,12 +67,13 @@ static runtime::Result<Argument> describe(const Array &array, Type type) {
 }
 
 static FailureOr<std::vector<Array>> collectResults(func::FuncOp function,
-                                                    ArrayRef<int64_t> words) {
+                                                    ArrayRef<int64_t> words,
+                                                    Arithmetic arithmetic) {
   std::vector<Array> results;
   for (Type type : function.getResultTypes()) {
     size_t rank = cast<ShapedType>(type).getRank();
-    auto array =
-        Array::allocate(*findElementType(type), words.slice(3, rank).vec());
+    auto array = Array::allocate(*findElementType(type, arithmetic),
+                                 words.slice(3, rank).vec());
     if (!array)
       return function.emitError(array.error().message);
     std::copy_n(llvm::bit_cast<const std::byte *>(words[1]),
@@ -86,10 +91,10 @@ static bool survives(function_ref<void()> run) {
   return survived;
 }
 
-static bool accepts(Type type, const Array &array) {
+static bool accepts(Type type, const Array &array, Arithmetic arithmetic) {
   auto tensor = isa<RankedTensorType, MemRefType>(type) ? cast<ShapedType>(type)
                                                         : nullptr;
-  return findElementType(type) == &array.getType() &&
+  return findElementType(type, arithmetic) == &array.getType() &&
          (tensor ? succeeded(verifyCompatibleShape(tensor.getShape(),
                                                    array.getShape()))
                  : !isa<ShapedType>(type) && array.getShape().empty());
@@ -97,15 +102,19 @@ static bool accepts(Type type, const Array &array) {
 
 FailureOr<std::vector<Array>>
 mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
-                                  std::span<const Array> arguments, Sums sums) {
+                                  std::span<const Array> arguments,
+                                  Arithmetic arithmetic) {
   auto function = program.lookupSymbol<func::FuncOp>(name);
   if (!function || function.isExternal())
     return emitError(program.getLoc())
            << "the reference has no function @" << name;
-  auto isResult = [](Type type) {
-    return isa<RankedTensorType>(type) && findElementType(type);
+  auto isArgument = [&](Type type, const Array &array) {
+    return accepts(type, array, arithmetic);
   };
-  if (!llvm::equal(function.getArgumentTypes(), arguments, accepts) ||
+  auto isResult = [&](Type type) {
+    return isa<RankedTensorType>(type) && findElementType(type, arithmetic);
+  };
+  if (!llvm::equal(function.getArgumentTypes(), arguments, isArgument) ||
       !llvm::all_of(function.getResultTypes(), isResult))
     return function.emitError("the reference must take the same arguments as "
                               "the program, and return tensors");
@@ -116,7 +125,7 @@ mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
   // Upstream's passes crash on some valid programs, and leave the IR broken.
   if (!survives([&] {
         if (succeeded(lowerReference(
-                *module, module->lookupSymbol<func::FuncOp>(name), sums)))
+                *module, module->lookupSymbol<func::FuncOp>(name), arithmetic)))
           code = translateModuleToLLVMIR(*module, *context);
       }))
     module.release();
@@ -162,5 +171,5 @@ mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
   for (auto [argument, array] : llvm::zip_equal(described, arguments))
     if (argument.image)
       argument.image->copyTo(array);
-  return collectResults(function, results);
+  return collectResults(function, results, arithmetic);
 }

@@ -24,6 +24,8 @@ public:
   static Result<Array> allocate(const ElementType &type, Shape shape);
 
   Result<Array> clone() const;
+  /// A copy with f64 for any float.
+  Result<Array> widen() const;
 
   const ElementType &getType() const { return *type; }
   const Shape &getShape() const { return shape; }
@@ -33,13 +35,13 @@ public:
   }
   std::byte *at(size_t index) const { return data.get() + index * type->bytes; }
 
-  /// Floats are quarters in [-1, 1], so that sums are exact in any order,
-  /// unless `fullPrecision` asks for all of their mantissa. Wide integers are
-  /// below 16, so that they can index.
-  void fillRandomly(std::mt19937_64 &random, bool fullPrecision);
+  double get(size_t index) const { return type->decode(at(index)); }
 
-  /// Describes the first element that is more than a few roundings off, if any.
-  std::optional<std::string> findMismatch(const Array &expected) const;
+  /// Small floats are quarters, so that sums are exact in any order, and small
+  /// integers are below 16, so that they can index. Full floats use all of
+  /// their mantissa, and full integers their range. Floats are in [-1, 1].
+  enum class Spread : uint8_t { Small, Full };
+  void fillRandomly(std::mt19937_64 &random, Spread spread);
 
 private:
   struct Unmap {

@@ -8,6 +8,7 @@ add_library(PCFRuntime STATIC
   Files.cpp
   Gpu.cpp
   Image.cpp
+  Judge.cpp
   Manifest.cpp
   ManifestJson.cpp
   Npy.cpp

@@ -61,6 +61,9 @@ Result<Call> Call::bind(const Function &function,
       if (!image)
         return Error{"argument " + std::to_string(index) + ": " +
                      image.error().message};
+      // Where elements share a place, they all have the value that is there.
+      if (!value.type->isPacked())
+        image->copyTo(call.arrays[index]);
       call.images.emplace(index, std::move(*image));
     }
   }
@@ -81,12 +84,11 @@ std::string Call::describeShapes() const {
 
 Result<std::vector<Array>>
 mlir::pcf::runtime::makeRandomArguments(const Function &function,
-                                        const std::string &shapes,
-                                        uint64_t seed, bool fullPrecision) {
-  Result<std::vector<Shape>> parsed = parseShapes(function, shapes);
+                                        const RandomOptions &options) {
+  Result<std::vector<Shape>> parsed = parseShapes(function, options.shapes);
   if (!parsed)
     return parsed.error();
-  std::mt19937_64 random(seed);
+  std::mt19937_64 random(options.seed);
   std::vector<Array> arguments;
   for (const Shape &shape : *parsed) {
     const Value &value = function.values[arguments.size()];
@@ -95,10 +97,15 @@ mlir::pcf::runtime::makeRandomArguments(const Function &function,
         Array::allocate(*value.type, isGiven ? Shape() : shape);
     if (!array)
       return array.error();
+    bool isFull = value.type->isFloat() ? options.fullPrecision
+                  : options.indexing
+                      ? !options.indexing->contains(arguments.size())
+                      : value.type->bytes == 1;
     if (isGiven)
       std::memcpy(array->at(0), shape.data(), sizeof(int64_t));
     else
-      array->fillRandomly(random, fullPrecision);
+      array->fillRandomly(random,
+                          isFull ? Array::Spread::Full : Array::Spread::Small);
     arguments.push_back(std::move(*array));
   }
   return arguments;

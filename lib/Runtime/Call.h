@@ -4,6 +4,8 @@
 #include "Runtime/Binding.h"
 #include "Runtime/Image.h"
 
+#include <set>
+
 namespace mlir::pcf::runtime {
 
 /// A function with its arguments, and an array on the host for each value.
@@ -34,11 +36,18 @@ struct Call : Binding {
   }
 };
 
-/// Seeded arguments for `function`, with `shapes` as for `parseShapes`.
+struct RandomOptions {
+  /// As for `parseShapes`.
+  std::string shapes;
+  uint64_t seed = 0;
+  bool fullPrecision = false;
+  /// The arguments whose integers must be small. If that is not known, all that
+  /// are wider than a byte are.
+  std::optional<std::set<size_t>> indexing;
+};
+
 Result<std::vector<Array>> makeRandomArguments(const Function &function,
-                                               const std::string &shapes,
-                                               uint64_t seed,
-                                               bool fullPrecision);
+                                               const RandomOptions &options);
 
 } // namespace mlir::pcf::runtime
 

@@ -2,20 +2,20 @@
 
 #include "Runtime/Npy.h"
 
+#include <filesystem>
+
 using namespace mlir::pcf;
 using namespace mlir::pcf::runtime;
 
-static std::optional<Error> append(std::vector<Array> &arrays,
-                                   const std::string &path,
-                                   const Value &value) {
+static Result<Array> readArray(const std::string &path,
+                               const ElementType &type) {
   Result<std::string> contents = readFile(path);
   if (!contents)
     return contents.error();
-  Result<Array> array = parseNpy(*contents, *value.type);
+  Result<Array> array = parseNpy(*contents, type);
   if (!array)
     return Error{path + ": " + array.error().message};
-  arrays.push_back(std::move(*array));
-  return std::nullopt;
+  return array;
 }
 
 Result<Call> runtime::prepareCall(const Function &function,
@@ -24,8 +24,7 @@ Result<Call> runtime::prepareCall(const Function &function,
     return Error{"there are more of --output than @" + function.name +
                  " has results and written arguments"};
   if (options.inputs.empty()) {
-    auto arguments = makeRandomArguments(function, options.shapes, options.seed,
-                                         options.fullPrecision);
+    auto arguments = makeRandomArguments(function, options);
     return arguments ? Call::bind(function, std::move(*arguments))
                      : arguments.error();
   }
@@ -35,9 +34,13 @@ Result<Call> runtime::prepareCall(const Function &function,
                  " arguments, but there are " +
                  std::to_string(options.inputs.size()) + " of --input"};
   std::vector<Array> arguments;
-  for (const std::string &path : options.inputs)
-    if (auto error = append(arguments, path, function.values[arguments.size()]))
-      return *error;
+  for (const std::string &path : options.inputs) {
+    Result<Array> array =
+        readArray(path, *function.values[arguments.size()].type);
+    if (!array)
+      return array.error();
+    arguments.push_back(std::move(*array));
+  }
   return Call::bind(function, std::move(arguments));
 }
 
@@ -51,19 +54,30 @@ std::vector<OutputFile> runtime::getOutputFiles(const Call &call,
   return files;
 }
 
+constexpr const char *kWideKinds[] = {"wide", "ties_up"};
+
 static std::string getPath(const std::string &folder, const char *kind,
                            size_t index) {
   return folder + "/" + kind + std::to_string(index) + ".npy";
 }
 
-std::vector<OutputFile> runtime::getCaseFiles(const std::string &folder,
-                                              std::span<const Array> arguments,
-                                              std::span<const Array> expected) {
+std::vector<OutputFile>
+runtime::getCaseFiles(const std::string &folder,
+                      std::span<const Array> arguments,
+                      std::span<const Expected> expected) {
   std::vector<OutputFile> files;
-  for (auto [kind, arrays] :
-       {std::pair("input", arguments), std::pair("expected", expected)})
-    for (size_t index = 0; index < arrays.size(); ++index)
-      files.push_back({getPath(folder, kind, index), printNpy(arrays[index])});
+  files.reserve(arguments.size());
+  for (size_t index = 0; index < arguments.size(); ++index)
+    files.push_back(
+        {getPath(folder, "input", index), printNpy(arguments[index])});
+  for (size_t index = 0; index < expected.size(); ++index) {
+    const auto &[written, wide] = expected[index];
+    files.push_back({getPath(folder, "expected", index), printNpy(written)});
+    // Both are written, lest one be left from another case.
+    for (size_t kind = 0; kind < std::size(kWideKinds) && !wide.empty(); ++kind)
+      files.push_back({getPath(folder, kWideKinds[kind], index),
+                       printNpy(wide[std::min(kind, wide.size() - 1)])});
+  }
   return files;
 }
 
@@ -75,25 +89,38 @@ std::vector<std::string> runtime::getCaseInputs(const std::string &folder,
   return paths;
 }
 
-Result<std::vector<Array>> runtime::readExpected(const std::string &folder,
-                                                 const Function &function) {
-  std::vector<Array> expected;
-  for (size_t value : function.getWritten())
-    if (auto error =
-            append(expected, getPath(folder, "expected", expected.size()),
-                   function.values[value]))
-      return *error;
-  return expected;
+Result<std::vector<Expected>> runtime::readExpected(const std::string &folder,
+                                                    const Function &function) {
+  std::vector<Expected> all;
+  for (size_t value : function.getWritten()) {
+    const ElementType &type = *function.values[value].type;
+    Result<Array> written =
+        readArray(getPath(folder, "expected", all.size()), type);
+    if (!written)
+      return written.error();
+    Expected expected{std::move(*written)};
+    for (const char *kind : kWideKinds) {
+      std::string path = getPath(folder, kind, all.size());
+      if (std::error_code error; !std::filesystem::exists(path, error))
+        break;
+      Result<Array> wide = readArray(path, type.getWide());
+      if (!wide)
+        return wide.error();
+      expected.wide.push_back(std::move(*wide));
+    }
+    all.push_back(std::move(expected));
+  }
+  return all;
 }
 
 std::optional<Error> runtime::findMismatch(const Call &call,
-                                           std::span<const Array> expected) {
+                                           std::span<const Expected> expected) {
   std::vector<size_t> written = call.function->getWritten();
   if (written.size() != expected.size())
     return Error{"check failed: the reference has another number of results"};
   for (size_t index = 0; index < written.size(); ++index)
     if (auto mismatch =
-            call.arrays[written[index]].findMismatch(expected[index]))
+            findMismatch(call.arrays[written[index]], expected[index]))
       return Error{"check failed for " +
                    (call.function->values[written[index]].isArgument()
                         ? "argument " + std::to_string(written[index])

@@ -5,16 +5,14 @@
 
 #include "Runtime/Call.h"
 #include "Runtime/Files.h"
+#include "Runtime/Judge.h"
 
 namespace mlir::pcf::runtime {
 
 /// Where the arguments of a call come from, and where its results go.
-struct DataOptions {
+struct DataOptions : RandomOptions {
   /// With no inputs, the arguments are random.
   std::vector<std::string> inputs, outputs;
-  std::string shapes;
-  uint64_t seed = 0;
-  bool fullPrecision = false;
 };
 
 Result<Call> prepareCall(const Function &function, const DataOptions &options);
@@ -25,15 +23,15 @@ std::vector<OutputFile> getOutputFiles(const Call &call,
 /// leave in the values that it writes.
 std::vector<OutputFile> getCaseFiles(const std::string &folder,
                                      std::span<const Array> arguments,
-                                     std::span<const Array> expected);
+                                     std::span<const Expected> expected);
 std::vector<std::string> getCaseInputs(const std::string &folder,
                                        const Function &function);
-Result<std::vector<Array>> readExpected(const std::string &folder,
-                                        const Function &function);
+Result<std::vector<Expected>> readExpected(const std::string &folder,
+                                           const Function &function);
 
 /// Describes the first of the values that `call` wrote that is not as expected.
 std::optional<Error> findMismatch(const Call &call,
-                                  std::span<const Array> expected);
+                                  std::span<const Expected> expected);
 
 } // namespace mlir::pcf::runtime
 

@@ -25,6 +25,10 @@ struct ElementType {
   bool isFloat() const { return kind != Kind::Integer; }
   /// Whether two elements share a byte on a device. An `Array` has one in each.
   bool isPacked() const { return name == "i4"; }
+  /// What it is in a program whose floats are all f64.
+  const ElementType &getWide() const {
+    return isFloat() ? *find("f64") : *this;
+  }
   double decode(const void *element) const;
   /// `value` must be finite and in range; it is rounded towards zero.
   void encode(double value, void *element) const;

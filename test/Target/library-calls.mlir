@@ -12,7 +12,7 @@ memref.global "private" constant @"0.weight" : memref<3xi8> = dense<[-1, 2, -3]>
 memref.global "private" constant @pcf.zeros : memref<3xf32> = dense<[1.5, -2.0, 4.0]>
 
 func.func @main(%x: tensor<3xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
-  %three = arith.constant dense<3.0> : tensor<3xf32>
+  %three = arith.constant dense<5.0> : tensor<3xf32>
   %cube = math.powf %x, %three fastmath<afn> : tensor<3xf32>
   %exponents = memref.get_global @"0.weight" : memref<3xi8>
   %bases = memref.get_global @pcf.zeros : memref<3xf32>

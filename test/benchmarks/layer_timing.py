@@ -120,6 +120,17 @@ def measure(workload: Workload, folders: dict[str, Path], with_compiled: bool) -
     return Row(workload, kernels["ours"], is_right, time_in_turns(calls))
 
 
+def print_epilogue_cost(workload: Workload, folder: Path) -> None:
+    inputs = workload.make_inputs()
+    calls: dict[str, list[Call]] = {
+        name: [partial(load(folder / name, values)[0], *values)] * 8
+        for name, values in ((workload.name, inputs), ("linear_plain", inputs[:2]))
+    }
+    seconds = time_in_turns(calls)
+    ratio = seconds[workload.name] / seconds["linear_plain"]
+    print(f"{workload.name} takes {ratio:.2f} times as long as its product alone")
+
+
 def print_table(names: set[str], folders: dict[str, Path], with_compiled: bool) -> bool:
     """Gives whether all results are right."""
     if unknown := names - {name for w in WORKLOADS for name in (w.name, w.family)}:
@@ -148,4 +159,7 @@ def print_table(names: set[str], folders: dict[str, Path], with_compiled: bool) 
         print(
             f"{family}: {mean:.2f} of the faster peer's speed in the geometric mean, {min(speeds):.2f} at worst"
         )
+    for row in rows:
+        if row.workload.name == "linear_gelu":
+            print_epilogue_cost(row.workload, folders["ours"])
     return all(row.is_right for row in rows)

@@ -31,8 +31,10 @@ def compile_layers(folder: Path, target: str, build: Path) -> None:
         ]
         subprocess.run(list(map(str, command)), check=True)
 
+    layers = (ROOT / "test/e2e/Inputs/workloads").iterdir()
+    plain = ROOT / "test/benchmarks/linear_plain.mlir"
     with ThreadPoolExecutor() as pool:
-        list(pool.map(compile_layer, (ROOT / "test/e2e/Inputs/workloads").iterdir()))
+        list(pool.map(compile_layer, [*layers, plain]))
 
 
 def main() -> int:

@@ -3,6 +3,7 @@
 #include "Compiler/Report.h"
 #include "Conversion/Conversion.h"
 
+#include "Emulator/Checker.h"
 #include "mlir/Dialect/Transform/Transforms/Passes.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -34,6 +35,26 @@ OwningOpRef<ModuleOp> Harness::parse(StringRef text) {
   return module;
 }
 
+runtime::Array Harness::runOnAllBits(StringRef text,
+                                     const CompileOptions &options) {
+  OwningOpRef<ModuleOp> module = parse(text);
+  FailureOr<Compiled> compiled =
+      module ? runPipeline(*module, options) : FailureOr<Compiled>();
+  if (failed(compiled))
+    llvm::reportFatalInternalError(StringRef(errors));
+  const runtime::Function &function = compiled->manifest.functions.front();
+  auto arguments = runtime::makeRandomArguments(function, {});
+  const runtime::Array &input = arguments->front();
+  for (size_t bits : llvm::seq(input.getCount()))
+    std::memcpy(input.at(bits), &bits, input.getType().bytes);
+  auto call = runtime::Call::bind(function, std::move(*arguments));
+  if (auto counters =
+          emulator::run(getKernelModule(*compiled->module), *call, {});
+      !counters)
+    llvm::reportFatalInternalError(StringRef(counters.error().message));
+  return std::move(call->arrays[function.countArguments()]);
+}
+
 std::string Harness::check(ModuleOp program, CompileOptions options,
                            const std::string &shapes) {
   options.report = ReportFormat::Json;
@@ -45,8 +66,11 @@ std::string Harness::check(ModuleOp program, CompileOptions options,
   if (failed(compiled))
     return "compiling failed: " + takeErrors();
   const runtime::Function &function = compiled->manifest.functions.front();
-  auto arguments = runtime::makeRandomArguments(function, shapes, /*seed=*/1,
-                                                /*fullPrecision=*/false);
+  auto arguments = runtime::makeRandomArguments(
+      function, {.shapes = shapes,
+                 .seed = 1,
+                 .indexing = emulator::findIndexingArguments(
+                     program.lookupSymbol<func::FuncOp>(function.name))});
   auto call = arguments ? runtime::Call::bind(function, std::move(*arguments))
                         : arguments.error();
   auto checker = call ? emulator::Checker::prepare(*call) : call.error();
@@ -55,10 +79,13 @@ std::string Harness::check(ModuleOp program, CompileOptions options,
               : checker.error();
   if (!counters)
     return counters.error().message;
-  if (auto sums = checker->check(program, *call); !sums)
-    return sums.error().message.empty()
+  auto verdict = checker->check(program, *call);
+  if (!verdict)
+    return verdict.error().message.empty()
                ? "the reference failed: " + takeErrors()
-               : sums.error().message;
+               : verdict.error().message;
+  if (!verdict->isAsWritten)
+    return "it is near the program in f64, but not what the program gives";
 
   FailureOr<Report> report = Report::build(*compiled, options);
   if (failed(report))

@@ -20,6 +20,10 @@ public:
   std::string check(ModuleOp program, CompileOptions options,
                     const std::string &shapes);
 
+  /// The result of a program whose one argument holds each pattern of bits in
+  /// turn. It must compile and run.
+  runtime::Array runOnAllBits(StringRef text, const CompileOptions &options);
+
   /// The errors since the last call.
   std::string takeErrors() { return std::exchange(errors, {}); }
 

@@ -1,7 +1,6 @@
 // The compiler's, the runtime's and LLVM's idea of each narrow float must
 // agree.
 
-#include "Conversion/Conversion.h"
 #include "Harness.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -36,31 +35,20 @@ protected:
   void checkCast(StringRef op, Format from, Format to) {
     const runtime::ElementType &type = *runtime::ElementType::find(from.name);
     int64_t count = int64_t{1} << (8 * type.bytes);
-    test::Harness harness;
-    OwningOpRef<ModuleOp> module = harness.parse(
+    runtime::Array result = test::Harness().runOnAllBits(
         llvm::formatv(
             "func.func @main(%x: tensor<{0}x{1}>) -> tensor<{0}x{2}> {{\n %y = "
             "arith.{3} %x : tensor<{0}x{1}> to tensor<{0}x{2}>\n"
             "return %y : tensor<{0}x{2}>\n}",
             count, from.name, to.name, op)
-            .str());
-    FailureOr<Compiled> compiled = runPipeline(*module, {});
-    ASSERT_TRUE(succeeded(compiled)) << harness.takeErrors();
-    std::vector<runtime::Array> arguments;
-    arguments.push_back(std::move(*runtime::Array::allocate(type, {count})));
-    for (int64_t bits : llvm::seq(count))
-      std::memcpy(arguments.front().at(bits), &bits, type.bytes);
-    auto call = runtime::Call::bind(compiled->manifest.functions.front(),
-                                    std::move(arguments));
-    ASSERT_TRUE(emulator::run(getKernelModule(*compiled->module), *call, {}));
-
-    const runtime::Array &result = call->getOutputs().front();
+            .str(),
+        {});
     for (int64_t bits = 0; bits < count && !HasFailure(); ++bits) {
       APFloat want = fromBits(from.semantics, bits);
       bool isInexact = false;
       want.convert(APFloat::EnumToSemantics(to.semantics),
                    APFloat::rmNearestTiesToEven, &isInexact);
-      expectSame(result.getType().decode(result.at(bits)), want, bits);
+      expectSame(result.get(bits), want, bits);
     }
   }
 };

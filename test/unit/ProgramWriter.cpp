@@ -98,12 +98,7 @@ Tensor ProgramWriter::addSliceByIndex(const Tensor &tensor) {
              formatv("tensor.extract_slice {0}[{1}] [{2}] [{3}] : {4} to ",
                      addParameter(whole.getType(), describeShape(whole)),
                      joinMapped(tensor.dims, [](const Dim &) { return "0"; }),
-                     joinMapped(tensor.dims,
-                                [&](const Dim &dim) {
-                                  return dim.symbol.empty()
-                                             ? std::to_string(dim.size)
-                                             : sizes[dim.symbol];
-                                }),
+                     listSizes(tensor.dims),
                      joinMapped(tensor.dims, [](const Dim &) { return "1"; }),
                      whole.getType()));
 }
@@ -194,25 +189,74 @@ Tensor ProgramWriter::addGeneric(ArrayRef<Indexed> inputs, const Indexed &init,
           "\nlinalg.yield %y : " + result.element + "\n  } -> ");
 }
 
-std::string ProgramWriter::finish(ArrayRef<Tensor> results, bool reuses) {
-  for (; passing >= Passing::Buffers && !results.empty();
-       results.consume_front()) {
-    const Tensor &result = results.front();
-    auto same = llvm::find_if(buffers, [&](const Tensor &buffer) {
-      return buffer.dims == result.dims && buffer.element == result.element;
-    });
-    std::string type = getBufferType(result), buffer;
-    if (reuses && same != buffers.end()) {
-      buffer = same->name;
-      buffers.erase(same);
-    } else {
-      buffer = addParameter(type, describeShape(result));
-    }
-    text +=
-        formatv("  bufferization.materialize_in_destination {0} in writable "
-                "{1} : ({2}, {3}) -> ()\n",
-                result.name, buffer, result.getType(), type);
+std::string ProgramWriter::listSizes(ArrayRef<Dim> dims) {
+  return joinMapped(dims, [&](const Dim &dim) {
+    return dim.symbol.empty() ? std::to_string(dim.size) : sizes[dim.symbol];
+  });
+}
+
+/// The reassociation that joins dimension `first` of `rank` with the next.
+static std::string getGroups(size_t rank, size_t first) {
+  SmallVector<std::string> groups;
+  for (size_t dim = 0; dim < rank; dim += dim == first ? 2 : 1)
+    groups.push_back(dim == first ? formatv("[{0}, {1}]", dim, dim + 1).str()
+                                  : formatv("[{0}]", dim).str());
+  return "[" + llvm::join(groups, ", ") + "]";
+}
+
+Tensor ProgramWriter::addCollapsed(const Tensor &tensor, size_t first) {
+  std::vector<Dim> dims = tensor.dims;
+  dims[first + 1].size *= dims[first].size;
+  dims.erase(dims.begin() + static_cast<int64_t>(first));
+  return add(dims, tensor.element,
+             formatv("tensor.collapse_shape {0} {1} : {2} into ", tensor.name,
+                     getGroups(tensor.dims.size(), first), tensor.getType()));
+}
+
+Tensor ProgramWriter::addExpanded(const Tensor &tensor, size_t position,
+                                  const Dim &outer, const Dim &inner) {
+  std::vector<Dim> dims = tensor.dims;
+  dims[position] = inner;
+  dims.insert(dims.begin() + static_cast<int64_t>(position), outer);
+  return add(
+      dims, tensor.element,
+      formatv("tensor.expand_shape {0} {1} output_shape [{2}] : {3} into ",
+              tensor.name, getGroups(dims.size(), position), listSizes(dims),
+              tensor.getType()));
+}
+
+Tensor ProgramWriter::addPart(const Tensor &tensor, size_t axis, int64_t offset,
+                              int64_t size) {
+  std::vector<Dim> dims = tensor.dims;
+  dims[axis] = {size};
+  SmallVector<int64_t> offsets(dims.size(), 0), strides(dims.size(), 1);
+  offsets[axis] = offset;
+  return add(dims, tensor.element,
+             formatv("tensor.extract_slice {0}[{1}] [{2}] [{3}] : {4} to ",
+                     tensor.name, llvm::iterator_range(offsets),
+                     listSizes(dims), llvm::iterator_range(strides),
+                     tensor.getType()));
+}
+
+void ProgramWriter::addWrite(const Tensor &tensor, bool reuses) {
+  auto same = llvm::find_if(buffers, [&](const Tensor &buffer) {
+    return buffer.dims == tensor.dims && buffer.element == tensor.element;
+  });
+  std::string type = getBufferType(tensor), buffer;
+  if (reuses && same != buffers.end()) {
+    buffer = same->name;
+    buffers.erase(same);
+  } else {
+    buffer = addParameter(type, describeShape(tensor));
   }
+  text += formatv("  bufferization.materialize_in_destination {0} in writable "
+                  "{1} : ({2}, {3}) -> ()\n",
+                  tensor.name, buffer, tensor.getType(), type);
+}
+
+std::string ProgramWriter::finish(ArrayRef<Tensor> results, bool reuses) {
+  while (passing >= Passing::Buffers && !results.empty())
+    addWrite(results.consume_front(), reuses);
   std::string types = joinMapped(results, std::mem_fn(&Tensor::getType));
   return "func.func @main(" + signature + ") -> (" + types + ") {\n" + text +
          "  return " + joinMapped(results, std::mem_fn(&Tensor::name)) +

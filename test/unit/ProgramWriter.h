@@ -60,7 +60,19 @@ public:
   Tensor addGeneric(ArrayRef<Indexed> inputs, const Indexed &init,
                     const Twine &body, StringRef attributes = {});
 
-  /// With buffers, a result overwrites an argument of its type if `reuses`.
+  /// Joins dimension `first` with the next.
+  Tensor addCollapsed(const Tensor &tensor, size_t first);
+  /// Makes two of dimension `position`.
+  Tensor addExpanded(const Tensor &tensor, size_t position, const Dim &outer,
+                     const Dim &inner);
+  /// A slice along `axis`.
+  Tensor addPart(const Tensor &tensor, size_t axis, int64_t offset,
+                 int64_t size);
+
+  /// Overwrites an argument of its type if `reuses` and there is one, and else
+  /// a new argument.
+  void addWrite(const Tensor &tensor, bool reuses);
+  /// With buffers, the results are written.
   std::string finish(ArrayRef<Tensor> results, bool reuses);
   /// As `pcf-run --shapes` takes them.
   std::string getShapes() const { return shapes; }
@@ -68,6 +80,7 @@ public:
 private:
   std::string addParameter(const std::string &type, const std::string &shape);
   std::string getBufferType(const Tensor &tensor) const;
+  std::string listSizes(ArrayRef<Dim> dims);
   Tensor addSliceByIndex(const Tensor &tensor);
 
   /// The memref arguments that have not been written.

@@ -76,15 +76,6 @@ static SmallVector<int64_t> getSizes(ArrayRef<Dim> dims) {
   return llvm::map_to_vector(dims, std::mem_fn(&Dim::size));
 }
 
-/// The reassociation that joins dimension `first` of `rank` with the next.
-static std::string getGroups(size_t rank, size_t first) {
-  SmallVector<std::string> groups;
-  for (size_t dim = 0; dim < rank; dim += dim == first ? 2 : 1)
-    groups.push_back(dim == first ? formatv("[{0}, {1}]", dim, dim + 1).str()
-                                  : formatv("[{0}]", dim).str());
-  return "[" + llvm::join(groups, ", ") + "]";
-}
-
 static std::vector<Dim> splitDim(std::vector<Dim> dims, size_t position,
                                  int64_t inner) {
   inner = std::gcd(dims[position].size, inner);
@@ -224,10 +215,7 @@ Tensor Generator::addOperand(const std::vector<Dim> &dims,
     size_t position = below(dims.size());
     Tensor source = addOperand(
         splitDim(dims, position, choose<int64_t>({4, 6, 8})), element, depth);
-    return writer.add(
-        dims, element,
-        formatv("tensor.collapse_shape {0} {1} : {2} into ", source.name,
-                getGroups(source.dims.size(), position), source.getType()));
+    return writer.addCollapsed(source, position);
   }
   default:
     return addJoined(dims, element, depth);
@@ -335,24 +323,13 @@ Tensor Generator::addConsumer(const Tensor &value) {
                           arithmetic("sub", type, "%x0, %x1"));
   }
   case 7:
-    if (axis + 1 < rank) {
-      std::vector<Dim> dims = value.dims;
-      dims[axis + 1].size *= dims[axis].size;
-      dims.erase(dims.begin() + static_cast<int64_t>(axis));
-      return writer.add(dims, type,
-                        formatv("tensor.collapse_shape {0} {1} : {2} into ",
-                                value.name, getGroups(rank, axis),
-                                value.getType()));
-    }
+    if (axis + 1 < rank)
+      return writer.addCollapsed(value, axis);
     [[fallthrough]];
   default: {
     std::vector<Dim> dims =
         splitDim(value.dims, axis, choose<int64_t>({4, 6, 16}));
-    return writer.add(
-        dims, type,
-        formatv("tensor.expand_shape {0} {1} output_shape {2} : {3} into ",
-                value.name, getGroups(rank + 1, axis), list(getSizes(dims)),
-                value.getType()));
+    return writer.addExpanded(value, axis, dims[axis], dims[axis + 1]);
   }
   }
 }

@@ -5,14 +5,18 @@
 
 namespace mlir::pcf::test {
 
-/// A contraction of random shape and types, with random producers, epilogue,
-/// tiling, plan and target. Its sums are exact in any order.
+/// A program whose sums are exact in any order.
 struct RandomProgram {
   std::string text, shapes;
   CompileOptions options;
 
-  /// Without `isForced`, the same program leaves all choices to the planner.
+  /// A contraction of random shape and types, with random producers, epilogue,
+  /// tiling, plan and target. Without `isForced`, the same program leaves all
+  /// choices to the planner.
   static RandomProgram generate(uint64_t seed, bool isForced);
+  /// Several kernels with shared producers, reshapes and buffers that are
+  /// overwritten.
+  static RandomProgram generateGraph(uint64_t seed);
 };
 
 } // namespace mlir::pcf::test

@@ -17,7 +17,24 @@ static uint64_t getSetting(StringRef name, uint64_t usual) {
 
 namespace {
 class RandomPrograms : public testing::TestWithParam<uint64_t> {};
+class RandomGraphs : public RandomPrograms {};
 } // namespace
+
+/// What `pcf-run` needs to show the fault again.
+static std::string describe(const RandomProgram &program, ModuleOp module) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  stream << "// --target=" << program.options.target
+         << " --tile=" << program.options.tile
+         << " --split-k=" << program.options.splitK
+         << " --persistent=" << program.options.persistent
+         << "\n// SHAPES: " << program.shapes << '\n';
+  if (module)
+    stream << module;
+  else
+    stream << program.text;
+  return text;
+}
 
 TEST_P(RandomPrograms, MatchTheReference) {
   // A forced tile or plan may be refused, but only as such, and the planner's
@@ -41,19 +58,24 @@ TEST_P(RandomPrograms, MatchTheReference) {
     if (StringRef(program.text).contains("fuse_me") &&
         (mentions("needs a bound on its size") || mentions("bytes of LDS but")))
       GTEST_SKIP() << fault;
-    std::string text = program.text;
-    if (module && !fault.empty())
-      llvm::raw_string_ostream(text.erase()) << *module;
-    EXPECT_EQ(fault, "") << "// --target=" << program.options.target
-                         << " --tile=" << program.options.tile
-                         << " --split-k=" << program.options.splitK
-                         << " --persistent=" << program.options.persistent
-                         << "\n// SHAPES: " << program.shapes << '\n'
-                         << text;
+    EXPECT_EQ(fault, "") << describe(program, *module);
     return;
   }
 }
 
+TEST_P(RandomGraphs, MatchTheReference) {
+  RandomProgram program = RandomProgram::generateGraph(GetParam());
+  Harness harness;
+  OwningOpRef<ModuleOp> module = harness.parse(program.text);
+  EXPECT_EQ(module ? harness.check(*module, program.options, program.shapes)
+                   : harness.takeErrors(),
+            "")
+      << describe(program, *module);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Seed, RandomGraphs,
+    testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_GRAPHS", 80)));
 INSTANTIATE_TEST_SUITE_P(
     Seed, RandomPrograms,
     testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_PROGRAMS", 200)));

@@ -136,7 +136,7 @@ static Result<Program> load(const std::string &path) {
 /// Runs with fresh arguments, and checks the results if there is a case.
 static Result<Call> runOnce(const Program &program, const Function &function,
                             Options options) {
-  std::vector<Array> expected;
+  std::vector<Expected> expected;
   if (!options.savedCase.empty()) {
     options.data.inputs = getCaseInputs(options.savedCase, function);
     auto read = readExpected(options.savedCase, function);
@@ -193,7 +193,7 @@ static std::optional<Error> tune(const Options &options) {
   if (!list)
     return Error{list.error().message +
                  "; --tune takes a folder from pcf-compile --candidates"};
-  std::vector<Array> expected;
+  std::vector<Expected> expected;
   std::map<double, std::string> bySeconds;
   std::istringstream names(*list);
   for (std::string name; names >> name;) {
@@ -212,7 +212,7 @@ static std::optional<Error> tune(const Options &options) {
     }
     if (bySeconds.empty())
       for (size_t value : outcome->call.function->getWritten())
-        expected.push_back(std::move(outcome->call.arrays[value]));
+        expected.push_back({std::move(outcome->call.arrays[value])});
     bySeconds.emplace(outcome->seconds, path);
   }
   if (bySeconds.empty())

@@ -1,11 +1,12 @@
 #include "Compiler/Report.h"
 #include "Conversion/Conversion.h"
+#include "Emulator/Checker.h"
 #include "Emulator/Emulator.h"
-#include "Runtime/Case.h"
 #include "Runtime/Trial.h"
 #include "common/Driver.h"
 
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/WithColor.h"
 
 #include <chrono>
 
@@ -123,8 +124,7 @@ static LogicalResult saveCase(const Compiled &compiled,
                               const runtime::Call &call,
                               const emulator::Checker &checker,
                               ModuleOp reference) {
-  auto expected = checker.getExpected(reference, *call.function,
-                                      emulator::getKernelSums(reference));
+  auto expected = checker.getExpected(reference, *call.function);
   if (!expected)
     return fail(expected.error());
   if (failed(makeFolder(casePath)))
@@ -175,11 +175,16 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
   FailureOr<Compiled> compiled = runPipeline(module, options);
   if (failed(compiled))
     return failure();
-  runtime::DataOptions data{inputPaths, outputPaths, options.shapes, seed,
-                            fullPrecision};
   auto function = compiled->manifest.find(options.function);
-  auto call =
-      function ? runtime::prepareCall(**function, data) : function.error();
+  if (!function)
+    return fail(function.error());
+  runtime::DataOptions data{
+      {options.shapes, seed, fullPrecision,
+       emulator::findIndexingArguments(
+           module.lookupSymbol<func::FuncOp>((*function)->name))},
+      inputPaths,
+      outputPaths};
+  auto call = runtime::prepareCall(**function, data);
   if (!call)
     return fail(call.error());
 
@@ -202,16 +207,20 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
                                   : launch(*compiled, *call)))
     return failure();
   if (checks) {
-    runtime::Result<emulator::Sums> sums = checker->check(reference, *call);
-    if (!sums)
-      return fail(sums.error());
+    auto verdict = checker->check(reference, *call);
+    if (!verdict)
+      return fail(verdict.error());
+    if (verdict->isAllNan)
+      llvm::WithColor::warning()
+          << "a result of the reference is all NaN, so the check shows little; "
+             "give valid arguments with --input\n";
     // Counters and reports have standard output to themselves.
     (printCounters || options.report != ReportFormat::None ? llvm::errs()
                                                            : llvm::outs())
         << "check passed: @" << call->function->name << " matches the reference"
-        << (*sums == emulator::Sums::InF32
-                ? ", with its narrow sums made in f32\n"
-                : "\n");
+        << (verdict->isAsWritten
+                ? "\n"
+                : " in f64, within what the program as written loses\n");
   }
   return write(runtime::getOutputFiles(*call, data));
 }

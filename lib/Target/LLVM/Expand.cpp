@@ -37,6 +37,14 @@ static LogicalResult compareWithInfinity(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Upstream's expansion swaps the bounds.
+static LogicalResult expandClamp(math::ClampFOp op, PatternRewriter &rewriter) {
+  Value atMost = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
+                                           op.getMax());
+  rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, atMost, op.getMin());
+  return success();
+}
+
 static LogicalResult expandSincos(math::SincosOp op,
                                   PatternRewriter &rewriter) {
   Value sine = math::SinOp::create(rewriter, op.getLoc(), op.getOperand());
@@ -117,10 +125,11 @@ FrozenRewritePatternSet pcf::getExpansions(MLIRContext *context,
   vector::populateVectorFromElementsUnrollPatterns(patterns);
   vector::populateVectorToElementsUnrollPatterns(patterns);
   vector::populateVectorRankReducingFMAPattern(patterns);
-  math::populateExpansionPatterns(patterns, {"clampf", "ctlz"});
+  math::populateExpansionPatterns(patterns, {"ctlz"});
   patterns.add(expandIsNaN)
       .add(compareWithInfinity<math::IsInfOp, arith::CmpFPredicate::OEQ>)
       .add(compareWithInfinity<math::IsFiniteOp, arith::CmpFPredicate::ONE>)
+      .add(expandClamp)
       .add(expandSincos)
       .add(expandWideProduct<arith::MulSIExtendedOp, arith::ExtSIOp>)
       .add(expandWideProduct<arith::MulUIExtendedOp, arith::ExtUIOp>)

@@ -54,3 +54,47 @@ func.func @pairs(%a: vector<1x2x2xf16>, %c: vector<1x1x2xf32>) {
   %0 = pcf_gpu.mma #pcf_nvptx.mma<f16> %a, %a, %c : vector<1x2x2xf16>, vector<1x2x2xf16>, vector<1x1x2xf32>
   return
 }
+
+// -----
+
+func.func @kernel_types(%x: tensor<4xf32>) {
+  // expected-error @below {{must yield the types of its results}}
+  %0 = pcf_gpu.kernel "k" -> tensor<8xf32> {
+    pcf_gpu.yield %x : tensor<4xf32>
+  }
+  return
+}
+
+// -----
+
+func.func @kernel_sizes(%x: tensor<?xf32>) {
+  // expected-error @below {{needs 1 dynamic sizes for its results}}
+  %0 = pcf_gpu.kernel "k" -> tensor<?xf32> {
+    pcf_gpu.yield %x : tensor<?xf32>
+  }
+  return
+}
+
+// -----
+
+func.func @nested_kernels(%x: tensor<4xf32>) {
+  %0 = pcf_gpu.kernel "outer" -> tensor<4xf32> {
+    // expected-error @below {{cannot be inside another kernel}}
+    %1 = pcf_gpu.kernel "inner" -> tensor<4xf32> {
+      pcf_gpu.yield %x : tensor<4xf32>
+    }
+    pcf_gpu.yield %1 : tensor<4xf32>
+  }
+  return
+}
+
+// -----
+
+!tile = !pcf.sref<4xf32, #pcf.subgroup>
+func.func @stage_of_another_tile(%a: !tile, %b: !tile, %x: vector<4xf32>) {
+  pcf_gpu.stage %a : !tile {
+    // expected-error @below {{may not be in a pcf_gpu.stage, which only writes its own tile}}
+    pcf.write_slice %x into %b[0] [4] [1] : vector<4xf32> into !tile
+  }
+  return
+}

@@ -52,7 +52,8 @@ int64_t MatrixModel::estimateRegisters(const MatrixShape &shape) const {
                      : shape.columns.fragments * shape.columns.blocks;
   int64_t operands =
       fragments *
-      std::min(2 * instruction.getRoundDepth(shape.depth), shape.depth) *
+      (instruction.maxRoundDepth <= shape.depth ? 2 * instruction.maxRoundDepth
+                                                : shape.depth) *
       bytes / instruction.parts;
   int64_t staged = shape.stages == 2
                        ? sumOverInputs(shape) * shape.depth * bytes / threads

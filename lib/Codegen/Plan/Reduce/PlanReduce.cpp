@@ -139,9 +139,12 @@ int64_t ReducePlanner::estimateRegisters(const ReduceShape &shape) const {
   for (Type type : root->getResultTypes())
     bytes +=
         shape.getShare(results) * std::max<int64_t>(getElementBytes(type), 4);
+  // What is computed has a register for each element, however narrow.
   for (const Input &input : inputs)
     bytes += shape.getShare(input.loops) *
-             getElementBytes(root->getOperand(input.number).getType());
+             std::max<int64_t>(
+                 getElementBytes(root->getOperand(input.number).getType()),
+                 problem.producerInstructions[input.number] > 0 ? 4 : 1);
   return bytes / 4 + kOtherRegisters;
 }
 

@@ -41,8 +41,7 @@ struct Slice {
 /// An op without results whose one block runs once, in its place, and has no
 /// terminator. It only names a group of ops, so any pass may inline it.
 template <typename Op>
-// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): as upstream's
-// traits.
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): as all traits.
 struct GroupsOps : OpTrait::TraitBase<Op, GroupsOps> {};
 
 /// A result of a parallel op: tied to `init`, or else of `dynamicSizes`.
