@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE
   FILES_MATCHING PATTERN *.h PATTERN *.td PATTERN *.h.inc PATTERN CMakeFiles EXCLUDE)
 install(DIRECTORY examples python-free-docs TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(FILES CHANGELOG.md README.md TYPE DOC)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pcf)
 configure_package_config_file(cmake/PCFConfig.cmake.in PCFConfig.cmake

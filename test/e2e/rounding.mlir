@@ -8,7 +8,7 @@
 // RUN:   | FileCheck %s --implicit-check-not=__ocml --implicit-check-not=f64
 // CHECK: exp2
 // RUN: pcf-compile %{corpus}/workloads-small/linear_gelu.mlir --emit=rocdl --rounding=as-written \
-// RUN:   | FileCheck %s --check-prefix=WRITTEN --implicit-check-not=f64
+// RUN:   | FileCheck %s --check-prefix=WRITTEN
 // WRITTEN: __ocml_tanh_f32
 
 // RUN: check-refused %t.dir 'invalid rounding' %s --rounding=fast

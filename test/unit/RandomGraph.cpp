@@ -32,7 +32,7 @@ private:
   Node pick() {
     return nodes[std::max(below(nodes.size()), below(nodes.size()))];
   }
-  Node find(Dim rows, Dim columns);
+  Node find(const Dim &rows, const Dim &columns);
   Tensor map(ArrayRef<Tensor> inputs, const std::string &element,
              const Twine &body);
   Tensor withRank(const Tensor &tensor, size_t rank);
@@ -53,7 +53,7 @@ private:
 } // namespace
 
 /// A node of this shape, which may be a new argument.
-Node GraphGenerator::find(Dim rows, Dim columns) {
+Node GraphGenerator::find(const Dim &rows, const Dim &columns) {
   for (size_t index : shuffle(getIdentity(nodes.size())))
     if (nodes[index].getRows() == rows &&
         nodes[index].getColumns() == columns && !oneIn(3))
@@ -206,7 +206,7 @@ RandomProgram GraphGenerator::run() {
   for (size_t left = 1 + below(3); left > 0; --left)
     sizes.push_back({choose<int64_t>({1, 6, 16, 17, 32, 40, 64, 128}),
                      oneIn(8) ? formatv("size{0}", left).str() : ""});
-  for (Dim size : sizes)
+  for (const Dim &size : sizes)
     find(size, sizes[below(sizes.size())]);
 
   SmallVector<Tensor> results;

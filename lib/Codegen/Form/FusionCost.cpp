@@ -157,7 +157,7 @@ void FusionCost::visit(Walk &walk, Value tensor, double count,
       walk.route.instructions += kChoosingInstructions * count;
     bool keepsDims =
         type.getRank() == cast<ShapedType>(tensor.getType()).getRank() &&
-        !(along && type.getDimSize(*along) == 1);
+        (!along || type.getDimSize(*along) != 1);
     visit(walk, input, count,
           keepsDims      ? along
           : isContiguous ? getContiguousDim(input)

@@ -88,10 +88,12 @@ static bool areApart(const Parts &first, const Parts &second) {
         auto getEnd = [](Part part) {
           return part.offset + part.size * part.stride;
         };
-        return !a || !b ||
-               !(getEnd(*a) <= b->offset || getEnd(*b) <= a->offset ||
-                 (a->stride == b->stride &&
-                  (a->offset - b->offset) % a->stride));
+        if (!a || !b)
+          return true;
+        bool liesApart = getEnd(*a) <= b->offset || getEnd(*b) <= a->offset;
+        bool interleaves =
+            a->stride == b->stride && (a->offset - b->offset) % a->stride;
+        return !liesApart && !interleaves;
       });
 }
 
