@@ -11,7 +11,7 @@
 // RUN:   | FileCheck %s --check-prefix=WRITTEN
 // WRITTEN: __ocml_tanh_f32
 
-// RUN: check-refused %t.dir 'invalid rounding' %s --rounding=fast
+// RUN: check-refused %t.dir 'unknown rounding' %s --rounding=fast
 
 func.func @in_one_body() -> tensor<2xf16> {
   %x = arith.constant dense<[2048.0, 2052.0]> : tensor<2xf16>
