@@ -4,7 +4,12 @@ include(CMakePackageConfigHelpers)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE
   FILES_MATCHING PATTERN *.h PATTERN *.td PATTERN *.h.inc PATTERN CMakeFiles EXCLUDE)
 install(DIRECTORY examples python-free-docs TYPE DOC)
-install(FILES CHANGELOG.md README.md TYPE DOC)
+install(FILES CHANGELOG.md NOTICE README.md TYPE DOC)
+# The terms of what is embedded, as the system's packages state them.
+foreach(package libboost-context-dev liblld-22-dev nlohmann-json3-dev rocm-device-libs)
+  file(REAL_PATH /usr/share/doc/${package}/copyright terms)
+  install(FILES ${terms} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${package} OPTIONAL)
+endforeach()
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pcf)
 configure_package_config_file(cmake/PCFConfig.cmake.in PCFConfig.cmake

@@ -28,7 +28,7 @@ pcf_tool(pcf-unit-tests
   unit/ApproximationsTest.cpp
   unit/Harness.cpp
   unit/HugeArraysTest.cpp
-  unit/NumbersTest.cpp
+  unit/NumbersTest.cpp unit/OverlapTest.cpp unit/SizesTest.cpp
   unit/ProgramWriter.cpp
   unit/RandomGraph.cpp
   unit/RandomProgram.cpp

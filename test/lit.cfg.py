@@ -39,3 +39,5 @@ if not ctypes.util.find_library("amdhip64"):
     config.available_features.add("no-hip")
 if not ctypes.util.find_library("cuda"):
     config.available_features.add("no-cuda")
+if os.path.exists("/usr/local/cuda/nvvm/libdevice"):
+    config.available_features.add("libdevice")

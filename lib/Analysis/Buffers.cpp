@@ -1,5 +1,7 @@
 #include "Analysis/Buffers.h"
 
+#include "Support/TensorSizes.h"
+
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -36,4 +38,8 @@ bool pcf::isInSharedMemory(Value memref) {
 bool pcf::mayWrite(OpOperand *use) {
   auto effects = dyn_cast<MemoryEffectOpInterface>(use->getOwner());
   return !effects || effects.getEffectOnValue<MemoryEffects::Write>(use->get());
+}
+
+llvm::SmallBitVector pcf::getDroppedDims(memref::SubViewOp subview) {
+  return getDroppedDims(subview.getMixedSizes(), subview.getType().getShape());
 }

@@ -3,6 +3,11 @@
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Value.h"
+#include "llvm/ADT/SmallBitVector.h"
+
+namespace mlir::memref {
+class SubViewOp;
+} // namespace mlir::memref
 
 namespace mlir::pcf {
 
@@ -11,6 +16,9 @@ Value getRootBuffer(Value memref);
 
 /// The ops that use `memref` or a view of it, other than to make a view.
 SmallVector<OpOperand *> getBufferUses(Value memref);
+
+/// Upstream's own answer fails where a dimension of one element has a stride.
+llvm::SmallBitVector getDroppedDims(memref::SubViewOp subview);
 
 bool isInSharedMemory(Value memref);
 

@@ -8,6 +8,7 @@ pcf_library(PCFAnalysis
   Kernels.cpp
   Operand.cpp
   Reduction.cpp
+  SizeReader.cpp
   Sizes.cpp
   Work.cpp
-  LINK PCFGPUDialect PCFTransforms)
+  LINK PCFGPUDialect PCFRuntime PCFTransforms)

@@ -22,6 +22,9 @@ constexpr llvm::StringLiteral kAlignmentAttr = "pcf.alignment";
 /// On a memref argument that kernels write.
 constexpr llvm::StringLiteral kWrittenAttr = "pcf.written";
 
+/// On the trap that an assertion has become.
+constexpr llvm::StringLiteral kMessageAttr = "pcf.message";
+
 /// Of a tensor's buffer, in bytes.
 constexpr int64_t kBufferAlignment = 256;
 

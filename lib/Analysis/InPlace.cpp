@@ -75,7 +75,7 @@ bool ReadFinder::isOwnElement(const Position &position) {
   Position written = getIdentity(view);
   for (auto subview = view.getDefiningOp<memref::SubViewOp>(); subview;
        subview = subview.getSource().getDefiningOp<memref::SubViewOp>())
-    written = intoSource(subview, subview.getDroppedDims(), written);
+    written = intoSource(subview, getDroppedDims(subview), written);
   return position &&
          llvm::equal(*position, *written, [&](AffineExpr a, AffineExpr b) {
            return prover.isEqual(a, b);

@@ -3,6 +3,7 @@
 #include "Analysis/Contraction.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -45,7 +46,17 @@ SetVector<Operation *> pcf::getEpilogue(Operation *op) {
   return epilogue;
 }
 
-std::string KernelNamer::takeName() {
+bool pcf::isCheck(Operation *op) {
+  return op
+      ->walk([](cf::AssertOp assertion) {
+        return assertion->getParentOfType<linalg::LinalgOp>()
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+std::string KernelNamer::getPrefix() {
   // Escape what an assembler would not take. '$' is escaped too, so that no two
   // names become one.
   std::string name;
@@ -56,10 +67,19 @@ std::string KernelNamer::takeName() {
     else
       name += (name.empty() ? "_$$" : "$") + llvm::toHex(StringRef(&letter, 1));
   }
-  return llvm::formatv("{0}_{1}", name, count++);
+  return name;
 }
 
-void KernelNamer::name(pcf_gpu::KernelOp kernel) { kernel.setName(takeName()); }
+std::string KernelNamer::takeName() {
+  return llvm::formatv("{0}_{1}", getPrefix(), count++);
+}
+
+void KernelNamer::name(pcf_gpu::KernelOp kernel) {
+  // Counted apart, so that a config applies with and without assertions.
+  kernel.setName(isCheck(kernel)
+                     ? llvm::formatv("{0}_check{1}", getPrefix(), checks++)
+                     : takeName());
+}
 
 void KernelNamer::run() {
   for (auto kernel : function.getOps<pcf_gpu::KernelOp>())

@@ -19,6 +19,9 @@ SmallVector<linalg::LinalgOp> getRoots(pcf_gpu::KernelOp kernel);
 /// The ops after `op` in its block that depend on it, in their order.
 SetVector<Operation *> getEpilogue(Operation *op);
 
+/// Whether `op` is, or is the kernel of, a linalg op with assertions in it.
+bool isCheck(Operation *op);
+
 /// Names the kernels of a function, in their order.
 class KernelNamer {
 public:
@@ -31,8 +34,10 @@ public:
   void run();
 
 private:
+  std::string getPrefix();
+
   func::FuncOp function;
-  unsigned count = 0;
+  unsigned count = 0, checks = 0;
 };
 
 } // namespace mlir::pcf

@@ -2,7 +2,6 @@
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -14,10 +13,7 @@ Value Reduction::Fold::build(OpBuilder &builder, Location loc, Value lhs,
 }
 
 bool Reduction::Fold::ignores(OpFoldResult scalar) const {
-  auto constant = dyn_cast_if_present<Attribute>(scalar);
-  return constant &&
-         (constant == neutral || (kind == CombiningKind::ADD &&
-                                  matchPattern(constant, m_AnyZeroFloat())));
+  return dyn_cast_if_present<Attribute>(scalar) == neutral;
 }
 
 Operation *pcf::findCombiner(linalg::LinalgOp op, unsigned result) {

@@ -1,14 +1,11 @@
 #include "Analysis/Sizes.h"
 
-#include "pcf/Dialect/PCFGPU/PCFGPU.h"
+#include "Support/TensorSizes.h"
 #include "pcf/Layout/Layout.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -22,51 +19,21 @@ int64_t SizeEvaluator::getSize(Value shaped, int64_t dim) {
   auto type = cast<ShapedType>(shaped.getType());
   if (dim < 0 || dim >= type.getRank())
     return guess();
-  if (!type.isDynamicDim(dim))
-    return type.getDimSize(dim);
-  if (auto argument = dyn_cast<BlockArgument>(shaped))
-    return guess(arguments(argument.getArgNumber(), dim));
-  auto result = cast<OpResult>(shaped);
-  unsigned dynamic = type.getDynamicDimIndex(dim);
-  return TypeSwitch<Operation *, int64_t>(result.getOwner())
-      .Case([&](DestinationStyleOpInterface op) {
-        return getSize(op.getTiedOpOperand(result)->get(), dim);
-      })
-      .Case<tensor::EmptyOp, tensor::SplatOp>(
-          [&](auto op) { return evaluate(op.getDynamicSizes()[dynamic]); })
-      .Case([&](pcf_gpu::KernelOp op) {
-        return evaluate(op.getResultSizes(result.getResultNumber())[dynamic]);
-      })
-      .Case([&](tensor::ExtractSliceOp op) {
-        llvm::SmallBitVector kept = op.getDroppedDims().flip();
-        return evaluate(
-            op.getMixedSizes()[llvm::to_vector(kept.set_bits())[dim]]);
-      })
-      .Case([&](tensor::ExpandShapeOp op) {
-        return evaluate(op.getMixedOutputShape()[dim]);
-      })
-      .Case([&](tensor::CollapseShapeOp op) {
-        SmallVector<ReassociationIndices> groups = op.getReassociationIndices();
-        int64_t size = 1;
-        for (int64_t part : groups[dim])
-          size *= getSize(op.getSrc(), part);
-        return size;
-      })
-      .Case([&](tensor::PadOp op) {
-        return evaluate(op.getMixedLowPad()[dim]) +
-               getSize(op.getSource(), dim) +
-               evaluate(op.getMixedHighPad()[dim]);
-      })
-      .Case([&](tensor::ConcatOp op) {
-        int64_t size = 0;
-        for (Value part : op.getInputs())
-          size = getSize(part, dim) +
-                 (std::cmp_equal(op.getDim(), dim) ? size : 0);
-        return size;
-      })
-      .Case<tensor::CastOp, bufferization::ToTensorOp>(
-          [&](Operation *op) { return getSize(op->getOperand(0), dim); })
-      .Default([&](Operation *) { return guess(); });
+  auto wrap = [&](int64_t number) {
+    return getAffineConstantExpr(number, type.getContext());
+  };
+  if (AffineExpr size =
+          deriveSize(shaped, dim,
+                     {[&](OpFoldResult index) { return wrap(evaluate(index)); },
+                      [&](Value source, int64_t part) {
+                        return wrap(getSize(source, part));
+                      }}))
+    return isa<AffineConstantExpr>(size)
+               ? cast<AffineConstantExpr>(size).getValue()
+               : guess();
+  auto argument = dyn_cast<BlockArgument>(shaped);
+  return guess(argument ? arguments(argument.getArgNumber(), dim)
+                        : std::nullopt);
 }
 
 int64_t SizeEvaluator::evaluateOp(OpResult result) {

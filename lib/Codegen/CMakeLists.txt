@@ -6,6 +6,7 @@ pcf_library(PCFCodegen
   Distribute/Load.cpp
   Distribute/Map.cpp
   Distribute/Reduce.cpp
+  Distribute/Rescale.cpp
   Distribute/Stage.cpp
   Distribute/Store.cpp
   Distribute/Strategies/Matrix.cpp
@@ -13,6 +14,7 @@ pcf_library(PCFCodegen
   Distribute/Strategies/Reduce.cpp
   Distribute/Tile.cpp
   Form/AdoptTiling.cpp
+  Form/Assertions.cpp
   Form/CheckSupported.cpp
   Form/ChooseFusion.cpp
   Form/Decompose.cpp
@@ -30,7 +32,9 @@ pcf_library(PCFCodegen
   Form/PlaceWrites.cpp
   Form/Regroup.cpp
   Form/RequireBuffers.cpp
+  Form/Scalarizer.cpp
   Form/SimplifyBodies.cpp
+  Form/SplitChecks.cpp
   Form/SplitHalves.cpp
   Form/SplitJoins.cpp
   Form/Tensorize.cpp

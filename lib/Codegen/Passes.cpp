@@ -88,15 +88,11 @@ parseFormOptions(ModuleOp module, StringRef targetName, StringRef chip,
 }
 
 static bool hasPlansToComplete(func::FuncOp function) {
-  return function
-      .walk([](linalg::LinalgOp op) {
-        pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op);
-        return plan && !plan.getAccumulator() &&
-                       !op->getParentOfType<ParallelOpInterface>()
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return llvm::any_of(function.getOps<pcf_gpu::KernelOp>(), [](auto kernel) {
+    return llvm::any_of(getRoots(kernel), [](linalg::LinalgOp root) {
+      return !pcf_gpu::getPlan(root).getAccumulator();
+    });
+  });
 }
 
 namespace {

@@ -1,5 +1,6 @@
 #include "Conversion/FlatView.h"
 
+#include "Analysis/Buffers.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -38,7 +39,7 @@ static FlatView applyView(IndexBuilder &builder, Operation *op,
                           const FlatView &source) {
   FlatView view{source.buffer, source.offset};
   if (auto subview = dyn_cast<memref::SubViewOp>(op)) {
-    llvm::SmallBitVector dropped = subview.getDroppedDims();
+    llvm::SmallBitVector dropped = getDroppedDims(subview);
     for (auto [dim, offset, size, stride] : llvm::enumerate(
              getForms(subview.getMixedOffsets()), subview.getMixedSizes(),
              getForms(subview.getMixedStrides()))) {

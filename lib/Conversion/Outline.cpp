@@ -318,7 +318,8 @@ static LogicalResult finishFunction(RewriterBase &rewriter,
           }))
         memref::DeallocOp::create(rewriter, alloc.getLoc(), alloc);
     } else if (!isMemoryEffectFree(&op) &&
-               !isa<gpu::LaunchFuncOp, memref::DeallocOp, memref::LoadOp>(op)) {
+               !isa<cf::AssertOp, gpu::LaunchFuncOp, memref::DeallocOp,
+                    memref::LoadOp>(op)) {
       return op.emitError()
              << "'" << op.getName()
              << "' would have to run outside any kernel; "
@@ -357,6 +358,16 @@ openKernels(RewriterBase &rewriter, func::FuncOp function) {
   return named;
 }
 
+static LogicalResult checkBufferized(func::FuncOp function) {
+  WalkResult result = function.walk([](ParallelOpInterface op) -> WalkResult {
+    if (op->getNumResults() == 0 && op.getRefs().empty())
+      return WalkResult::advance();
+    return op.emitOpError("still has results; run --pcf-bufferize and "
+                          "--pcf-lower-refs first");
+  });
+  return failure(result.wasInterrupted());
+}
+
 gpu::GPUModuleOp pcf::getKernelModule(ModuleOp module) {
   for (auto kernels : module.getOps<gpu::GPUModuleOp>())
     if (kernels->hasAttr(kKernelModuleAttr))
@@ -380,6 +391,8 @@ LogicalResult pcf::outlineKernels(RewriterBase &rewriter, ModuleOp module,
   SymbolTable kernels(kernelModule);
 
   for (func::FuncOp function : getCompiledFunctions(module)) {
+    if (failed(checkBufferized(function)))
+      return failure();
     auto named = openKernels(rewriter, function);
     if (failed(named))
       return failure();

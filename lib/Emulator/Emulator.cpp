@@ -1,5 +1,6 @@
 #include "Emulator/Emulator.h"
 
+#include "Analysis/Functions.h"
 #include "Emulator/HostCode.h"
 #include "Emulator/Instrument.h"
 
@@ -9,6 +10,7 @@
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -17,6 +19,28 @@ using namespace mlir::pcf;
 using namespace mlir::pcf::emulator;
 using runtime::Error;
 using runtime::Role;
+
+/// LLVM IR has no place for the message of a trap but the name of a function.
+static void callTraps(ModuleOp module) {
+  SymbolTable symbols(module);
+  module.walk([&](LLVM::Trap trap) {
+    auto message = trap->getAttrOfType<StringAttr>(kMessageAttr);
+    std::string name =
+        kTrapPrefix.str() + llvm::toHex(message ? message.getValue() : "");
+    OpBuilder builder(trap.getContext());
+    auto callee = symbols.lookup<LLVM::LLVMFuncOp>(name);
+    if (!callee) {
+      callee = LLVM::LLVMFuncOp::create(
+          builder, trap.getLoc(), name,
+          LLVM::LLVMFunctionType::get(
+              LLVM::LLVMVoidType::get(trap.getContext()), {}));
+      symbols.insert(callee, module.begin());
+    }
+    builder.setInsertionPoint(trap);
+    LLVM::CallOp::create(builder, trap.getLoc(), callee, ValueRange());
+    trap.erase();
+  });
+}
 
 /// With line tables, so that a fault can name its place.
 static std::unique_ptr<llvm::Module>
@@ -30,6 +54,7 @@ translate(gpu::GPUModuleOp kernels, const runtime::Function &function,
     if (auto code = dyn_cast<LLVM::LLVMFuncOp>(op);
         !code || code.isExternal() || launched.contains(code.getName()))
       copy->push_back(op.clone());
+  callTraps(*copy);
   PassManager passes(kernels.getContext());
   passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass());
   return succeeded(passes.run(*copy)) ? translateModuleToLLVMIR(*copy, context)

@@ -73,10 +73,15 @@ static void checkPrivate(Machine &machine, const Site &site, Thread &thread,
                      Twine(size) + " bytes");
 }
 
+static void trap(Machine &machine, const Site &site, Thread &thread, Frame &) {
+  machine.fail(site, thread, "fails an assertion: " + site.message);
+}
+
 bool emulator::bindAccess(Site &site) {
   return bind(site, {{"load.global", checkAccess<GlobalCounter, false>},
                      {"store.global", checkAccess<GlobalCounter, true>},
                      {"load.shared", checkAccess<SharedCounter, false>},
                      {"store.shared", checkAccess<SharedCounter, true>},
-                     {"private", checkPrivate}});
+                     {"private", checkPrivate},
+                     {"trap", trap}});
 }

@@ -2,6 +2,7 @@
 
 #include "Emulator/Handlers.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
@@ -172,13 +173,18 @@ std::optional<std::string> Instrumenter::run() {
       StringRef name = callee->isIntrinsic()
                            ? Intrinsic::getBaseName(callee->getIntrinsicID())
                            : callee->getName();
-      if (name.consume_front("__ocml_") || name.consume_front("__nv_fast_") ||
-          name.consume_front("__nv_"))
+      if (name.consume_front(emulator::kTrapPrefix)) {
+        callSite({.name = "trap", .message = fromHex(name)}, {});
+        call->eraseFromParent();
+      } else if (name.consume_front("__ocml_") ||
+                 name.consume_front("__nv_fast_") ||
+                 name.consume_front("__nv_")) {
         replaceMath(*call, name);
-      else if ((name.consume_front("llvm.amdgcn.") ||
-                name.consume_front("llvm.nvvm.")) &&
-               !replaceIntrinsic(*call, name))
+      } else if ((name.consume_front("llvm.amdgcn.") ||
+                  name.consume_front("llvm.nvvm.")) &&
+                 !replaceIntrinsic(*call, name)) {
         return name.str();
+      }
     }
   }
   return std::nullopt;

@@ -3,6 +3,8 @@
 
 #include "Emulator/Reference.h"
 
+#include "Support/Constants.h"
+#include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
@@ -22,6 +24,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Transforms/Passes.h"
 
+#include "llvm/ADT/TypeSwitch.h"
 #include <mutex>
 
 using namespace mlir;
@@ -45,6 +48,41 @@ constexpr llvm::StringLiteral kToLoops =
 constexpr llvm::StringLiteral kToLLVM =
     "arith-expand,convert-to-llvm,reconcile-unrealized-casts";
 
+/// Upstream cannot tell which dimensions a view drops if those have strides.
+static void dropIdleStrides(RewriterBase &rewriter, Operation *op) {
+  auto slice = cast<OffsetSizeAndStrideOpInterface>(op);
+  SmallVector<OpFoldResult> strides = slice.getMixedStrides();
+  for (auto [size, stride] : llvm::zip_equal(slice.getStaticSizes(), strides))
+    if (size == 1)
+      stride = rewriter.getIndexAttr(1);
+  auto [known, values] = decomposeMixedValues(strides);
+  TypeSwitch<Operation *>(op)
+      .Case<tensor::ExtractSliceOp, tensor::InsertSliceOp,
+            tensor::ParallelInsertSliceOp>([&](auto typed) {
+        typed.setStaticStrides(known);
+        typed.getStridesMutable().assign(values);
+      });
+}
+
+/// Upstream refuses a slice without elements that starts at the end.
+static void dropEmptyParts(RewriterBase &rewriter, Operation *op) {
+  if (auto concat = dyn_cast<tensor::ConcatOp>(op)) {
+    auto parts = llvm::filter_to_vector(concat.getInputs(), [&](Value part) {
+      return cast<ShapedType>(part.getType()).getDimSize(concat.getDim()) != 0;
+    });
+    if (!parts.empty())
+      op->setOperands(parts);
+  } else if (auto pad = cast<tensor::PadOp>(op);
+             hasNoElements(pad.getSource())) {
+    ResultSpec shape = getUntiedResult(rewriter, op->getLoc(), pad.getType(),
+                                       buildSizes(rewriter, op->getLoc(), pad));
+    auto padding = tensor::GenerateOp::create(rewriter, op->getLoc(),
+                                              shape.type, shape.dynamicSizes);
+    padding.getBody().takeBody(pad.getRegion());
+    rewriter.replaceOp(op, padding);
+  }
+}
+
 /// Takes apart the ops that upstream cannot bufferize or turn into loops.
 static void decompose(ModuleOp module) {
   IRRewriter rewriter(module.getContext());
@@ -52,6 +90,10 @@ static void decompose(ModuleOp module) {
     rewriter.setInsertionPoint(op);
     if (auto kernel = dyn_cast<pcf_gpu::KernelOp>(op)) {
       pcf_gpu::inlineKernel(rewriter, kernel);
+    } else if (isa<OffsetSizeAndStrideOpInterface>(op)) {
+      dropIdleStrides(rewriter, op);
+    } else if (isa<tensor::ConcatOp, tensor::PadOp>(op)) {
+      dropEmptyParts(rewriter, op);
     } else if (auto pack = dyn_cast<linalg::PackOp>(op)) {
       (void)linalg::lowerPack(rewriter, pack);
     } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
@@ -131,6 +173,8 @@ LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
       entry.setArgAttr(index, "bufferization.writable",
                        BoolAttr::get(module.getContext(), false));
   module.push_back(entry);
+  if (failed(spellOutConstants(module)))
+    return failure();
   decompose(module);
   setArithmetic(module, arithmetic);
   PassManager passes(module.getContext());

@@ -49,6 +49,8 @@ struct Site {
   Machine *machine = nullptr;
   uint32_t index = 0;
   std::string name, location;
+  /// Of a trap.
+  std::string message;
   /// Of the value that is moved, and what its address claims.
   size_t bytes = 0, alignment = 1;
 };

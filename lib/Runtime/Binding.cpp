@@ -32,15 +32,24 @@ Result<Symbols> mlir::pcf::runtime::bindSymbols(const Function &function,
       continue;
     }
     std::string expected = describeShape(value, symbols);
-    if (!std::ranges::equal(value.shape, shape,
-                            [&](const Size &size, int64_t actual) {
-                              if (size.isSymbol())
-                                symbols.try_emplace(size.name, actual);
-                              return size.evaluate(symbols) == actual;
-                            }))
-      return Error{"argument " + std::to_string(index) + " has shape " +
-                   toString(shape) + ", but must have " + expected};
+    auto [wanted, given] = std::ranges::mismatch(
+        value.shape, shape, [&](const Size &size, int64_t actual) {
+          if (size.isSymbol())
+            symbols.try_emplace(size.name, actual);
+          return size.evaluate(symbols) == actual;
+        });
+    if (wanted == value.shape.end() && given == shape.end())
+      continue;
+    auto reason = value.shapeReasons.find(wanted - value.shape.begin());
+    return Error{
+        "argument " + std::to_string(index) + " has shape " + toString(shape) +
+        ", but must have " + expected +
+        (reason == value.shapeReasons.end() ? "" : ": " + reason->second)};
   }
+  for (const auto &[holds, message] : function.requirements)
+    if (holds.evaluate(symbols).value_or(0) == 0)
+      return Error{"@" + function.name +
+                   " cannot take these sizes: " + message};
   return symbols;
 }
 

@@ -12,6 +12,7 @@ add_library(PCFRuntime STATIC
   Manifest.cpp
   ManifestJson.cpp
   Npy.cpp
+  Overlap.cpp
   Program.cpp
   Trial.cpp)
 target_link_libraries(PCFRuntime PRIVATE

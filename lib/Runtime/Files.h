@@ -17,8 +17,10 @@ struct OutputFile {
 /// Whether `path` names a device, a pipe or standard output, which is `-`.
 bool isStream(const std::string &path);
 
-/// Replaces the files, unless writing any of them fails.
-std::optional<Error> writeFiles(const std::vector<OutputFile> &files);
+/// Replaces the files, or what they link to, unless writing any of them fails
+/// or one is among the `inputs`.
+std::optional<Error> writeFiles(const std::vector<OutputFile> &files,
+                                const std::vector<std::string> &inputs = {});
 
 } // namespace mlir::pcf::runtime
 

@@ -1,5 +1,7 @@
 #include "Runtime/Gpu.h"
 
+#include <array>
+#include <climits>
 #include <cstring>
 #include <dlfcn.h>
 
@@ -10,6 +12,16 @@ class Hip final : public Gpu {
 public:
   explicit Hip(void *library) : Gpu(Kind::Hip, library) {}
 
+  Result<Handle> enter() const override {
+    int current = 0;
+    std::optional<Error> error = getDevice(&current);
+    if (!error && current == device)
+      return Handle();
+    if (error || (error = setDevice(device)))
+      return *error;
+    return Handle(nullptr, [=, this](void *) { (void)setDevice(current); });
+  }
+
 private:
   /// The parts of `hipDeviceProp_tR0600`, whose layout its name fixes.
   struct alignas(8) Properties {
@@ -17,7 +29,6 @@ private:
   };
 
   Result<std::string> attach() override {
-    int device = 0;
     Properties properties{};
     if (std::optional<Error> error = getDevice(&device))
       return *error;
@@ -28,7 +39,9 @@ private:
                        std::strcspn(properties.architecture, ":"));
   }
 
+  int device = 0;
   Entry<int *> getDevice{this, "hipGetDevice"};
+  Entry<int> setDevice{this, "hipSetDevice"};
   Entry<Properties *, int> getProperties{this, "hipGetDevicePropertiesR0600"};
 };
 
@@ -42,10 +55,16 @@ public:
     return setKernelAttribute(kernel, kMaxDynamicSharedBytes, bytes);
   }
 
-  std::optional<Error> enter() const override {
+  Result<Handle> enter() const override {
     void *current = nullptr;
     std::optional<Error> error = getContext(&current);
-    return error || current ? error : setContext(context);
+    if (!error && current != context)
+      error = setContext(context);
+    if (error)
+      return *error;
+    if (!current || current == context)
+      return Handle();
+    return Handle(current, [this](void *other) { (void)setContext(other); });
   }
 
 private:
@@ -54,13 +73,13 @@ private:
   Result<std::string> attach() override {
     constexpr int kMajor = 75, kMinor = 76;
     std::optional<Error> error = getContext(&context);
-    if (!error && !context)
-      error = retainContext(&context, 0);
+    if (!error && !context && !(error = retainContext(&context, 0)))
+      error = setContext(context);
     if (error)
       return *error;
     int device = 0, major = 0, minor = 0;
     for (const std::optional<Error> &failure :
-         {enter(), getDevice(&device), getAttribute(&major, kMajor, device),
+         {getDevice(&device), getAttribute(&major, kMajor, device),
           getAttribute(&minor, kMinor, device)})
       if (failure)
         return *failure;
@@ -77,21 +96,59 @@ private:
 };
 } // namespace
 
-template <typename Driver>
-static Result<std::unique_ptr<Gpu>>
-load(std::initializer_list<const char *> files, const std::string &what,
-     const std::string &remedy) {
+/// HIP compiles with an LLVM of its own. Beside ours it must bind to its own
+/// symbols first, or it would call our templates on its objects. Sanitizers
+/// forbid that.
+static int getBinding() {
+  bool hasLlvm = dlsym(RTLD_DEFAULT, "LLVMContextCreate");
+  bool isSanitized = dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace");
+  return RTLD_NOW | (hasLlvm && !isSanitized ? RTLD_DEEPBIND : 0);
+}
+
+/// HIP opens its compiler when it first needs it, and would not bind it so.
+static void openCompiler(void *hip) {
+  std::array<char, PATH_MAX> folder{};
+  if (getBinding() == RTLD_NOW ||
+      dlinfo(hip, RTLD_DI_ORIGIN, folder.data()) != 0)
+    return;
+  for (const char *file : {"/libamd_comgr.so.3", "/libamd_comgr.so.2"})
+    if (dlopen((folder.data() + std::string(file)).c_str(), getBinding()))
+      return;
+}
+
+static Result<void *> openLibrary(std::initializer_list<const char *> files,
+                                  int flags, const std::string &what,
+                                  const std::string &remedy) {
   // A host's own streams and buffers belong to the version that it has loaded.
   for (const char *file : files)
     if (void *library = dlopen(file, RTLD_NOW | RTLD_NOLOAD))
-      return std::unique_ptr<Gpu>(std::make_unique<Driver>(library));
+      return library;
   std::string reasons;
   for (const char *file : files) {
-    if (void *library = dlopen(file, RTLD_NOW))
-      return std::unique_ptr<Gpu>(std::make_unique<Driver>(library));
+    if (void *library = dlopen(file, flags))
+      return library;
     reasons += std::string(reasons.empty() ? "" : "; ") + dlerror();
   }
   return Error{"cannot load " + what + " (" + reasons + "); " + remedy};
+}
+
+static Result<std::unique_ptr<Gpu>> loadCuda() {
+  Result<void *> library =
+      openLibrary({"libcuda.so.1"}, RTLD_NOW, "the CUDA driver",
+                  "install NVIDIA's driver, 525 or newer");
+  if (!library)
+    return library.error();
+  return std::unique_ptr<Gpu>(std::make_unique<Cuda>(*library));
+}
+
+static Result<std::unique_ptr<Gpu>> loadHip() {
+  Result<void *> library = openLibrary(
+      {"libamdhip64.so.7", "libamdhip64.so.6"}, getBinding(), "the HIP runtime",
+      "install ROCm 6 or 7, and put its libraries on LD_LIBRARY_PATH");
+  if (!library)
+    return library.error();
+  openCompiler(*library);
+  return std::unique_ptr<Gpu>(std::make_unique<Hip>(*library));
 }
 
 void *Gpu::resolve(const char *name) {
@@ -115,13 +172,7 @@ std::string_view Gpu::getDriverName(const std::string &target) {
 }
 
 Result<std::unique_ptr<Gpu>> Gpu::open(const std::string &target) {
-  auto loaded = getDriverName(target) == "cuda"
-                    ? load<Cuda>({"libcuda.so.1"}, "the CUDA driver",
-                                 "install NVIDIA's driver, 525 or newer")
-                    : load<Hip>({"libamdhip64.so.7", "libamdhip64.so.6"},
-                                "the HIP runtime",
-                                "install ROCm 6 or 7, and put its libraries on "
-                                "LD_LIBRARY_PATH");
+  auto loaded = getDriverName(target) == "cuda" ? loadCuda() : loadHip();
   if (!loaded)
     return loaded;
   std::unique_ptr<Gpu> gpu = std::move(*loaded);

@@ -65,9 +65,9 @@ public:
   virtual std::optional<Error> allowSharedBytes(void *kernel, int bytes) const {
     return std::nullopt;
   }
-  /// Must come before a thread's first call, if that is not the one that opened
-  /// the driver.
-  virtual std::optional<Error> enter() const { return std::nullopt; }
+  /// Makes the device that was current when the driver was opened the calling
+  /// thread's, for as long as the handle lives.
+  virtual Result<Handle> enter() const = 0;
 
 protected:
   Gpu(Kind kind, void *library) : kind(kind), library(library) {}

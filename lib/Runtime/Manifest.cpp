@@ -14,6 +14,8 @@ static std::optional<int64_t> compute(const std::string &op, int64_t a,
   }
   if (op == "min" || op == "max")
     return op == "min" ? std::min(a, b) : std::max(a, b);
+  if (op == "eq" || op == "le")
+    return op == "eq" ? a == b : a <= b;
   if (b <= 0)
     return std::nullopt;
   int64_t floor = a / b - (a % b < 0), remainder = a % b + (a % b < 0 ? b : 0);
@@ -30,6 +32,10 @@ Size Size::apply(const std::string &op, const Size &lhs, const Size &rhs) {
   if (rhs.isNumber() &&
       ((op == "add" && rhs.number == 0) || (scales && rhs.number == 1)))
     return lhs;
+  if (lhs.isNumber() && (op == "add" || op == "mul"))
+    return rhs.isNumber() ? Size{0, op, {lhs, rhs}} : apply(op, rhs, lhs);
+  if ((op == "eq" || op == "le") && lhs == rhs)
+    return {1};
   return {0, op, {lhs, rhs}};
 }
 

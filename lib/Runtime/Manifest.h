@@ -26,6 +26,7 @@ struct Size {
   /// Folds what is known already.
   static Size apply(const std::string &op, const Size &lhs, const Size &rhs);
 
+  bool operator==(const Size &) const = default;
   bool isNumber() const { return name.empty(); }
   bool isSymbol() const { return !name.empty() && operands.empty(); }
   /// Nothing if a symbol is unbound, or the arithmetic overflows or divides by
@@ -50,6 +51,8 @@ struct Value {
   int64_t alignment = kUsualAlignment;
   /// Whether the host must clear it before each call.
   bool isZeroed = false;
+  /// By dimension: why it must equal a constant or an earlier one.
+  std::map<size_t, std::string> shapeReasons;
 
   bool isArgument() const { return role < Role::Output; }
   /// Whether sizes may name it.
@@ -67,11 +70,18 @@ struct Launch {
   int64_t dynamicSharedBytes = 0;
 };
 
+/// A call is refused, with the message, if the size is 0.
+struct Requirement {
+  Size holds;
+  std::string message;
+};
+
 struct Function {
   std::string name;
   /// The arguments in their order, then the outputs in theirs, then workspaces.
   std::vector<Value> values;
   std::vector<Launch> launches;
+  std::vector<Requirement> requirements;
 
   size_t count(Role role) const;
   size_t countArguments() const {

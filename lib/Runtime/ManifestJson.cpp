@@ -7,7 +7,7 @@
 using namespace mlir::pcf::runtime;
 using Json = nlohmann::ordered_json;
 
-constexpr int kFormat = 1;
+constexpr int kNewestFormat = 2;
 constexpr std::array<std::string_view, 5> kRoles{"input", "inout", "scalar",
                                                  "output", "workspace"};
 
@@ -36,6 +36,8 @@ static void to_json(Json &json, const Value &value) {
     json["alignment"] = value.alignment;
   if (value.isZeroed)
     json["zeroed"] = true;
+  for (const auto &[dim, reason] : value.shapeReasons)
+    json["shape_reasons"][std::to_string(dim)] = reason;
 }
 
 static void to_json(Json &json, const Launch &launch) {
@@ -51,12 +53,34 @@ static void to_json(Json &json, const Function &function) {
   json = {{"name", function.name},
           {"values", function.values},
           {"launches", function.launches}};
+  for (const auto &[holds, message] : function.requirements)
+    json["requires"].push_back({{"holds", holds}, {"message", message}});
 }
 // NOLINTEND(readability-identifier-naming)
 } // namespace mlir::pcf::runtime
 
+static bool compares(const Size &size) {
+  return !size.operands.empty() &&
+         (size.name == "eq" || size.name == "le" ||
+          std::ranges::any_of(size.operands, compares));
+}
+
+/// Whether a reader of format 1 would misread it.
+static bool needsSecondFormat(const Function &function) {
+  return !function.requirements.empty() ||
+         std::ranges::any_of(function.values,
+                             [](const Value &value) {
+                               return std::ranges::any_of(value.shape,
+                                                          compares);
+                             }) ||
+         std::ranges::any_of(function.launches, [](const Launch &launch) {
+           return std::ranges::any_of(launch.grid, compares);
+         });
+}
+
 std::string Manifest::toJson() const {
-  Json json{{"format", kFormat}, {"target", target}, {"functions", functions}};
+  int format = std::ranges::any_of(functions, needsSecondFormat) ? 2 : 1;
+  Json json{{"format", format}, {"target", target}, {"functions", functions}};
   if (!checksum.empty())
     json["checksum"] = checksum;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -86,8 +110,8 @@ static Size readSize(const Json &json) {
     return {json};
   if (json.is_string() && !json.get_ref<const std::string &>().empty())
     return {0, json};
-  constexpr std::array kOperators{"add",     "mul", "mod", "floordiv",
-                                  "ceildiv", "min", "max"};
+  constexpr std::array kOperators{"add", "mul", "mod", "floordiv", "ceildiv",
+                                  "min", "max", "eq",  "le"};
   require(json.is_array() && json.size() == 3 &&
               std::ranges::count(kOperators, json[0].get<std::string>()) != 0,
           "a size must be an integer, a symbol or [operator, size, size]");
@@ -125,6 +149,9 @@ static Value readValue(const Json &json) {
   if (json.contains("alignment"))
     value.alignment = readCount(json["alignment"], 1, "alignment");
   value.isZeroed = json.value("zeroed", false);
+  Json reasons = json.value("shape_reasons", Json::object());
+  for (const auto &[dim, reason] : reasons.items())
+    value.shapeReasons[std::stoul(dim)] = reason;
   return value;
 }
 
@@ -168,6 +195,8 @@ static void checkNames(const Function &function) {
     for (const auto *sizes : {&value.shape, &value.strides})
       for (const Size &size : *sizes)
         checkSymbols(size, symbols);
+  for (const Requirement &requirement : function.requirements)
+    checkSymbols(requirement.holds, symbols);
   for (const Launch &launch : function.launches) {
     for (const Size &size : launch.grid)
       checkSymbols(size, symbols);
@@ -190,6 +219,10 @@ static Function readFunction(const Json &json) {
     function.values.push_back(entry.second);
   for (const Json &launch : getList(json, "launches"))
     function.launches.push_back(readLaunch(launch));
+  if (json.contains("requires"))
+    for (const Json &entry : getList(json, "requires"))
+      function.requirements.push_back(
+          {readSize(entry.at("holds")), entry.at("message")});
   checkNames(function);
   return function;
 }
@@ -203,7 +236,7 @@ Result<Manifest> Manifest::parse(std::string_view text) {
       return true;
     });
     if (int64_t format = readCount(json.at("format"), 1, "format");
-        format > kFormat)
+        format > kNewestFormat)
       return Error{"the manifest has format " + std::to_string(format) +
                    ", which is newer than this runtime; update pcf-mlir"};
     Manifest manifest{json.at("target"), {}, json.value("checksum", "")};

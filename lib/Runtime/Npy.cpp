@@ -13,7 +13,7 @@ static std::string_view getKinds(const ElementType &type) {
   if (type.name == "i1")
     return "b";
   if (!type.isFloat())
-    return "iu";
+    return type.isPacked() ? "iuV" : "iu";
   if (type.name == "f8E5M2")
     return "Vuf";
   return type.name == "bf16" || type.bytes == 1 ? "Vu" : "f";
@@ -95,6 +95,19 @@ Result<Array> mlir::pcf::runtime::parseNpy(std::string_view contents,
   for (size_t index = 0; descriptor.front() == '>' && index < array->getCount();
        ++index)
     std::reverse(array->at(index), array->at(index + 1));
+  // The bits may stand for a signed number or an unsigned one. The int4 of
+  // ml_dtypes has no others.
+  for (size_t index = 0;
+       type.isPacked() && descriptor[1] != 'V' && index < array->getCount();
+       ++index) {
+    int number = std::to_integer<int>(*array->at(index));
+    number -= descriptor[1] == 'i' && number > INT8_MAX ? 256 : 0;
+    if (number < -8 || number > 15)
+      return Error{"its element " + std::to_string(index) + " is " +
+                   std::to_string(number) +
+                   ", which is out of range for i4; give one number from -8 to "
+                   "15 in each byte"};
+  }
   return array;
 }
 

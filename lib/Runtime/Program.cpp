@@ -1,5 +1,7 @@
 #include "Runtime/Program.h"
 
+#include "Runtime/Overlap.h"
+
 #include <algorithm>
 
 using namespace mlir::pcf::runtime;
@@ -20,7 +22,10 @@ Result<Program> Program::load(const std::string &binary, Manifest manifest) {
   if (!code)
     return Error{"the driver does not take the binary: " +
                  code.error().message};
-  program.code = *code;
+  program.code = Handle(code->get(), [&gpu, module = *code](void *) mutable {
+    Result<Handle> onDevice = gpu.enter();
+    module.reset();
+  });
   for (const Function &function : program.manifest.functions)
     for (const Launch &launch : function.launches) {
       void *&kernel = program.kernels[launch.kernel];
@@ -62,7 +67,7 @@ static std::optional<Error> checkPointers(const Binding &binding,
                    std::to_string(value.alignment) +
                    " bytes; copy it, or compile for a memref"};
   }
-  return std::nullopt;
+  return checkOverlaps(binding, pointers);
 }
 
 std::optional<Error> Program::enqueue(const Binding &binding,
@@ -110,8 +115,9 @@ std::optional<Error> Program::launch(const Binding &binding,
     return Error{"@" + function.name + " has " + std::to_string(count) +
                  " arguments and outputs, but got " +
                  std::to_string(values.size())};
-  if (std::optional<Error> error = gpu->enter())
-    return error;
+  Result<Handle> onDevice = gpu->enter();
+  if (!onDevice)
+    return onDevice.error();
   size_t bytes = countWorkspaceBytes(binding);
   bool ownsWorkspace = !workspace && bytes;
   if (ownsWorkspace)

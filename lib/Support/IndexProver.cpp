@@ -1,11 +1,9 @@
 #include "Support/IndexProver.h"
 
 #include "Support/TensorSizes.h"
-#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -66,31 +64,13 @@ AffineExpr IndexProver::getSize(Value shaped, int64_t dim) {
   auto type = cast<ShapedType>(shaped.getType());
   if (!type.hasRank() || dim < 0 || dim >= type.getRank())
     return getSymbol(shaped, dim);
-  if (!type.isDynamicDim(dim))
-    return getAffineConstantExpr(type.getDimSize(dim), context);
-  Operation *op = shaped.getDefiningOp();
-  if (auto empty = dyn_cast_if_present<tensor::EmptyOp>(op))
-    return expand(empty.getDynamicSize(dim));
-  if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op)) {
-    llvm::SmallBitVector kept = slice.getDroppedDims().flip();
-    return expand(slice.getMixedSizes()[llvm::to_vector(kept.set_bits())[dim]]);
-  }
-  if (auto toTensor = dyn_cast_if_present<bufferization::ToTensorOp>(op))
-    return getSize(toTensor.getBuffer(), dim);
-  if (Value source = isa<TensorType>(type) ? getShapeSource(shaped) : Value())
-    return getSize(source, dim);
-  if (auto kernel = dyn_cast_if_present<pcf_gpu::KernelOp>(op))
-    return expand(kernel.getResultSizes(
-        cast<OpResult>(shaped)
-            .getResultNumber())[type.getDynamicDimIndex(dim)]);
-  if (auto parallel = dyn_cast_if_present<ParallelOpInterface>(op)) {
-    unsigned result = cast<OpResult>(shaped).getResultNumber();
-    if (OpOperand *init = parallel.getInit(result))
-      return getSize(init->get(), dim);
-    return expand(
-        parallel.getResultSizes(result)[type.getDynamicDimIndex(dim)]);
-  }
-  return getSymbol(shaped, dim);
+  if (AffineExpr known = sizes.lookup({shaped, dim}))
+    return known;
+  AffineExpr size = deriveSize(
+      shaped, dim,
+      {[&](OpFoldResult index) { return expand(index); },
+       [&](Value source, int64_t part) { return getSize(source, part); }});
+  return sizes[{shaped, dim}] = size ? size : getSymbol(shaped, dim);
 }
 
 SmallVector<AffineExpr> IndexProver::getLowerBounds(OpFoldResult index) {
@@ -181,6 +161,22 @@ bool IndexProver::isEqual(AffineExpr lhs, AffineExpr rhs) const {
 
 bool IndexProver::isAtLeast(AffineExpr lhs, AffineExpr rhs) const {
   return lhs == rhs || getConstant(lhs - rhs) >= 0;
+}
+
+bool IndexProver::isNatural(AffineExpr expr) const {
+  return !simplify(expr)
+              .walk([&](AffineExpr part) {
+                auto constant = dyn_cast<AffineConstantExpr>(part);
+                auto symbol = dyn_cast<AffineSymbolExpr>(part);
+                bool isSize =
+                    symbol &&
+                    symbols.begin()[symbol.getPosition()].first.second >= 0;
+                return isa<AffineBinaryOpExpr>(part) || isSize ||
+                               (constant && constant.getValue() >= 0)
+                           ? WalkResult::advance()
+                           : WalkResult::interrupt();
+              })
+              .wasInterrupted();
 }
 
 bool IndexProver::isEqual(const Slice &lhs, const Slice &rhs) {

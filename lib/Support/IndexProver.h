@@ -23,6 +23,8 @@ public:
   bool isEqual(AffineExpr lhs, AffineExpr rhs) const;
   bool isEqual(const Slice &lhs, const Slice &rhs);
   bool isAtLeast(AffineExpr lhs, AffineExpr rhs) const;
+  /// Whether `expr` is evidently not negative.
+  bool isNatural(AffineExpr expr) const;
   /// Whether two slices of one tensor have no element in common.
   bool areApart(const Slice &lhs, const Slice &rhs);
   AffineExpr simplify(AffineExpr expr) const;
@@ -39,6 +41,7 @@ private:
 
   MLIRContext *context;
   DenseMap<Value, AffineExpr> expanded;
+  DenseMap<std::pair<Value, int64_t>, AffineExpr> sizes;
   /// Keyed by a value and -1, or by a shaped value and one of its dimensions.
   llvm::MapVector<std::pair<Value, int64_t>, AffineExpr> symbols;
 };

@@ -146,6 +146,8 @@ public:
   /// How long one instruction keeps a processor busy.
   virtual int64_t
   getCycles(pcf_gpu::InstructionAttrInterface instruction) const = 0;
+  /// Whether its matrix instructions take subnormals of this type for zeros.
+  virtual bool flushesFactors(Type type) const { return false; }
   /// Of a compute unit, with packed or dot-product instructions if it has any.
   virtual int64_t getVectorFlopsPerCycle(Type type) const = 0;
   /// Whether one instruction adds or multiplies two of these floats.

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 int hipMalloc(void **result, size_t bytes);
+int hipSetDevice(int device);
 
 static void show(char *error) {
   fprintf(stderr, "%s\n", error ? error : "ok");
@@ -39,6 +40,9 @@ static void launch(const PcfProgram *program) {
   hipMalloc(&values[3], pcfGetOutputBytes(call, 0));
   show(pcfLaunchCall(call, values, 4, NULL, stream));
   hipMalloc(&workspace, pcfGetWorkspaceBytes(call));
+  show(pcfLaunchCall(call, values, 4, workspace, stream));
+  show(pcfLaunchCall(call, values, 4, values[0], stream));
+  hipSetDevice(1);
   show(pcfLaunchCall(call, values, 4, workspace, stream));
   values[1] = (char *)values[1] + 2;
   show(pcfLaunchCall(call, values, 4, workspace, stream));

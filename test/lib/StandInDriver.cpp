@@ -6,11 +6,15 @@
 // HIP_ARGS has a word for each launch, with a letter for each argument: p for a
 // pointer, i for an i64, and f for an f32. The kernels of the module with the
 // number HIP_FAST take half the time.
+//
+// Like HIP's compiler, it resets and parses the options of the process's LLVM.
+// With HIP_OWN_LLVM=1 it also fails if that LLVM has displaced its own symbols.
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <dlfcn.h>
 #include <iostream>
 #include <iterator>
 #include <sstream>
@@ -26,6 +30,7 @@ struct Block {
 
 static std::vector<Block> blocks;
 static uintptr_t modules, currentContext;
+static int currentDevice;
 
 static std::string getSetting(const char *name, const char *usual = "") {
   const char *value = std::getenv(name);
@@ -96,13 +101,43 @@ static std::string runKernel(void **arguments) {
   return text.str();
 }
 
+static void runCompiler() {
+  if (void *reset =
+          dlsym(RTLD_DEFAULT, "_ZN4llvm2cl25ResetAllOptionOccurrencesEv"))
+    reinterpret_cast<void (*)()>(reset)();
+  const char *arguments[] = {"comgr"};
+  if (void *parse =
+          dlsym(RTLD_DEFAULT,
+                "_ZN4llvm2cl23ParseCommandLineOptionsEiPKPKcNS_9StringRefEPNS_"
+                "11raw_ostreamEPNS_3vfs10FileSystemES2_b"))
+    reinterpret_cast<void (*)(int, const char **, const char *, size_t, void *,
+                              void *, void *, bool)>(parse)(
+        1, arguments, "", 0, nullptr, nullptr, nullptr, false);
+}
+
 extern "C" {
-int hipInit(unsigned) { return getSetting("HIP_CHIP") == "none" ? 100 : 0; }
+// NOLINTNEXTLINE(readability-identifier-naming): LLVM has one too.
+int LLVMIsMultithreaded() { return 42; }
+
+int hipInit(unsigned) {
+  int (*volatile bound)() = LLVMIsMultithreaded;
+  if (getSetting("HIP_OWN_LLVM") == "1" && bound() != 42)
+    return record("bound to another LLVM") + 1;
+  runCompiler();
+  return getSetting("HIP_CHIP") == "none" ? 100 : 0;
+}
 int hipGetDeviceCount(int *count) {
   *count = 1;
   return 0;
 }
-int hipGetDevice(int *device) { return *device = 0; }
+int hipGetDevice(int *device) {
+  *device = currentDevice;
+  return 0;
+}
+int hipSetDevice(int device) {
+  currentDevice = device;
+  return record(__func__, " ", device);
+}
 int hipGetDevicePropertiesR0600(char *properties, int) {
   constexpr size_t kBytes = 1472, kArchitecture = 1160;
   std::memset(properties, 0, kBytes);

@@ -53,6 +53,7 @@ public:
   Tensor add(std::vector<Dim> dims, const std::string &element,
              const Twine &op);
   std::string addScalar(const Twine &op);
+  void addLine(const Twine &line) { text += ("  " + line + "\n").str(); }
   Tensor addEmpty(std::vector<Dim> dims, const std::string &element);
   Tensor addFill(std::vector<Dim> dims, const std::string &element, int value);
   /// `body` sees the operands as `%x0`, `%x1` and so on, and defines `%y`. The

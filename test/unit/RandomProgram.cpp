@@ -29,6 +29,9 @@ private:
 
   Tensor addOperand(const std::vector<Dim> &dims, const std::string &element,
                     int depth = 0);
+  using Numbers = SmallVector<int64_t>;
+  void addDroppedDims(std::vector<Dim> &whole, Numbers &offsets, Numbers &sizes,
+                      Numbers &strides);
   Tensor addSliced(const std::vector<Dim> &dims, const std::string &element,
                    int depth);
   Tensor addJoined(const std::vector<Dim> &dims, const std::string &element,
@@ -38,6 +41,8 @@ private:
                         const Twine &body);
   Tensor addContraction(const Indexed &lhs, const Indexed &rhs,
                         const Indexed &result, StringRef attributes);
+  Tensor addSteps(const Indexed &lhs, const Indexed &rhs, const Indexed &result,
+                  size_t loop);
   Tensor addConsumer(const Tensor &value);
   Tensor addRearranged(const Tensor &value);
 
@@ -76,6 +81,10 @@ static SmallVector<int64_t> getSizes(ArrayRef<Dim> dims) {
   return llvm::map_to_vector(dims, std::mem_fn(&Dim::size));
 }
 
+static bool hasStaticElements(const Tensor &tensor) {
+  return tensor.isStatic() && !llvm::is_contained(getSizes(tensor.dims), 0);
+}
+
 static std::vector<Dim> splitDim(std::vector<Dim> dims, size_t position,
                                  int64_t inner) {
   inner = std::gcd(dims[position].size, inner);
@@ -92,6 +101,8 @@ std::vector<size_t> Generator::addLoops(size_t count,
     Dim dim{left == 1 ? choose(sizes) : choose<int64_t>({1, 2, 3, 4})};
     if (oneIn(8))
       dim = {oneIn(12) ? 0 : dim.size, formatv("size{0}", space.dims.size())};
+    else if (oneIn(60))
+      dim.size = 0;
     loops.push_back(space.dims.size());
     space.dims.push_back(dim);
   }
@@ -114,6 +125,19 @@ Tensor Generator::addElementwise(ArrayRef<Indexed> inputs,
 // Producers
 //===----------------------------------------------------------------------===//
 
+/// Gives the whole of a slice dimensions that its part lacks.
+void Generator::addDroppedDims(std::vector<Dim> &whole, Numbers &offsets,
+                               Numbers &sizes, Numbers &strides) {
+  for (size_t left = choose({0, 0, 1, 2}); left > 0; --left) {
+    auto place = static_cast<int64_t>(below(whole.size() + 1));
+    int64_t size = choose({1, 2, 3});
+    whole.insert(whole.begin() + place, {size});
+    offsets.insert(offsets.begin() + place, static_cast<int64_t>(below(size)));
+    sizes.insert(sizes.begin() + place, 1);
+    strides.insert(strides.begin() + place, choose({1, 2, 3}));
+  }
+}
+
 Tensor Generator::addSliced(const std::vector<Dim> &dims,
                             const std::string &element, int depth) {
   std::vector<Dim> larger = dims;
@@ -124,10 +148,12 @@ Tensor Generator::addSliced(const std::vector<Dim> &dims,
     dim.size = offsets.back() + dim.size * strides.back() +
                choose<int64_t>({0, 0, 3, 8});
   }
+  SmallVector<int64_t> sizes = getSizes(dims);
+  addDroppedDims(larger, offsets, sizes, strides);
   Tensor source = addOperand(larger, element, depth);
   return writer.add(dims, element,
                     formatv("tensor.extract_slice {0}{1} {2} {3} : {4} to ",
-                            source.name, list(offsets), list(getSizes(dims)),
+                            source.name, list(offsets), list(sizes),
                             list(strides), source.getType()));
 }
 
@@ -138,7 +164,10 @@ Tensor Generator::addJoined(const std::vector<Dim> &dims,
   if (dims[axis].size < 2)
     return addOperand(dims, element, depth);
   std::vector<Dim> part = dims, rest = dims;
-  part[axis].size = 1 + static_cast<int64_t>(below(dims[axis].size - 1));
+  // Upstream cannot bufferize every join with an empty part.
+  part[axis].size = writer.passing < Passing::Buffers && oneIn(4)
+                        ? choose<int64_t>({0, dims[axis].size})
+                        : 1 + static_cast<int64_t>(below(dims[axis].size - 1));
   rest[axis].size -= part[axis].size;
   Tensor first = addOperand(part, element, depth);
   if (oneIn(2)) {
@@ -192,7 +221,7 @@ Tensor Generator::addOperand(const std::vector<Dim> &dims,
   Tensor like{"", element, dims};
   if (++depth > 2 || dims.empty() || !oneIn(3))
     return writer.addArgument(dims, element);
-  switch (below(like.isStatic() ? 7 : 3)) {
+  switch (below(hasStaticElements(like) ? 7 : 3)) {
   case 0: {
     std::vector<size_t> order = shuffle(getIdentity(dims.size()));
     return addElementwise(
@@ -241,6 +270,91 @@ Tensor Generator::addContraction(const Indexed &lhs, const Indexed &rhs,
       attributes);
 }
 
+/// The contraction in an `scf.for` along `loop`. Its body scales the terms by
+/// something that depends on the step.
+Tensor Generator::addSteps(const Indexed &lhs, const Indexed &rhs,
+                           const Indexed &result, size_t loop) {
+  const std::string &sum = result.tensor.element;
+  int64_t size = space.dims[loop].size,
+          step = std::gcd(size, choose({4, 8, 48}));
+  Tensor init = writer.addFill(result.tensor.dims, sum, 0),
+         scales = writer.addArgument({{size}}, sum);
+  auto addIndex = [&](int64_t index) {
+    return writer.addScalar(formatv("arith.constant {0} : index", index));
+  };
+  std::array bounds{addIndex(0), addIndex(size), addIndex(step)};
+  Tensor whole = init;
+  whole.name = writer.addScalar(formatv(
+      "scf.for %k = {0} to {1} step {2} iter_args(%carried = {3}) -> ({4}) {{",
+      bounds[0], bounds[1], bounds[2], init.name, init.getType()));
+  init.name = "%carried";
+  auto describeSlice = [&](Indexed &operand) {
+    SmallVector<std::string> offsets;
+    for (auto [dim, along] :
+         llvm::zip_equal(operand.tensor.dims, operand.loops)) {
+      offsets.push_back(along == loop ? "%k" : "0");
+      dim.size = along == loop ? step : dim.size;
+    }
+    return formatv("[{0}] {1} {2}", llvm::join(offsets, ", "),
+                   list(getSizes(operand.tensor.dims)),
+                   list(Numbers(offsets.size(), 1)))
+        .str();
+  };
+  auto addSlice = [&](Indexed operand) {
+    std::string type = operand.tensor.getType(), slice = describeSlice(operand);
+    operand.tensor = writer.add(operand.tensor.dims, operand.tensor.element,
+                                formatv("tensor.extract_slice {0}{1} : {2} to ",
+                                        operand.tensor.name, slice, type));
+    return operand;
+  };
+  std::vector<Indexed> inputs{addSlice(lhs), addSlice(rhs)};
+  Indexed part = addSlice({init, result.loops}), place{init, result.loops};
+  std::string scale;
+  switch (below(4)) {
+  case 0:
+    scale = convert("%s",
+                    writer.addScalar(formatv("tensor.extract {0}[%k] : {1}",
+                                             scales.name, scales.getType())),
+                    sum, sum, false);
+    break;
+  case 1:
+    scale = formatv(
+        "%i = linalg.index {0} : index\n%s = tensor.extract {1}[%i] : {2}\n",
+        loop, addSlice({scales, {loop}}).tensor.name,
+        Tensor{"", sum, {{step}}}.getType());
+    break;
+  case 2:
+    inputs.push_back(
+        {writer.add({}, sum,
+                    formatv("tensor.extract_slice {0}[%k] [1] [1] : {1} to ",
+                            scales.name, scales.getType())),
+         {}});
+    scale = convert("%s", "%x2", sum, sum, false);
+    break;
+  default:
+    scale =
+        formatv(
+            "%i = linalg.index {0} : index\n%j = arith.xori %i, %k : index\n"
+            "%n = arith.index_cast %j : index to i2\n",
+            loop)
+            .str() +
+        convert("%s", "%n", "i2", sum, false);
+  }
+  Tensor next = writer.addGeneric(
+      inputs, part,
+      scale + convert("%l", "%x0", lhs.tensor.element, sum, isUnsigned[0]) +
+          convert("%r", "%x1", rhs.tensor.element, sum, isUnsigned[1]) +
+          arithmetic("mul", sum, "%r, %s", "%q") +
+          arithmetic("mul", sum, "%l, %q", "%p") +
+          arithmetic("add", sum, formatv("%x{0}, %p", inputs.size()).str()));
+  next =
+      writer.add(init.dims, sum,
+                 formatv("tensor.insert_slice {0} into %carried{1} : {2} into ",
+                         next.name, describeSlice(place), next.getType()));
+  writer.addLine("scf.yield " + next.name + " : " + next.getType() + "\n  }");
+  return whole;
+}
+
 /// A part of `value`, or something larger that it is a part of.
 Tensor Generator::addRearranged(const Tensor &value) {
   size_t axis = below(value.dims.size());
@@ -257,7 +371,7 @@ Tensor Generator::addRearranged(const Tensor &value) {
                               list(strides), value.getType()));
   }
   if (oneIn(2)) {
-    dims[axis].size = choose({1, 8});
+    dims[axis].size = choose({0, 1, 8});
     Tensor other = addOperand(dims, value.element);
     dims[axis].size += value.dims[axis].size;
     return writer.add(
@@ -268,18 +382,20 @@ Tensor Generator::addRearranged(const Tensor &value) {
   offsets[axis] = choose({0, 3});
   strides[axis] = choose({1, 1, 2});
   dims[axis].size = offsets[axis] + dims[axis].size * strides[axis] + 1;
+  SmallVector<int64_t> sizes = getSizes(value.dims);
+  addDroppedDims(dims, offsets, sizes, strides);
   return writer.add(
       dims, value.element,
       formatv("tensor.insert_slice {0} into {1}{2} {3} {4} : {5} into ",
               value.name, addOperand(dims, value.element).name, list(offsets),
-              list(getSizes(value.dims)), list(strides), value.getType()));
+              list(sizes), list(strides), value.getType()));
 }
 
 Tensor Generator::addConsumer(const Tensor &value) {
   const std::string &type = value.element;
   size_t rank = value.dims.size(), axis = below(rank);
   Indexed self{value, getIdentity(rank)};
-  switch (below(value.isStatic() ? 12 : 7)) {
+  switch (below(hasStaticElements(value) ? 12 : 7)) {
   case 9:
   case 10:
   case 11:
@@ -404,8 +520,13 @@ RandomProgram Generator::run() {
   std::string split = choose({"", "", "", "", "2", "3", "7"});
   program.options.splitK = isForced ? split : "";
   program.options.persistent = choose({"", "", "", "", "1", "3", "chip"});
-  Tensor value = addContraction(
-      lhs, rhs, result, plan + (plan.empty() ? "tile_me" : ", tile_me"));
+  // Loops that are written out take the place of a script.
+  bool isStepped = oneIn(8) && hasStaticElements(space);
+  Tensor value =
+      isStepped
+          ? addSteps(lhs, rhs, result, below(space.dims.size()))
+          : addContraction(lhs, rhs, result,
+                           plan + (plan.empty() ? "tile_me" : ", tile_me"));
   if (oneIn(6)) {
     Tensor gate =
         addContraction(lhs, addInput(rhs.loops, types.rhs), result, plan);
@@ -427,7 +548,7 @@ RandomProgram Generator::run() {
                            narrow, "%y = arith.truncf %x0 : f32 to " + narrow);
   }
   std::string script;
-  if (oneIn(2)) {
+  if (oneIn(2) && !isStepped && !llvm::is_contained(space.dims, Dim{0})) {
     script = chooseTiling(*this, parallelLoops, depth.size(), value.dims.size(),
                           writer.passing >= Passing::Buffers);
     if (StringRef(script).contains("fuse_me")) {

@@ -8,6 +8,8 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
+#include <csignal>
+
 using namespace mlir;
 using namespace mlir::pcf;
 namespace cl = llvm::cl;
@@ -71,15 +73,25 @@ LogicalResult pcf::reportError(const Twine &message) {
   return failure();
 }
 
+static LogicalResult flushOutput() {
+  llvm::outs().flush();
+  std::error_code error = llvm::outs().error();
+  llvm::outs().clear_error();
+  return error ? reportError("cannot write standard output: " + error.message())
+               : success();
+}
+
 Driver::Driver()
     : context(makeRegistry(), MLIRContext::Threading::DISABLED),
-      diagnostics(sources, &context) {
+      diagnostics(sources, &context), inputs{config} {
   context.printOpOnDiagnostic(false);
 }
 
 int Driver::run(int argc, char **argv, StringRef overview,
                 function_ref<LogicalResult(Driver &, ModuleOp)> body) {
   llvm::InitLLVM init(argc, argv);
+  // A file that grows too large is then an error like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
   // Upstream's flags name passes, and its reproducers print them.
   registerPasses();
   registerAsmPrinterCLOptions();
@@ -94,13 +106,21 @@ int Driver::run(int argc, char **argv, StringRef overview,
       return failed(reportError("--" + option->ArgStr +
                                 " is empty; give it a value, or leave it out"));
 
+  // HIP's compiler may share LLVM with us. It resets all options that it finds,
+  // and parses a command line of its own.
+  inputPath.removeArgument();
+  for (cl::Option *option :
+       llvm::to_vector(llvm::make_second_range(cl::getRegisteredOptions())))
+    if (llvm::is_contained(option->Categories, &getOptionCategory()))
+      option->removeArgument();
+
   LogicalResult result = failure();
   runWithDeepStack([&] {
     Driver driver;
     if (OwningOpRef<ModuleOp> module = driver.parse(inputPath))
       result = body(driver, *module);
   });
-  return failed(result);
+  return failed(flushOutput()) || failed(result);
 }
 
 StringRef Driver::getInputPath() const { return inputPath; }
@@ -127,6 +147,7 @@ CompileOptions Driver::getOptions() const {
 }
 
 OwningOpRef<ModuleOp> Driver::parse(StringRef path) {
+  inputs.push_back(path.str());
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (file)
     return parseProgram(std::move(*file), sources, &context);
@@ -141,8 +162,10 @@ LogicalResult pcf::makeFolder(const std::string &path) {
                : success();
 }
 
-LogicalResult pcf::write(const std::vector<runtime::OutputFile> &files) {
-  llvm::outs().flush();
-  std::optional<runtime::Error> error = runtime::writeFiles(files);
+LogicalResult
+Driver::write(const std::vector<runtime::OutputFile> &files) const {
+  if (failed(flushOutput()))
+    return failure();
+  std::optional<runtime::Error> error = runtime::writeFiles(files, inputs);
   return error ? reportError(error->message) : success();
 }

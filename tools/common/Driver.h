@@ -28,6 +28,8 @@ public:
   OwningOpRef<ModuleOp> parse(StringRef path);
   CompileOptions getOptions() const;
   StringRef getInputPath() const;
+  /// Replaces the files, or reports why it cannot.
+  LogicalResult write(const std::vector<runtime::OutputFile> &files) const;
 
 private:
   Driver();
@@ -35,11 +37,11 @@ private:
   MLIRContext context;
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics;
+  /// The programs and the config, which no output may replace.
+  std::vector<std::string> inputs;
 };
 
 LogicalResult makeFolder(const std::string &path);
-/// Replaces the files, or reports why it cannot.
-LogicalResult write(const std::vector<runtime::OutputFile> &files);
 
 } // namespace mlir::pcf
 

@@ -28,7 +28,7 @@ static cl::opt<unsigned>
                             "into the folder OUT, for pcf-launch --tune"),
                    cl::value_desc("N"), cl::cat(getOptionCategory()));
 
-static LogicalResult writeCandidates(ModuleOp module,
+static LogicalResult writeCandidates(const Driver &driver, ModuleOp module,
                                      const CompileOptions &options) {
   constexpr unsigned kMaxCandidates = 256;
   if (candidateCount < 1 || candidateCount > kMaxCandidates)
@@ -52,13 +52,13 @@ static LogicalResult writeCandidates(ModuleOp module,
   }
   // The folder may hold more from an earlier run.
   files.push_back({outputPath + "/candidates.txt", list});
-  return write(files);
+  return driver.write(files);
 }
 
 static LogicalResult compileFile(Driver &driver, ModuleOp module) {
   CompileOptions options = driver.getOptions();
   if (candidateCount.getNumOccurrences())
-    return writeCandidates(module, options);
+    return writeCandidates(driver, module, options);
   // A report has standard output, and may be all that is wanted.
   bool onlyReports = options.report != ReportFormat::None && outputPath.empty();
   options.emit = onlyReports ? Emit::Binary : emit;
@@ -66,7 +66,7 @@ static LogicalResult compileFile(Driver &driver, ModuleOp module) {
   if (failed(compiled))
     return failure();
   if (onlyReports)
-    return write({{"-", compiled->report}});
+    return driver.write({{"-", compiled->report}});
 
   const Target *target = findTarget(options.target, options.chip,
                                     [&] { return emitError(module.getLoc()); });
@@ -82,7 +82,7 @@ static LogicalResult compileFile(Driver &driver, ModuleOp module) {
   if (emit == Emit::Binary && !runtime::isStream(path))
     files.push_back({path + ".json", compiled->manifest});
   files.push_back({"-", compiled->report});
-  return write(files);
+  return driver.write(files);
 }
 
 int main(int argc, char **argv) {

@@ -231,7 +231,8 @@ static std::optional<Error> run(const Options &options) {
   if (!options.tunedPath.empty())
     return tune(options);
   Result<Outcome> outcome = tryBinary(options.binary, options);
-  return outcome ? writeFiles(getOutputFiles(outcome->call, options.data))
+  return outcome ? writeFiles(getOutputFiles(outcome->call, options.data),
+                              {options.binary, options.binary + ".json"})
                  : outcome.error();
 }
 
@@ -239,6 +240,9 @@ int main(int argc, char **argv) {
   std::signal(SIGPIPE, SIG_IGN);
   Result<Options> options = parseOptions(argc, argv);
   std::optional<Error> error = options ? run(*options) : options.error();
+  // What has been printed must have arrived.
+  if (!error)
+    error = writeFiles({{"-", ""}});
   if (error)
     std::cerr << "error: " << error->message << '\n';
   return error ? 1 : 0;

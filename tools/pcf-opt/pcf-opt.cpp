@@ -1,9 +1,13 @@
 #include "Compiler/Pipeline.h"
+#include "Runtime/Files.h"
 #include "common/Version.h"
 
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 namespace cl = llvm::cl;
@@ -51,5 +55,23 @@ int main(int argc, char **argv) {
   cl::SetVersionPrinter(pcf::printVersion);
   auto [input, output] =
       parseCLIOptions(argc, argv, "Runs passes on MLIR and PCF\n");
-  return asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
+  auto config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return failed(MlirOptMain(argc, argv, input, output, registry));
+
+  llvm::InitLLVM init(argc, argv);
+  std::optional<pcf::runtime::Error> error;
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(input);
+  bool isDone = file && succeeded(MlirOptMain(stream, std::move(*file),
+                                              registry, config));
+  // Tests read what the parts of a split file gave, though some have failed.
+  if (!file)
+    error = {input + ": " + file.getError().message()};
+  else if (isDone || output == "-")
+    error = pcf::runtime::writeFiles({{output, text}}, {input});
+  if (error)
+    llvm::WithColor::error() << error->message << '\n';
+  return !isDone || error;
 }

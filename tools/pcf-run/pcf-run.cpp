@@ -120,7 +120,7 @@ static LogicalResult launch(const Compiled &compiled,
   return error ? fail(*error) : success();
 }
 
-static LogicalResult saveCase(const Compiled &compiled,
+static LogicalResult saveCase(const Driver &driver, const Compiled &compiled,
                               const runtime::Call &call,
                               const emulator::Checker &checker,
                               ModuleOp reference) {
@@ -135,7 +135,7 @@ static LogicalResult saveCase(const Compiled &compiled,
       runtime::getCaseFiles(casePath, call.getArguments(), *expected);
   files.push_back({casePath + "/binary", compiled.code.bytes});
   files.push_back({casePath + "/binary.json", manifest.toJson()});
-  return write(files);
+  return driver.write(files);
 }
 
 static LogicalResult checkOptions(const CompileOptions &options) {
@@ -202,7 +202,7 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
   if (!checker)
     return fail(checker.error());
   if (!casePath.empty())
-    return saveCase(*compiled, *call, *checker, reference);
+    return saveCase(driver, *compiled, *call, *checker, reference);
   if (failed(device == "emulator" ? emulate(*compiled, *call)
                                   : launch(*compiled, *call)))
     return failure();
@@ -222,7 +222,7 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
                 ? "\n"
                 : " in f64, within what the program as written loses\n");
   }
-  return write(runtime::getOutputFiles(*call, data));
+  return driver.write(runtime::getOutputFiles(*call, data));
 }
 
 int main(int argc, char **argv) {

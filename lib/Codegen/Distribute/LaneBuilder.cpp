@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -169,9 +170,20 @@ Value LaneBuilder::read(OpOperand *operand, const Point &point,
   Type type = getElementTypeOrSelf(operand->get());
   Value zero =
       arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(type));
+  Value source = operand->get();
+  if (root.isDpsInit(operand) && hasParts() &&
+      llvm::is_contained(inBounds, false)) {
+    auto kept = llvm::map_to_vector(map.getResults(), [&](AffineExpr expr) {
+      return math.build(expr.replaceDims(ends));
+    });
+    SmallVector<OpFoldResult> zeros(kept.size(), rewriter.getIndexAttr(0));
+    source = tensor::ExtractSliceOp::create(
+        rewriter, loc, source, zeros, kept,
+        Slice::dense(rewriter.getContext(), zeros, kept).strides);
+  }
   return vector::TransferReadOp::create(
-      rewriter, loc, VectorType::get(vectorShape, type), operand->get(),
-      indices, zero, AffineMap::getPermutationMap(order, rewriter.getContext()),
+      rewriter, loc, VectorType::get(vectorShape, type), source, indices, zero,
+      AffineMap::getPermutationMap(order, rewriter.getContext()),
       ArrayRef(inBounds));
 }
 

@@ -69,6 +69,8 @@ public:
   VectorEvaluator math;
   /// The size of each loop.
   SmallVector<AffineExpr> sizes;
+  /// Where the current part ends. Past that, another lane may be writing.
+  SmallVector<AffineExpr> ends;
   /// The allocations, in the order that they were asked for.
   SmallVector<Value> sharedTiles;
 
@@ -78,8 +80,6 @@ private:
   GenericOp subgroups;
   AffineExpr wave, lane;
   Point origin;
-  /// Where the current part ends.
-  SmallVector<AffineExpr> ends;
   SmallVector<bool> inside;
 };
 

@@ -44,7 +44,7 @@ SmallVector<Tile> pcf::map(LaneBuilder &lane, const Layout &layout,
                                  lane.rewriter.getAffineDimExpr(loop));
   for (unsigned loop : getResultLoops(root))
     if (!lane.isInside(loop))
-      window.bounds.push_back({window.coordinates[loop], lane.sizes[loop]});
+      window.bounds.push_back({window.coordinates[loop], lane.ends[loop]});
   // A vector needs a dimension, even if the op has no loop.
   if (box.shape.empty())
     window.shape.push_back(1);

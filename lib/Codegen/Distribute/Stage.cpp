@@ -63,6 +63,7 @@ void pcf::stage(LaneBuilder &lane, const SharedTile &tile,
         lane.loc, VectorType::get(written, tile.factor.type), value);
     value = tile.factor.convert(rewriter, lane.loc, value,
                                 tileType.getElementType());
-    WriteSliceOp::create(rewriter, lane.loc, value, tile.ref, slice);
+    WriteSliceOp::create(rewriter, lane.loc, rescale(lane, tile, value),
+                         tile.ref, slice);
   }
 }

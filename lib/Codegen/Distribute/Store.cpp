@@ -142,7 +142,7 @@ void pcf::store(LaneBuilder &lane, unsigned result, const Reduction::Fold &fold,
       window.coordinates.push_back(box.start[loop] +
                                    rewriter.getAffineDimExpr(dim + 1));
       if (!lane.isInside(loop))
-        window.bounds.push_back({window.coordinates.back(), lane.sizes[loop]});
+        window.bounds.push_back({window.coordinates.back(), lane.ends[loop]});
     }
     sums = fold.build(rewriter, lane.loc, lane.math.read(init, window), sums);
   }

@@ -91,6 +91,15 @@ void contract(LaneBuilder &lane, ArrayRef<Contraction::Product> products,
               ArrayRef<Tile> inputs, const Box &box, unsigned depth,
               MutableArrayRef<Tile> sums);
 
+/// What `tile` holds of its factor: all of it, or the multiple that makes
+/// subnormals normal where the plan says that they would be flushed.
+Value rescale(LaneBuilder &lane, const SharedTile &tile, Value factor);
+/// Takes that multiple out of finished `sums`. A wave in which it made one
+/// overflow computes them again from memory, with the plan's `redo`.
+void unscale(LaneBuilder &lane,
+             ArrayRef<std::array<const SharedTile *, 2>> factors,
+             MutableArrayRef<Tile> sums);
+
 /// Applies the root's body to `box`, and goes through its reductions in their
 /// order.
 SmallVector<Tile> map(LaneBuilder &lane, const Layout &layout, const Box &box);

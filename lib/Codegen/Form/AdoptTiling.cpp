@@ -4,7 +4,9 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Loops.h"
 #include "Support/AffineBuilder.h"
+#include "Support/TensorSizes.h"
 
+#include "Dialect/PCF/Transforms/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -48,7 +50,14 @@ static std::optional<TiledLoop> prepare(RewriterBase &rewriter, Operation *op) {
   return TiledLoop::match(op);
 }
 
+/// Undoing inner loops can show that nothing reads what this one carries.
+static Operation *simplify(RewriterBase &rewriter, Operation *op) {
+  foldSlices(rewriter, op);
+  return dropScratch(rewriter, op);
+}
+
 static LogicalResult untileOrRefuse(RewriterBase &rewriter, Operation *op) {
+  op = simplify(rewriter, op);
   std::optional<TiledLoop> loop = prepare(rewriter, op);
   if (succeeded(
           cast<LoopLikeOpInterface>(op).promoteIfSingleIteration(rewriter)))
@@ -79,10 +88,10 @@ static Slice compose(OpBuilder &builder, const Output &outer, Slice inner) {
   AffineBuilder math(builder, outer.insert->getLoc());
   Slice whole = Slice::of(outer.insert);
   ArrayRef<int64_t> shape = cast<ShapedType>(outer.piece.getType()).getShape();
+  llvm::SmallBitVector dropped = getDroppedDims(whole.sizes, shape);
   size_t next = 0;
   for (size_t dim : llvm::seq(whole.sizes.size())) {
-    if (isOneInteger(whole.sizes[dim]) && shape.size() < whole.sizes.size() &&
-        (next == shape.size() || shape[next] != 1))
+    if (dropped[dim])
       continue;
     AffineExpr start = math.getExpr(whole.offsets[dim]),
                stride = math.getExpr(whole.strides[dim]);
@@ -214,8 +223,10 @@ static LogicalResult adopt(RewriterBase &rewriter, Operation *op) {
     return failure();
   if (isa<scf::ForallOp>(op))
     return success();
+  op = simplify(rewriter, op);
   outer = prepare(rewriter, op);
-  if (outer && llvm::all_of(outer->outputs, [&](const Output &output) {
+  if (outer && op->getNumResults() &&
+      llvm::all_of(outer->outputs, [&](const Output &output) {
         return output.insert && outer->keepsApart(Slice::of(output.insert)) &&
                output.readsOnlyOwnPart();
       })) {
@@ -237,7 +248,11 @@ LogicalResult pcf::adoptTiling(RewriterBase &rewriter, func::FuncOp function) {
   if (findNests().empty())
     return success();
   foldSlices(rewriter, function);
-  dropScratch(rewriter, function);
+  function.walk([&](scf::ForOp loop) {
+    if (!loop->getParentOfType<ParallelOpInterface>())
+      dropScratch(rewriter, loop);
+  });
+  eraseDeadOps(rewriter, function);
   for (Operation *loop : findNests())
     if (failed(adopt(rewriter, loop)))
       return failure();

@@ -51,7 +51,10 @@ static bool isScratch(scf::ForOp loop, BlockArgument carried) {
   });
 }
 
-static void dropFrom(RewriterBase &rewriter, scf::ForOp loop) {
+Operation *pcf::dropScratch(RewriterBase &rewriter, Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op);
+  if (!loop)
+    return op;
   BitVector dropped(loop.getNumResults());
   SmallVector<Value> inits;
   for (auto [index, carried, init] :
@@ -61,7 +64,7 @@ static void dropFrom(RewriterBase &rewriter, scf::ForOp loop) {
       inits.push_back(init);
   }
   if (dropped.none())
-    return;
+    return op;
   rewriter.setInsertionPoint(loop);
   SmallVector<Value> results(dropped.size());
   for (unsigned index : dropped.set_bits())
@@ -81,12 +84,6 @@ static void dropFrom(RewriterBase &rewriter, scf::ForOp loop) {
   loop.getBody()->getTerminator()->eraseOperands(dropped);
   rewriter.mergeBlocks(loop.getBody(), kept.getBody(), arguments);
   rewriter.replaceOp(loop, results);
-}
-
-void pcf::dropScratch(RewriterBase &rewriter, func::FuncOp function) {
-  function.walk([&](scf::ForOp loop) {
-    if (!loop->getParentOfType<ParallelOpInterface>())
-      dropFrom(rewriter, loop);
-  });
-  eraseDeadOps(rewriter, function);
+  eraseDeadOps(rewriter, kept);
+  return kept;
 }

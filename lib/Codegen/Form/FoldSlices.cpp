@@ -40,30 +40,39 @@ static bool takesAllCarried(tensor::ExtractSliceOp slice) {
   if (yielded != slice)
     return false;
   // The same goes for the loops around it that only pass the tensor on.
-  Value init = loop.getTiedLoopInit(carried)->get();
+  Value init = stripCasts(loop.getTiedLoopInit(carried)->get());
   for (auto outer = dyn_cast<scf::ForOp>(loop->getParentOp());
        outer && llvm::is_contained(outer.getRegionIterArgs(), init);
        outer = dyn_cast<scf::ForOp>(loop->getParentOp())) {
-    if (outer.getTiedLoopYieldedValue(cast<BlockArgument>(init))->get() !=
+    if (stripCasts(
+            outer.getTiedLoopYieldedValue(cast<BlockArgument>(init))->get()) !=
         loop.getTiedLoopResult(carried))
       break;
     loop = outer;
     carried = cast<BlockArgument>(init);
-    init = loop.getTiedLoopInit(carried)->get();
+    init = stripCasts(loop.getTiedLoopInit(carried)->get());
   }
   return isAllOf(Slice::of(slice), init);
 }
 
+/// Whether `extract` takes what `insert` puts, in the same shape.
+static bool isSamePart(tensor::InsertSliceOp insert,
+                       tensor::ExtractSliceOp extract) {
+  return insert && extract &&
+         IndexProver(insert.getContext())
+             .isEqual(Slice::of(insert), Slice::of(extract)) &&
+         insert.getDroppedDims() == extract.getDroppedDims();
+}
+
 /// A tensor that `op` gives just the elements of, or null.
 static Value findSame(Operation *op) {
-  IndexProver prover(op->getContext());
   if (isa<tensor::CastOp>(op) &&
       op->getOperand(0).getDefiningOp<tensor::CastOp>())
     return stripCasts(op->getOperand(0));
   if (auto extract = dyn_cast<tensor::ExtractSliceOp>(op)) {
     auto insert =
         stripCasts(extract.getSource()).getDefiningOp<tensor::InsertSliceOp>();
-    if (insert && prover.isEqual(Slice::of(insert), Slice::of(extract)))
+    if (isSamePart(insert, extract))
       return insert.getSource();
     return isAllOf(Slice::of(extract), extract.getSource()) ||
                    takesAllCarried(extract)
@@ -75,8 +84,7 @@ static Value findSame(Operation *op) {
     return {};
   auto extract =
       stripCasts(insert.getSource()).getDefiningOp<tensor::ExtractSliceOp>();
-  if (extract && extract.getSource() == insert.getDest() &&
-      prover.isEqual(Slice::of(insert), Slice::of(extract)))
+  if (isSamePart(insert, extract) && extract.getSource() == insert.getDest())
     return insert.getDest();
   return isAllOf(Slice::of(insert), insert.getDest()) ? insert.getSource()
                                                       : Value();

@@ -3,6 +3,7 @@
 #include "Analysis/Kernels.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Numerics/Numerics.h"
+#include "Support/Constants.h"
 #include "Support/TensorSizes.h"
 
 #include "mlir/IR/Dominance.h"
@@ -79,11 +80,16 @@ static FailureOr<DenseSet<Value>> prepareRoots(RewriterBase &rewriter,
 
 LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
                                const FormOptions &options) {
+  bool isFormed = !function.getOps<pcf_gpu::KernelOp>().empty();
   undoKernels(rewriter, function);
   eraseDeadOps(rewriter, function);
-  if (failed(checkSupported(function)) ||
-      failed(tensorize(rewriter, function)) ||
+  if (failed(checkSupported(function)) || failed(spellOutConstants(function)))
+    return failure();
+  if (!isFormed)
+    assertNeededSizes(rewriter, function);
+  if (failed(tensorize(rewriter, function)) ||
       failed(decompose(rewriter, function)) ||
+      failed(splitChecks(rewriter, function)) ||
       failed(adoptTiling(rewriter, function)) ||
       failed(unifySizes(rewriter, function)))
     return failure();
@@ -91,8 +97,10 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   // Tiling makes a slice for each use, which would hide that ops share an
   // input.
   mergeEqualOps(rewriter, function);
-  if (!options.keepsRoots)
+  if (!options.keepsRoots) {
     makePlain(rewriter, function);
+    cutJoinChains(rewriter, function.front());
+  }
 
   FailureOr<DenseSet<Value>> needed = prepareRoots(rewriter, function.front());
   if (failed(needed))

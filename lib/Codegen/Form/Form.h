@@ -36,24 +36,43 @@ LogicalResult inlineCalls(RewriterBase &rewriter, ModuleOp module);
 /// Refuses the types and dialects that no stage can compile.
 LogicalResult checkSupported(func::FuncOp function);
 
+/// Asserts what the function's ops need of their sizes, if a call can break it.
+void assertNeededSizes(RewriterBase &rewriter, func::FuncOp function);
+/// The message of such an assertion.
+std::string describeNeed(Operation *op, StringRef need);
+constexpr llvm::StringLiteral kAgreeingOperands =
+    "operands that agree in their sizes";
+
 /// Leaves of each memref argument one `to_tensor`, and one write of all of it.
 LogicalResult tensorize(RewriterBase &rewriter, func::FuncOp function);
 
 /// Leaves only linalg ops, views, pads and joins to compute tensors.
 LogicalResult decompose(RewriterBase &rewriter, func::FuncOp function);
 
+/// Moves the assertions on data to linalg ops that do nothing else.
+LogicalResult splitChecks(RewriterBase &rewriter, func::FuncOp function);
+
 /// Removes the slices inside `root` that take or put back all of a tensor.
 void foldSlices(RewriterBase &rewriter, Operation *root);
 
-/// Has loops stop carrying tensors whose elements nothing reads.
-void dropScratch(RewriterBase &rewriter, func::FuncOp function);
+/// Has a loop stop carrying tensors whose elements nothing reads. Gives the op
+/// that stands in its place.
+Operation *dropScratch(RewriterBase &rewriter, Operation *op);
 
 /// Leaves of each nest of loops on tensors one `scf.forall`, or no loop.
 LogicalResult adoptTiling(RewriterBase &rewriter, func::FuncOp function);
 
 /// Gives one name to the dynamic sizes of arguments that the program needs to
-/// be equal, and erases its assertions.
+/// be equal.
 LogicalResult unifySizes(RewriterBase &rewriter, func::FuncOp function);
+
+/// Moves the assertions on sizes to the start, and drops those that always
+/// hold.
+void gatherAssertions(RewriterBase &rewriter, func::FuncOp function);
+
+/// Has joins that are read in many ways go through memory, so that the reads of
+/// a chain of them do not multiply.
+void cutJoinChains(RewriterBase &rewriter, Block &block);
 
 /// Writes the pieces of a buffer's new content, or of a result, one by one.
 void splitJoins(RewriterBase &rewriter, func::FuncOp function);

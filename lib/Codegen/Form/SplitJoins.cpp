@@ -108,7 +108,8 @@ void JoinSplitter::writePart(Value part, Value view, const Slice &slice) {
 }
 
 void JoinSplitter::write(Value tensor, Value view) {
-  if (isUndefined(tensor) || (!writes && isOldContent(tensor, view)))
+  if (isUndefined(tensor) || hasNoElements(tensor) ||
+      (!writes && isOldContent(tensor, view)))
     return;
   Operation *op = tensor.getDefiningOp();
   Location loc = tensor.getLoc();

@@ -6,6 +6,7 @@
 #include "Analysis/Functions.h"
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
+#include "Support/Constants.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
 
@@ -223,9 +224,36 @@ LogicalResult Tensorizer::convertLinalg(linalg::LinalgOp op) {
   return success();
 }
 
-/// The loop carries what the buffers that it writes hold.
+/// The reshape of `buffer` from outside `loop` through which all of the loop's
+/// accesses go, or else the buffer.
+static Value findSharedView(Value buffer, Operation *loop) {
+  for (;;) {
+    auto reaches = [&](Operation *user) {
+      return loop->isAncestor(user) ||
+             (user->getNumResults() == 1 && isMemRef(user->getResult(0)) &&
+              llvm::any_of(getBufferUses(user->getResult(0)),
+                           [&](OpOperand *use) {
+                             return loop->isAncestor(use->getOwner());
+                           }));
+    };
+    auto users = llvm::filter_to_vector(buffer.getUsers(), reaches);
+    if (users.size() != 1 || loop->isAncestor(users.front()) ||
+        !isa<memref::CollapseShapeOp, memref::ExpandShapeOp,
+             memref::TransposeOp, memref::CastOp>(users.front()))
+      return buffer;
+    buffer = users.front()->getResult(0);
+  }
+}
+
+/// The loop carries what the buffers that it writes hold, in the shape that it
+/// sees them in.
 LogicalResult Tensorizer::convertLoop(scf::ForOp loop) {
-  SetVector<Value> buffers = findWrittenInside(loop);
+  auto buffers = llvm::map_to_vector(findWrittenInside(loop), [&](Value root) {
+    return findSharedView(root, loop);
+  });
+  auto views = llvm::filter_to_vector(
+      buffers, [&](Value buffer) { return !contents.contains(buffer); });
+  rewriter.setInsertionPoint(loop);
   auto inits =
       llvm::map_to_vector(buffers, [&](Value buffer) { return read(buffer); });
   loop = cast<scf::ForOp>(**loop.replaceWithAdditionalIterOperands(
@@ -239,6 +267,12 @@ LogicalResult Tensorizer::convertLoop(scf::ForOp loop) {
            buffers, loop.getYieldedValuesMutable()->take_back(inits.size()),
            loop.getResults().take_back(inits.size())))
     yielded.set(std::exchange(contents[buffer], result));
+  rewriter.setInsertionPointAfter(loop);
+  for (Value view : views) {
+    Value result = contents[view];
+    contents.erase(view);
+    write(view, result);
+  }
   return success();
 }
 
@@ -283,8 +317,9 @@ LogicalResult Tensorizer::convertGlobal(memref::GetGlobalOp op) {
   if (!value)
     return op.emitError("cannot compile a global that is not a constant; pass "
                         "it as an argument");
-  contents[op] = arith::ConstantOp::create(rewriter, op.getLoc(), value);
-  return success();
+  auto constant = arith::ConstantOp::create(rewriter, op.getLoc(), value);
+  contents[op] = constant;
+  return spellOutConstants(constant);
 }
 
 static bool isView(Operation *op) {
@@ -426,7 +461,7 @@ static void composeViews(RewriterBase &rewriter, memref::SubViewOp inner) {
   rewriter.setInsertionPoint(inner);
   if (outer &&
       succeeded(affine::mergeOffsetsSizesAndStrides(
-          rewriter, inner.getLoc(), outer, inner, outer.getDroppedDims(),
+          rewriter, inner.getLoc(), outer, inner, getDroppedDims(outer),
           slice.offsets, slice.sizes, slice.strides))) {
     MemRefType type = memref::SubViewOp::inferRankReducedResultType(
         inner.getType().getShape(), outer.getSourceType(), slice.offsets,

@@ -23,18 +23,37 @@ class SizeClasses {
 public:
   std::optional<Size> identify(OpFoldResult size) const;
   Size getLeader(Size size) const;
-  LogicalResult unite(OpFoldResult lhs, OpFoldResult rhs, Location loc);
+  LogicalResult unite(OpFoldResult lhs, OpFoldResult rhs, Location loc,
+                      StringRef reason);
+  /// Asserts each equality that was not known before.
+  void buildAssertions(OpBuilder &builder, func::FuncOp function) const;
 
 private:
-  std::map<Size, Size> parents;
+  struct Parent {
+    Size size;
+    Location loc;
+    std::string reason;
+  };
+  std::map<Size, Parent> parents;
 };
 } // namespace
+
+static Value buildSize(OpBuilder &builder, Location loc, func::FuncOp function,
+                       Size size) {
+  auto [argument, number] = size;
+  if (argument == kConstant)
+    return arith::ConstantIndexOp::create(builder, loc, number);
+  return linalg::createOrFoldDimOp(builder, loc, function.getArgument(argument),
+                                   number);
+}
 
 std::optional<Size> SizeClasses::identify(OpFoldResult size) const {
   if (std::optional<int64_t> constant = getConstantIntValue(size))
     return Size{kConstant, *constant};
   Operation *op = cast<Value>(size).getDefiningOp();
-  if (isa_and_present<arith::IndexCastOp>(op))
+  if (isa_and_present<arith::IndexCastOp>(op) &&
+      (op->getResult(0).getType().isIndex() ||
+       op->getResult(0).getType().isInteger(64)))
     return identify(op->getOperand(0));
   auto dim = dyn_cast_if_present<ShapedDimOpInterface>(op);
   BlockArgument argument = dim ? getArgument(dim.getShapedValue()) : nullptr;
@@ -48,12 +67,12 @@ std::optional<Size> SizeClasses::identify(OpFoldResult size) const {
 Size SizeClasses::getLeader(Size size) const {
   for (auto parent = parents.find(size); parent != parents.end();
        parent = parents.find(size))
-    size = parent->second;
+    size = parent->second.size;
   return size;
 }
 
 LogicalResult SizeClasses::unite(OpFoldResult lhs, OpFoldResult rhs,
-                                 Location loc) {
+                                 Location loc, StringRef reason) {
   std::optional<Size> first = identify(lhs), second = identify(rhs);
   if (!first || !second)
     return success();
@@ -65,8 +84,22 @@ LogicalResult SizeClasses::unite(OpFoldResult lhs, OpFoldResult rhs,
     return emitError(loc) << "one dimension must have both size "
                           << leader.second << " and size " << follower.second
                           << "; make the shapes agree";
-  parents[follower] = leader;
+  parents.emplace(follower, Parent{leader, loc, reason.str()});
   return success();
+}
+
+void SizeClasses::buildAssertions(OpBuilder &builder,
+                                  func::FuncOp function) const {
+  builder.setInsertionPointToStart(&function.front());
+  for (const auto &[size, parent] : parents) {
+    Value leader = buildSize(builder, parent.loc, function, parent.size);
+    Value follower = buildSize(builder, parent.loc, function, size);
+    cf::AssertOp::create(builder, parent.loc,
+                         arith::CmpIOp::create(builder, parent.loc,
+                                               arith::CmpIPredicate::eq, leader,
+                                               follower),
+                         parent.reason);
+  }
 }
 
 static LogicalResult uniteLoopSizes(RewriterBase &rewriter,
@@ -85,7 +118,8 @@ static LogicalResult uniteLoopSizes(RewriterBase &rewriter,
   }
   for (ArrayRef<OpFoldResult> sizes : loops)
     for (OpFoldResult size : sizes)
-      if (failed(classes.unite(sizes.front(), size, op.getLoc())))
+      if (failed(classes.unite(sizes.front(), size, op.getLoc(),
+                               describeNeed(op, kAgreeingOperands))))
         return failure();
   return success();
 }
@@ -117,7 +151,8 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
     auto compare =
         assertion ? assertion.getArg().getDefiningOp<arith::CmpIOp>() : nullptr;
     if (compare && compare.getPredicate() == arith::CmpIPredicate::eq &&
-        failed(classes.unite(compare.getLhs(), compare.getRhs(), op.getLoc())))
+        failed(classes.unite(compare.getLhs(), compare.getRhs(), op.getLoc(),
+                             assertion.getMsg())))
       return failure();
     if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
         linalgOp && failed(uniteLoopSizes(rewriter, classes, linalgOp)))
@@ -149,21 +184,16 @@ LogicalResult pcf::unifySizes(RewriterBase &rewriter, func::FuncOp function) {
     }
 
   function.walk([&](Operation *op) {
-    if (isa<cf::AssertOp>(op))
-      return rewriter.eraseOp(op);
-    std::optional<Size> size = isa<tensor::DimOp>(op)
+    std::optional<Size> size = isa<ShapedDimOpInterface>(op)
                                    ? classes.identify(op->getResult(0))
                                    : std::nullopt;
     if (!size || classes.getLeader(*size) == *size)
       return;
     rewriter.setInsertionPoint(op);
-    auto [leader, number] = classes.getLeader(*size);
-    if (leader == kConstant)
-      rewriter.replaceOpWithNewOp<arith::ConstantIndexOp>(op, number);
-    else
-      rewriter.replaceOp(
-          op, linalg::createOrFoldDimOp(rewriter, op->getLoc(),
-                                        function.getArgument(leader), number));
+    rewriter.replaceOp(op, buildSize(rewriter, op->getLoc(), function,
+                                     classes.getLeader(*size)));
   });
+  gatherAssertions(rewriter, function);
+  classes.buildAssertions(rewriter, function);
   return success();
 }

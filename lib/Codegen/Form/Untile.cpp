@@ -3,15 +3,16 @@
 // operands must lie, and a slice either agrees or the loop is no tiling.
 
 #include "Codegen/Form/Loops.h"
+#include "Codegen/Form/Scalarizer.h"
 #include "Codegen/Plan/PlanFields.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/AffineBuilder.h"
 #include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -23,6 +24,8 @@ struct Span {
   AffineExpr shift, extent;
   /// The size of a tile, if it is constant.
   int64_t hint = 0;
+  /// Whether an index tells which tile it is in.
+  bool isApart = true;
 
   explicit operator bool() const { return shift != nullptr; }
   bool operator==(const Span &) const = default;
@@ -49,7 +52,11 @@ private:
   Value widenUniform(Value tile, ArrayRef<Span> spans);
   Value widenSlice(tensor::ExtractSliceOp slice, ArrayRef<Span> spans);
   Operation *widenOp(linalg::LinalgOp op, const Spans &loops);
-  LogicalResult shiftIndices(linalg::LinalgOp whole, ArrayRef<Span> loops);
+  linalg::LinalgOp cloneOn(linalg::LinalgOp op, ArrayRef<Value> operands);
+  LogicalResult captureLoopValues(linalg::LinalgOp op, linalg::LinalgOp whole,
+                                  ArrayRef<Value> operands);
+  void shiftIndices(linalg::LinalgOp whole, ArrayRef<Span> loops);
+  LogicalResult replaceIds(linalg::LinalgOp whole, ArrayRef<Span> loops);
   Value widenReduction(const TiledLoop::Output &output);
 
   RewriterBase &rewriter;
@@ -107,8 +114,6 @@ std::optional<Span> Untiler::findSpan(Value tile, unsigned dim) {
 /// A fill, or a tensor that is undefined, is alike wherever its tiles lie.
 Value Untiler::widenUniform(Value tile, ArrayRef<Span> spans) {
   OpFoldResult scalar = getSplat(tile);
-  if (auto value = dyn_cast<Value>(scalar); value && loop.contains(value))
-    return {};
   SmallVector<OpFoldResult> sizes;
   for (auto [dim, span] : llvm::enumerate(spans))
     sizes.push_back(build(span ? span.extent : prover.getSize(tile, dim)));
@@ -136,10 +141,11 @@ Value Untiler::widenSlice(tensor::ExtractSliceOp slice, ArrayRef<Span> spans) {
     AffineExpr start = prover.expand(offset), step = prover.expand(stride);
     // Either this slice moves with the tile, or its source does.
     bool moves = prover.variesIn(start, loop.op);
-    inSource.push_back(
-        span && !moves ? Span{span.shift * step,
-                              start + (span.extent - 1) * step + 1, span.hint}
-                       : Span());
+    inSource.push_back(span && !moves
+                           ? Span{span.shift * step,
+                                  start + (span.extent - 1) * step + 1,
+                                  span.hint, span.isApart && start == 0}
+                           : Span());
     offset = build(span && moves ? start - span.shift * step : start);
     size = build(span ? span.extent : prover.expand(size));
     stride = build(step);
@@ -178,16 +184,134 @@ std::optional<Spans> Untiler::mapSpans(linalg::LinalgOp op, AffineMap map,
       spans.emplace_back();
     else if (canTile(map))
       spans.push_back({expr.replaceDims(shifts) - expr.replaceDims(zeros),
-                       expr.replaceDims(lasts) + 1});
+                       expr.replaceDims(lasts) + 1, 0, false});
     else
       return std::nullopt;
   }
   return spans;
 }
 
+/// `op` on whole `operands`. Inputs that are null are left out, and the body
+/// still has their arguments. Null if the others do not give the loops.
+linalg::LinalgOp Untiler::cloneOn(linalg::LinalgOp op,
+                                  ArrayRef<Value> operands) {
+  ValueRange inits = operands.take_back(op->getNumResults());
+  if (!llvm::is_contained(operands, Value()))
+    return clone(rewriter, op, inits.getTypes(), operands);
+  SmallVector<Value> inputs;
+  SmallVector<AffineMap> maps;
+  for (auto [operand, map] :
+       llvm::zip_equal(operands, op.getIndexingMapsArray()))
+    if (operand) {
+      inputs.push_back(operand);
+      maps.push_back(map);
+    }
+  if (llvm::is_contained(inits, Value()) ||
+      !inversePermutation(concatAffineMaps(maps, op.getContext())))
+    return {};
+  auto whole =
+      linalg::GenericOp::create(rewriter, op.getLoc(), inits.getTypes(),
+                                ArrayRef(inputs).drop_back(inits.size()), inits,
+                                maps, op.getIteratorTypesArray());
+  if (pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op))
+    pcf_gpu::setPlan(whole, plan);
+  IRMapping mapping;
+  op->getRegion(0).cloneInto(&whole.getRegion(), mapping);
+  return whole;
+}
+
+/// Has the body compute what it took from the loop, but for the loop's ids.
+LogicalResult Untiler::captureLoopValues(linalg::LinalgOp op,
+                                         linalg::LinalgOp whole,
+                                         ArrayRef<Value> operands) {
+  OpBuilder::InsertionGuard guard(rewriter);
+  Block *body = whole.getBlock();
+  SmallVector<OpOperand *> uses;
+  // The loop is not around `whole`, so its values are not "defined above".
+  body->walk([&](Operation *user) {
+    for (OpOperand &use : user->getOpOperands())
+      if (loop.contains(use.get()))
+        uses.push_back(&use);
+  });
+  Scalarizer start(rewriter, loop.op);
+  for (Value id : loop.ids)
+    start.bind(id, id);
+  for (OpOperand *use : uses) {
+    Scalarizer values = start;
+    rewriter.setInsertionPoint(use->getOwner());
+    auto extract = dyn_cast<tensor::ExtractOp>(use->getOwner());
+    bool isTensor = extract && use == &extract.getTensorMutable();
+    // The tensor comes after the indices, which must be in the body by then.
+    if (isTensor)
+      continue;
+    Value value = values.getScalar(use->get());
+    if (!value)
+      return failure();
+    use->set(value);
+  }
+  WalkResult result = body->walk([&](tensor::ExtractOp extract) {
+    if (!loop.contains(extract.getTensor()))
+      return WalkResult::advance();
+    rewriter.setInsertionPoint(extract);
+    Value value =
+        Scalarizer(start).getElement(extract.getTensor(), extract.getIndices());
+    if (value)
+      rewriter.replaceOp(extract, value);
+    return WalkResult(success(value));
+  });
+  if (result.wasInterrupted())
+    return failure();
+
+  rewriter.setInsertionPointToStart(body);
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    if (operand)
+      continue;
+    auto point = llvm::map_to_vector(llvm::seq(op.getNumLoops()), [&](int dim) {
+      return Value(linalg::IndexOp::create(rewriter, loc, dim));
+    });
+    Value value = start.getElement(op->getOpOperand(index), point);
+    if (!value)
+      return failure();
+    rewriter.replaceAllUsesWith(body->getArgument(index), value);
+  }
+  if (llvm::is_contained(operands, Value()))
+    body->eraseArguments(
+        [&, index = 0](BlockArgument) mutable { return !operands[index++]; });
+  return success();
+}
+
+/// Has the body work out which tile a point was in, where it still asks.
+LogicalResult Untiler::replaceIds(linalg::LinalgOp whole,
+                                  ArrayRef<Span> loops) {
+  OpBuilder::InsertionGuard guard(rewriter);
+  auto isInBody = [&](OpOperand &use) {
+    return whole->isProperAncestor(use.getOwner());
+  };
+  for (Value id : loop.ids) {
+    if (llvm::none_of(id.getUses(), isInBody))
+      continue;
+    AffineExpr symbol = prover.expand(id), step;
+    const Span *span = llvm::find_if(loops, [&](const Span &span) {
+      step = span ? span.shift.replace(symbol, symbol * 0 + 1) : step;
+      return span && span.isApart && !prover.variesIn(step, loop.op) &&
+             prover.isEqual(span.shift, symbol * step);
+    });
+    if (span == loops.end())
+      return failure();
+    rewriter.setInsertionPointToStart(whole.getBlock());
+    AffineBuilder math(rewriter, loc);
+    AffineExpr index = math.getExpr(
+        linalg::IndexOp::create(rewriter, loc, span - loops.begin())
+            .getResult());
+    rewriter.replaceUsesWithIf(
+        id, math.buildValue(index.floorDiv(math.getExpr(build(step)))),
+        isInBody);
+  }
+  return success();
+}
+
 /// Takes the offsets of the tile out of the body's index arithmetic.
-LogicalResult Untiler::shiftIndices(linalg::LinalgOp whole,
-                                    ArrayRef<Span> loops) {
+void Untiler::shiftIndices(linalg::LinalgOp whole, ArrayRef<Span> loops) {
   OpBuilder::InsertionGuard guard(rewriter);
   IndexProver local = prover;
   DenseMap<AffineExpr, AffineExpr> shifted;
@@ -216,10 +340,6 @@ LogicalResult Untiler::shiftIndices(linalg::LinalgOp whole,
           rewriter, loc, local.build(rewriter, loc, after)));
   }
   eraseDeadOps(rewriter, whole);
-  SetVector<Value> captured;
-  getUsedValuesDefinedAbove(whole->getRegions(), captured);
-  return success(llvm::none_of(
-      captured, [&](Value value) { return loop.contains(value); }));
 }
 
 static void addHints(linalg::LinalgOp op, ArrayRef<Span> loops) {
@@ -245,13 +365,16 @@ Operation *Untiler::widenOp(linalg::LinalgOp op, const Spans &loops) {
     std::optional<Spans> spans =
         mapSpans(op, op.getMatchingIndexingMap(&operand), loops);
     operands.push_back(spans ? widen(operand.get(), *spans) : Value());
-    if (!operands.back())
-      return nullptr;
   }
-  linalg::LinalgOp whole = clone(
-      rewriter, op,
-      ValueRange(operands).take_back(op->getNumResults()).getTypes(), operands);
-  if (failed(shiftIndices(whole, loops))) {
+  linalg::LinalgOp whole = cloneOn(op, operands);
+  if (!whole)
+    return nullptr;
+  LogicalResult result = captureLoopValues(op, whole, operands);
+  if (succeeded(result)) {
+    shiftIndices(whole, loops);
+    result = replaceIds(whole, loops);
+  }
+  if (failed(result)) {
     rewriter.eraseOp(whole);
     return nullptr;
   }
@@ -269,7 +392,8 @@ Value Untiler::widen(Value tile, ArrayRef<Span> spans) {
     return tile;
   if (!isa<RankedTensorType>(tile.getType()))
     return {};
-  if (getSplat(tile))
+  if (OpFoldResult scalar = getSplat(tile);
+      scalar && (isa<Attribute>(scalar) || !loop.contains(cast<Value>(scalar))))
     return widenUniform(tile, spans);
   if (auto cast = tile.getDefiningOp<tensor::CastOp>())
     return widen(cast.getSource(), spans);

@@ -1,6 +1,8 @@
 #include "Codegen/Plan/Config.h"
 
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Support/DebugStringHelper.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace mlir;
@@ -148,16 +150,38 @@ LogicalResult ConfigReader::read(const json::Value &value) {
   return success();
 }
 
+/// Several passes read a config, but a pipe gives its text only once. So the
+/// context keeps that.
+static llvm::ErrorOr<std::string> readOnce(StringRef path,
+                                           MLIRContext *context) {
+  DialectResourceBlobManager &kept =
+      DenseResourceElementsHandle::getManagerInterface(context)
+          .getBlobManager();
+  std::string key = ("pcf.config:" + path).str();
+  if (auto *entry = kept.lookup(key)) {
+    ArrayRef<char> text = entry->getBlob()->getData();
+    return std::string(text.begin(), text.end());
+  }
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    return file.getError();
+  StringRef text = (*file)->getBuffer();
+  if (!llvm::sys::fs::is_regular_file(path))
+    kept.insert(key, HeapAsmResourceBlob::allocateAndCopyInferAlign(
+                         ArrayRef(text.data(), text.size())));
+  return text.str();
+}
+
 FailureOr<SmallVector<KernelConfig, 0>>
 pcf::readConfigs(StringRef path, const Target &target, MLIRContext *context,
                  function_ref<InFlightDiagnostic()> emitError) {
   // The parser recurses, so what cannot be a report's nesting never reaches it.
   constexpr int64_t kMaxNesting = 256;
   auto refuse = [&] { return emitError() << path << ": "; };
-  auto file = llvm::MemoryBuffer::getFile(path);
+  llvm::ErrorOr<std::string> file = readOnce(path, context);
   if (!file)
     return refuse() << file.getError().message();
-  StringRef text = (*file)->getBuffer();
+  StringRef text = *file;
   text.consume_front("\xEF\xBB\xBF");
   int64_t depth = 0;
   for (char letter : text) {

@@ -94,6 +94,8 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
   }
 
   bool isOpen = isShapeOpen(given) && (obstacle || !problem.options.tile);
+  if (!obstacle && isOpen)
+    obstacle = findMatrixExcess(problem, *contraction);
   bool canReduce = isReduction && isOpen && isSkinny(problem) &&
                    llvm::isPowerOf2_64(problem.waves.value_or(1));
   if (obstacle && canReduce) {

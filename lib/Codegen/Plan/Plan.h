@@ -30,6 +30,9 @@ std::optional<std::string> findMatrixObstacle(const Problem &problem,
 /// few times, so that reading it is most of the work.
 bool isSkinny(const Problem &problem);
 
+/// Why not even the smallest tile fits the chip, if it does not.
+std::optional<std::string> findMatrixExcess(const Problem &problem,
+                                            const Contraction &contraction);
 FailureOr<Candidate> planMatrix(const Problem &problem,
                                 const Contraction &contraction);
 FailureOr<Candidate> planReduce(const Problem &problem);

@@ -10,14 +10,15 @@ PlanFields PlanFields::of(PlanAttr plan) {
           plan.getInstruction(), plan.getStages(),      plan.getSplit(),
           plan.getWorkgroups(),  plan.getPromote(),     plan.getStreamed(),
           plan.getPromotions(),  plan.getAccumulator(), plan.getReason(),
-          plan.getCopies(),      plan.getSchedule(),    plan.getBand()};
+          plan.getCopies(),      plan.getSchedule(),    plan.getBand(),
+          plan.getRedo()};
 }
 
 PlanAttr PlanFields::toAttr(MLIRContext *context) const {
   return PlanAttr::get(context, strategy, tile, hint, waves, threads, run,
                        instruction, stages, split, workgroups, promote,
                        streamed, promotions, accumulator, reason, copies,
-                       schedule, band);
+                       schedule, band, redo);
 }
 
 void PlanFields::fillFrom(const PlanFields &other) {

@@ -98,6 +98,9 @@ public:
   getCycles(pcf_gpu::InstructionAttrInterface instruction) const override {
     return amd::getCycles(cast<MfmaAttr>(instruction), generation);
   }
+  bool flushesFactors(Type type) const override {
+    return generation == Generation::Gfx90a && type.isFloat(16);
+  }
   int64_t getVectorFlopsPerCycle(Type type) const override {
     constexpr int64_t kPlain = 2 * kLanes;
     if (type.isInteger(8))

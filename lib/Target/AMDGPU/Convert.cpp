@@ -22,7 +22,8 @@ void amd::registerDialects(DialectRegistry &registry) {
 /// but `loads` accesses to global memory.
 static uint32_t encodeWait(std::optional<uint32_t> loads) {
   constexpr uint32_t kAnyLoads = 63, kAnyExports = 0x70;
-  uint32_t count = std::min(loads.value_or(kAnyLoads), kAnyLoads);
+  // The counter stops at its largest value, which therefore waits for nothing.
+  uint32_t count = loads ? std::min(*loads, kAnyLoads - 1) : kAnyLoads;
   return (count & 0xF) | (count >> 4 << 14) | kAnyExports;
 }
 
@@ -139,7 +140,8 @@ private:
   }
 
   StringRef findDotProduct(Type factor, Type sum) const {
-    if (factor.isF16() && sum.isF32())
+    // That of gfx90a flushes subnormals.
+    if (factor.isF16() && sum.isF32() && generation != Generation::Gfx90a)
       return "llvm.amdgcn.fdot2";
     if (factor.isBF16() && sum.isF32() && generation == Generation::Gfx950)
       return "llvm.amdgcn.fdot2.f32.bf16";

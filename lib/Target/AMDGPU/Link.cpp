@@ -2,37 +2,39 @@
 
 #include "lld/Common/Driver.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileUtilities.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <fcntl.h>
+#include <future>
 #include <mutex>
+#include <sys/mman.h>
+#include <unistd.h>
 
 LLD_HAS_DRIVER(elf)
 
 using namespace mlir;
 using namespace mlir::pcf;
 
+static std::string getPath(int descriptor) {
+  return "/proc/self/fd/" + std::to_string(descriptor);
+}
+
 FailureOr<SmallVector<char, 0>> amd::link(StringRef object, Location loc) {
-  // lld reads and writes only files.
-  SmallString<128> input, output;
-  int descriptor = -1;
-  std::error_code error =
-      llvm::sys::fs::createTemporaryFile("pcf", "o", descriptor, input);
-  llvm::FileRemover removeInput(input);
-  if (!error) {
-    llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
-    stream << object;
-    stream.close();
-    error = stream.error()
-                ? stream.error()
-                : llvm::sys::fs::createTemporaryFile("pcf", "hsaco", output);
-    stream.clear_error();
-  }
-  llvm::FileRemover removeOutput(output);
-  if (error)
-    return emitError(loc) << "cannot write a temporary file for the linker: "
-                          << error.message() << "; set TMPDIR";
+  // lld takes only paths. A file in memory and a pipe are gone with the
+  // process, however that ends.
+  int input = memfd_create("pcf", MFD_CLOEXEC);
+  llvm::raw_fd_ostream file(input, /*shouldClose=*/true);
+  std::array<int, 2> output;
+  if (input < 0 || pipe2(output.data(), O_CLOEXEC) != 0)
+    return emitError(loc) << "cannot open files for the linker; allow more";
+  (file << object).flush();
+  // A file that was cut short fails to link.
+  file.clear_error();
+  SmallVector<char, 0> linked;
+  std::future<llvm::Error> reading = std::async(std::launch::async, [&] {
+    return llvm::sys::fs::readNativeFileToEOF(output[0], linked);
+  });
 
   std::string messages;
   llvm::raw_string_ostream stream(messages);
@@ -44,12 +46,14 @@ FailureOr<SmallVector<char, 0>> amd::link(StringRef object, Location loc) {
                                  decltype(options.OptionsMap)());
   llvm::SaveAndRestore hidePositional(options.PositionalOpts,
                                       decltype(options.PositionalOpts)());
-  lld::Result result = lld::lldMain(
-      {"ld.lld", "-shared", "--threads=1", input.c_str(), "-o", output.c_str()},
-      stream, stream, {{lld::Gnu, &lld::elf::link}});
-  auto linked = llvm::MemoryBuffer::getFile(output);
-  if (result.retCode || !linked)
+  lld::Result result =
+      lld::lldMain({"ld.lld", "-shared", "--threads=1", getPath(input).c_str(),
+                    "-o", getPath(output[1]).c_str()},
+                   stream, stream, {{lld::Gnu, &lld::elf::link}});
+  close(output[1]);
+  bool isCutShort = errorToBool(reading.get());
+  close(output[0]);
+  if (result.retCode || isCutShort)
     return emitError(loc) << "linking failed: " << messages;
-  return SmallVector<char, 0>((*linked)->getBufferStart(),
-                              (*linked)->getBufferEnd());
+  return linked;
 }

@@ -3,9 +3,22 @@
 
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Target/LLVM/ROCDL/Utils.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
+
+/// The folder that has ROCm's device libraries in `amdgcn/bitcode`.
+static std::string findLibraries() {
+  const char *given = std::getenv("ROCM_PATH");
+  for (StringRef root : {given ? given : "", PCF_ROCM_ROOT, "/opt/rocm",
+                         "/usr/lib/x86_64-linux-gnu"})
+    for (StringRef folder : {"", "/lib", "/lib/llvm"})
+      if (!root.empty() &&
+          llvm::sys::fs::exists(root + folder + "/amdgcn/bitcode/ocml.bc"))
+        return (root + folder).str();
+  return given ? given : "/opt/rocm";
+}
 
 namespace {
 class Serializer final : public ROCDL::SerializeGPUModuleBase {
@@ -13,15 +26,28 @@ public:
   Serializer(gpu::GPUModuleOp module, ROCDL::ROCDLTargetAttr target,
              CodeFormat format)
       : SerializeGPUModuleBase(*module, target,
-                               gpu::TargetOptions(PCF_ROCM_ROOT)),
+                               gpu::TargetOptions(findLibraries())),
         format(format) {}
 
 protected:
+  /// Only a kernel that calls a math function needs ROCm.
+  std::optional<SmallVector<std::unique_ptr<llvm::Module>>>
+  loadBitcodeFiles(llvm::Module &llvmModule) override {
+    if (deviceLibs == ROCDL::AMDGCNLibraries::None ||
+        llvm::sys::fs::exists(getToolkitPath() + "/amdgcn/bitcode/ocml.bc"))
+      return SerializeGPUModuleBase::loadBitcodeFiles(llvmModule);
+    emitError(module.getLoc(),
+              "the kernels call a math function, but ROCm's device libraries "
+              "were not found; set ROCM_PATH to the folder that has "
+              "amdgcn/bitcode/ocml.bc");
+    return std::nullopt;
+  }
+
   LogicalResult optimizeModule(llvm::Module &llvmModule, int) override {
     FailureOr<llvm::TargetMachine *> machine = getOrCreateTargetMachine();
     return failed(machine) ? failure()
                            : optimize(llvmModule, **machine, "always-inline",
-                                      PCF_ROCM_ROOT, module.getLoc());
+                                      getToolkitPath(), module.getLoc());
   }
 
   FailureOr<SmallVector<char, 0>>

@@ -3,6 +3,7 @@
 
 #include "Target/LLVM/KernelConverter.h"
 
+#include "Analysis/Functions.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -101,7 +102,8 @@ static LogicalResult expandAssertion(cf::AssertOp op,
   auto branch = scf::IfOp::create(rewriter, op.getLoc(), op.getArg(),
                                   /*withElseRegion=*/true);
   rewriter.setInsertionPointToStart(branch.elseBlock());
-  LLVM::Trap::create(rewriter, op.getLoc());
+  LLVM::Trap::create(rewriter, op.getLoc())
+      ->setDiscardableAttr(kMessageAttr, op.getMsgAttr());
   rewriter.eraseOp(op);
   return success();
 }

@@ -2,10 +2,29 @@
 #include "Target/NVPTX/NVPTX.h"
 
 #include "mlir/Target/LLVM/NVVM/Utils.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
+
+/// Libdevice asks whether to round quotients and square roots correctly. LLVM
+/// would answer no, and nvcc answers yes.
+static void askForExactResults(llvm::Module &module) {
+  llvm::Function *reflect = module.getFunction("__nvvm_reflect");
+  if (!reflect)
+    return;
+  for (llvm::User *user : llvm::make_early_inc_range(reflect->users())) {
+    auto *call = cast<llvm::CallInst>(user);
+    StringRef question;
+    if (llvm::getConstantStringInfo(call->getArgOperand(0), question) &&
+        question.starts_with("__CUDA_PREC_")) {
+      call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
+      call->eraseFromParent();
+    }
+  }
+}
 
 namespace {
 class Serializer final : public LLVM::ModuleToObject {
@@ -45,6 +64,7 @@ protected:
   }
 
   LogicalResult optimizeModule(llvm::Module &llvmModule, int) override {
+    askForExactResults(llvmModule);
     FailureOr<llvm::TargetMachine *> machine = getOrCreateTargetMachine();
     return failed(machine)
                ? failure()

@@ -147,6 +147,9 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       into shared memory, which then has a buffer for each stage but one.
     - `copies` says which of the two it is, and `schedule` names the
       [order](#scheduleattr) of the K loop. Both follow from the other fields.
+    - `redo` is set where the `instruction` flushes subnormals. Factors are then
+      scaled by a power of two on their way to shared memory, and a wave whose
+      sums are not finite multiplies again with this wider instruction.
     - `band` is how many rows of tiles neighbouring workgroups share.
     - `split` is the number of workgroups that share the reduction of a tile. A
       second kernel joins their parts, in a fixed order.
@@ -181,7 +184,8 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       OptionalParameter<"::mlir::StringAttr">:$reason,
       OptionalParameter<"std::optional<Copies>">:$copies,
       OptionalParameter<"std::optional<Schedule>">:$schedule,
-      OptionalParameter<"std::optional<int64_t>">:$band);
+      OptionalParameter<"std::optional<int64_t>">:$band,
+      OptionalParameter<"InstructionAttrInterface">:$redo);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

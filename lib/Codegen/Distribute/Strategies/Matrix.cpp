@@ -148,6 +148,8 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
 
   rewriter.setInsertionPointAfter(loop);
   setCarried(loop.getResults());
+  if (plan.getRedo())
+    unscale(lane, factors, sums);
   store(lane, contraction, sums);
   lane.finish();
 }

@@ -59,6 +59,23 @@ pcf::findMatrixObstacle(const Problem &problem,
   return text;
 }
 
+/// The instruction that stands in where scaling cannot save subnormals, if they
+/// need saving. What is widened has none.
+static InstructionAttrInterface findRedo(const Problem &problem,
+                                         const Contraction &contraction,
+                                         const Instruction &instruction) {
+  Type type = instruction.lhs.type;
+  if (!problem.target.flushesFactors(type) ||
+      llvm::none_of(contraction.getFactors(),
+                    [&](const Factor &factor) { return factor.type == type; }))
+    return {};
+  return *llvm::find_if(problem.target.getInstructions(type.getContext()),
+                        [&](InstructionAttrInterface wide) {
+                          return wide.describe().lhs.type ==
+                                 instruction.accType;
+                        });
+}
+
 static int64_t getArea(ArrayRef<int64_t> tile, ArrayRef<unsigned> loops) {
   int64_t area = 1;
   for (unsigned loop : loops)
@@ -78,6 +95,7 @@ public:
 
   FailureOr<Candidate> run();
   SmallVector<Candidate, 0> list() const;
+  std::optional<std::string> findLeastExcess() const;
 
 private:
   using Tile = SmallVector<int64_t>;
@@ -89,6 +107,7 @@ private:
   MatrixShape completeWithDepth(Tile tile) const;
   Tile makeTile(int64_t rows, int64_t columns) const;
   SmallVector<MatrixShape, 0> listUsualShapes() const;
+  MatrixShape findLeanest() const;
   void addRings(MatrixShape shape, SmallVectorImpl<MatrixShape> &rings) const;
   SmallVector<MatrixShape, 0> listRings() const;
   MatrixShape chooseTile() const;
@@ -283,13 +302,33 @@ SmallVector<MatrixShape, 0> MatrixPlanner::listUsualShapes() const {
       {256, 256}, {256, 128}, {128, 256}, {128, 128}, {128, 64},
       {64, 128},  {64, 64},   {32, 64},   {64, 32},   {32, 32}};
   SmallVector<MatrixShape, 0> shapes;
-  for (auto [rows, columns] : kSides) {
-    MatrixShape shape = completeWithDepth(makeTile(rows, columns));
-    bool isLast = rows == std::rbegin(kSides)->front() && columns == rows;
-    if (!model.findExcess(shape) || (isLast && shapes.empty()))
+  for (auto [rows, columns] : kSides)
+    if (MatrixShape shape = completeWithDepth(makeTile(rows, columns));
+        !model.findExcess(shape))
       shapes.push_back(shape);
-  }
+  if (shapes.empty())
+    shapes.push_back(findLeanest());
   return shapes;
+}
+
+/// The last resort: small tiles, spread over ever more waves.
+MatrixShape MatrixPlanner::findLeanest() const {
+  MatrixShape shape;
+  for (int64_t side : {32, 16}) {
+    shape = completeWithDepth(makeTile(side, side));
+    for (int64_t waves = 2 * shape.getWaves();
+         !problem.waves && waves <= resources.processors &&
+         model.findExcess(shape);
+         waves *= 2)
+      chooseWaves(shape, waves);
+    if (!model.findExcess(shape))
+      break;
+  }
+  return shape;
+}
+
+std::optional<std::string> MatrixPlanner::findLeastExcess() const {
+  return model.findExcess(findLeanest());
 }
 
 /// Adds the ways to give `shape` waves and a ring of buffers.
@@ -435,6 +474,7 @@ FailureOr<Candidate> MatrixPlanner::run() {
       shape.isDirect() ? pcf_gpu::Copies::Async : pcf_gpu::Copies::Registers;
   plan.schedule = model.chooseSchedule(shape);
   plan.band = problem.given.band.value_or(kUsualBand);
+  plan.redo = findRedo(problem, contraction, shape.instruction.describe());
   return Candidate{plan, model.estimate(shape)};
 }
 
@@ -468,4 +508,9 @@ SmallVector<Candidate, 0> pcf::listMatrixPlans(const Problem &problem,
 FailureOr<Candidate> pcf::planMatrix(const Problem &problem,
                                      const Contraction &contraction) {
   return MatrixPlanner(problem, contraction).run();
+}
+
+std::optional<std::string>
+pcf::findMatrixExcess(const Problem &problem, const Contraction &contraction) {
+  return MatrixPlanner(problem, contraction).findLeastExcess();
 }

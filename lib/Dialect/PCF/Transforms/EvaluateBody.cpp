@@ -194,23 +194,24 @@ void VectorEvaluator::Body::liftByElement(Operation &nested) {
   SmallVector<SmallVector<Value>> elements(nested.getNumResults());
   for (int64_t element : llvm::seq(computeProduct(window.shape))) {
     Operation *copy = nullptr;
-    if (window.bounds.empty() || isSpeculatable(&nested)) {
+    if (window.bounds.empty() || isPure(&nested)) {
       copy = cloneForElement(nested, element);
     } else {
-      auto branch = scf::IfOp::create(builder, loc, nested.getResultTypes(),
-                                      extract(mask, element), true);
-      OpBuilder::InsertionGuard guard(builder);
-      builder.setInsertionPointToStart(branch.thenBlock());
-      scf::YieldOp::create(builder, loc,
-                           cloneForElement(nested, element)->getResults());
-      builder.setInsertionPointToStart(branch.elseBlock());
-      scf::YieldOp::create(
-          builder, loc,
-          llvm::map_to_vector(nested.getResultTypes(), [&](Type type) -> Value {
-            return arith::ConstantOp::create(builder, loc,
-                                             builder.getZeroAttr(type));
-          }));
-      copy = branch;
+      copy = scf::IfOp::create(
+          builder, loc, extract(mask, element),
+          [&](OpBuilder &, Location) {
+            scf::YieldOp::create(
+                builder, loc, cloneForElement(nested, element)->getResults());
+          },
+          [&](OpBuilder &, Location) {
+            auto getZero = [&](Type type) -> Value {
+              return arith::ConstantOp::create(builder, loc,
+                                               builder.getZeroAttr(type));
+            };
+            scf::YieldOp::create(
+                builder, loc,
+                llvm::map_to_vector(nested.getResultTypes(), getZero));
+          });
     }
     for (auto [list, result] : llvm::zip_equal(elements, copy->getResults()))
       list.push_back(result);
@@ -231,7 +232,7 @@ void VectorEvaluator::Body::lift(Operation &nested) {
     });
     lifted[extract] = {.vector = vector, .varies = varies};
   } else if (!isa<linalg::IndexOp>(nested) && !nested.getNumRegions() &&
-             isSpeculatable(&nested) &&
+             isPure(&nested) &&
              llvm::all_of(nested.getOperands(),
                           [&](Value value) { return lookup(value).scalar; })) {
     Operation *copy = cloneForElement(nested, 0);

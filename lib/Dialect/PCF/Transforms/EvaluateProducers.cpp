@@ -86,6 +86,11 @@ Value VectorEvaluator::overlay(Value part, const Slice &place,
   Window inner{window.shape, {}, window.bounds};
   SmallVector<Window::Bound> inside;
   auto shape = cast<ShapedType>(part.getType()).getShape();
+  if (llvm::is_contained(shape, 0))
+    return rest;
+  llvm::SmallBitVector dropped = shape.size() < place.sizes.size()
+                                     ? getDroppedDims(place.sizes, shape)
+                                     : llvm::SmallBitVector(shape.size());
   for (auto [dim, coordinate, offset, size] :
        llvm::enumerate(window.coordinates, place.offsets, place.sizes)) {
     AffineExpr index = coordinate - getExpr(offset);
@@ -96,10 +101,7 @@ Value VectorEvaluator::overlay(Value part, const Slice &place,
     }
     if (size)
       inside.push_back({index, getExpr(size)});
-    // The part may lack unit dimensions of its place.
-    size_t next = inner.coordinates.size();
-    if (shape.size() == place.sizes.size() || !isOneInteger(size) ||
-        (next < shape.size() && shape[next] == 1))
+    if (!dropped[dim])
       inner.coordinates.push_back(index);
   }
   llvm::append_range(inner.bounds, inside);

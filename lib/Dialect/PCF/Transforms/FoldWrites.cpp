@@ -3,6 +3,9 @@
 #include "Support/IndexProver.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
 using namespace mlir;
 using namespace mlir::pcf;
 
@@ -21,7 +24,7 @@ static bool canMoveInto(WriteSliceOp write, ParallelOpInterface source) {
     if (auto parallel = dyn_cast<ParallelOpInterface>(op))
       return parallel.getSync() && parallel != source;
     if (op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
-        isMemoryEffectFree(op))
+        isMemoryEffectFree(op) || isa<cf::AssertOp, gpu::SubgroupReduceOp>(op))
       return false;
     // A memref, or an op that we do not know, may reach the same memory.
     return !isa<AllocOp, ReadSliceOp, WriteSliceOp>(op) ||

@@ -1,0 +1,52 @@
+// Each roll must not double the work.
+func.func @main(%a0: tensor<80x64xf32>) -> (tensor<80x64xf32>) {
+  %1 = tensor.extract_slice %a0[1, 0] [79, 64] [1, 1] : tensor<80x64xf32> to tensor<79x64xf32>
+  %2 = tensor.extract_slice %a0[0, 0] [1, 64] [1, 1] : tensor<80x64xf32> to tensor<1x64xf32>
+  %3 = tensor.concat dim(0) %1, %2 : (tensor<79x64xf32>, tensor<1x64xf32>) -> tensor<80x64xf32>
+  %4 = tensor.extract_slice %3[2, 0] [78, 64] [1, 1] : tensor<80x64xf32> to tensor<78x64xf32>
+  %5 = tensor.extract_slice %3[0, 0] [2, 64] [1, 1] : tensor<80x64xf32> to tensor<2x64xf32>
+  %6 = tensor.concat dim(0) %4, %5 : (tensor<78x64xf32>, tensor<2x64xf32>) -> tensor<80x64xf32>
+  %7 = tensor.extract_slice %6[3, 0] [77, 64] [1, 1] : tensor<80x64xf32> to tensor<77x64xf32>
+  %8 = tensor.extract_slice %6[0, 0] [3, 64] [1, 1] : tensor<80x64xf32> to tensor<3x64xf32>
+  %9 = tensor.concat dim(0) %7, %8 : (tensor<77x64xf32>, tensor<3x64xf32>) -> tensor<80x64xf32>
+  %10 = tensor.extract_slice %9[4, 0] [76, 64] [1, 1] : tensor<80x64xf32> to tensor<76x64xf32>
+  %11 = tensor.extract_slice %9[0, 0] [4, 64] [1, 1] : tensor<80x64xf32> to tensor<4x64xf32>
+  %12 = tensor.concat dim(0) %10, %11 : (tensor<76x64xf32>, tensor<4x64xf32>) -> tensor<80x64xf32>
+  %13 = tensor.extract_slice %12[5, 0] [75, 64] [1, 1] : tensor<80x64xf32> to tensor<75x64xf32>
+  %14 = tensor.extract_slice %12[0, 0] [5, 64] [1, 1] : tensor<80x64xf32> to tensor<5x64xf32>
+  %15 = tensor.concat dim(0) %13, %14 : (tensor<75x64xf32>, tensor<5x64xf32>) -> tensor<80x64xf32>
+  %16 = tensor.extract_slice %15[6, 0] [74, 64] [1, 1] : tensor<80x64xf32> to tensor<74x64xf32>
+  %17 = tensor.extract_slice %15[0, 0] [6, 64] [1, 1] : tensor<80x64xf32> to tensor<6x64xf32>
+  %18 = tensor.concat dim(0) %16, %17 : (tensor<74x64xf32>, tensor<6x64xf32>) -> tensor<80x64xf32>
+  %19 = tensor.extract_slice %18[7, 0] [73, 64] [1, 1] : tensor<80x64xf32> to tensor<73x64xf32>
+  %20 = tensor.extract_slice %18[0, 0] [7, 64] [1, 1] : tensor<80x64xf32> to tensor<7x64xf32>
+  %21 = tensor.concat dim(0) %19, %20 : (tensor<73x64xf32>, tensor<7x64xf32>) -> tensor<80x64xf32>
+  %22 = tensor.extract_slice %21[1, 0] [79, 64] [1, 1] : tensor<80x64xf32> to tensor<79x64xf32>
+  %23 = tensor.extract_slice %21[0, 0] [1, 64] [1, 1] : tensor<80x64xf32> to tensor<1x64xf32>
+  %24 = tensor.concat dim(0) %22, %23 : (tensor<79x64xf32>, tensor<1x64xf32>) -> tensor<80x64xf32>
+  %25 = tensor.extract_slice %24[2, 0] [78, 64] [1, 1] : tensor<80x64xf32> to tensor<78x64xf32>
+  %26 = tensor.extract_slice %24[0, 0] [2, 64] [1, 1] : tensor<80x64xf32> to tensor<2x64xf32>
+  %27 = tensor.concat dim(0) %25, %26 : (tensor<78x64xf32>, tensor<2x64xf32>) -> tensor<80x64xf32>
+  %28 = tensor.extract_slice %27[3, 0] [77, 64] [1, 1] : tensor<80x64xf32> to tensor<77x64xf32>
+  %29 = tensor.extract_slice %27[0, 0] [3, 64] [1, 1] : tensor<80x64xf32> to tensor<3x64xf32>
+  %30 = tensor.concat dim(0) %28, %29 : (tensor<77x64xf32>, tensor<3x64xf32>) -> tensor<80x64xf32>
+  %31 = tensor.extract_slice %30[4, 0] [76, 64] [1, 1] : tensor<80x64xf32> to tensor<76x64xf32>
+  %32 = tensor.extract_slice %30[0, 0] [4, 64] [1, 1] : tensor<80x64xf32> to tensor<4x64xf32>
+  %33 = tensor.concat dim(0) %31, %32 : (tensor<76x64xf32>, tensor<4x64xf32>) -> tensor<80x64xf32>
+  %34 = tensor.extract_slice %33[5, 0] [75, 64] [1, 1] : tensor<80x64xf32> to tensor<75x64xf32>
+  %35 = tensor.extract_slice %33[0, 0] [5, 64] [1, 1] : tensor<80x64xf32> to tensor<5x64xf32>
+  %36 = tensor.concat dim(0) %34, %35 : (tensor<75x64xf32>, tensor<5x64xf32>) -> tensor<80x64xf32>
+  %37 = tensor.extract_slice %36[6, 0] [74, 64] [1, 1] : tensor<80x64xf32> to tensor<74x64xf32>
+  %38 = tensor.extract_slice %36[0, 0] [6, 64] [1, 1] : tensor<80x64xf32> to tensor<6x64xf32>
+  %39 = tensor.concat dim(0) %37, %38 : (tensor<74x64xf32>, tensor<6x64xf32>) -> tensor<80x64xf32>
+  %40 = tensor.extract_slice %39[7, 0] [73, 64] [1, 1] : tensor<80x64xf32> to tensor<73x64xf32>
+  %41 = tensor.extract_slice %39[0, 0] [7, 64] [1, 1] : tensor<80x64xf32> to tensor<7x64xf32>
+  %42 = tensor.concat dim(0) %40, %41 : (tensor<73x64xf32>, tensor<7x64xf32>) -> tensor<80x64xf32>
+  %43 = tensor.extract_slice %42[1, 0] [79, 64] [1, 1] : tensor<80x64xf32> to tensor<79x64xf32>
+  %44 = tensor.extract_slice %42[0, 0] [1, 64] [1, 1] : tensor<80x64xf32> to tensor<1x64xf32>
+  %45 = tensor.concat dim(0) %43, %44 : (tensor<79x64xf32>, tensor<1x64xf32>) -> tensor<80x64xf32>
+  %46 = tensor.extract_slice %45[2, 0] [78, 64] [1, 1] : tensor<80x64xf32> to tensor<78x64xf32>
+  %47 = tensor.extract_slice %45[0, 0] [2, 64] [1, 1] : tensor<80x64xf32> to tensor<2x64xf32>
+  %48 = tensor.concat dim(0) %46, %47 : (tensor<78x64xf32>, tensor<2x64xf32>) -> tensor<80x64xf32>
+  return %48 : tensor<80x64xf32>
+}
