@@ -66,6 +66,7 @@ int main(int argc, char **argv) {
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(input);
   bool isDone = file && succeeded(MlirOptMain(stream, std::move(*file),
                                               registry, config));
+  llvm::outs().flush();
   // Tests read what the parts of a split file gave, though some have failed.
   if (!file)
     error = {input + ": " + file.getError().message()};
