@@ -18,6 +18,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
@@ -36,10 +37,10 @@ constexpr llvm::StringLiteral kToBuffers =
     "one-shot-bufferize{bufferize-function-boundaries "
     "allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},"
-    "convert-bufferization-to-memref,";
+    "convert-bufferization-to-memref";
 /// Only for a program with sequential PCF in it.
 constexpr llvm::StringLiteral kFromPcf =
-    "pcf-lower-refs,pcf-lower-structure,convert-vector-to-scf{full-unroll},";
+    ",pcf-lower-refs,pcf-lower-structure,convert-vector-to-scf{full-unroll}";
 constexpr llvm::StringLiteral kToLoops =
     "scf-forall-to-for,convert-linalg-to-loops,expand-strided-metadata,"
     "affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-extend-to-"
@@ -129,6 +130,42 @@ static void decompose(ModuleOp module) {
   });
 }
 
+/// Upstream crashes on some views that drop one of several unit dimensions.
+static void dropDimensionsByCasts(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  module.walk([&](memref::SubViewOp op) {
+    llvm::SmallBitVector dropped =
+        getDroppedDims(op.getMixedSizes(), op.getType().getShape());
+    if (dropped.none())
+      return;
+    rewriter.setInsertionPoint(op);
+    auto whole = memref::ExtractStridedMetadataOp::create(
+        rewriter, op.getLoc(),
+        memref::SubViewOp::create(rewriter, op.getLoc(), op.getSource(),
+                                  op.getMixedOffsets(), op.getMixedSizes(),
+                                  op.getMixedStrides()));
+    auto [known, offset] = op.getType().getStridesAndOffset();
+    auto choose = [&](int64_t number, Value value) {
+      return ShapedType::isStatic(number) ? rewriter.getIndexAttr(number)
+                                          : OpFoldResult(value);
+    };
+    SmallVector<OpFoldResult> sizes, strides;
+    for (unsigned dim : dropped.flip().set_bits()) {
+      sizes.push_back(op.getMixedSizes()[dim]);
+      strides.push_back(choose(known[strides.size()], whole.getStrides()[dim]));
+    }
+    rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
+        op, op.getType(), whole.getBaseBuffer(),
+        choose(offset, whole.getOffset()), sizes, strides);
+  });
+}
+
+static LogicalResult runPasses(ModuleOp module, const Twine &pipeline) {
+  PassManager passes(module.getContext());
+  return failure(failed(parsePassPipeline(pipeline.str(), passes)) ||
+                 failed(passes.run(module)));
+}
+
 static bool usesFp8(ModuleOp module) {
   auto isFp8 = [](Type type) { return getElementTypeOrSelf(type).isFloat(8); };
   return module
@@ -177,7 +214,6 @@ LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
     return failure();
   decompose(module);
   setArithmetic(module, arithmetic);
-  PassManager passes(module.getContext());
   bool hasPcf = module
                     .walk([](Operation *op) {
                       return op->getName().getDialectNamespace() == "pcf"
@@ -185,11 +221,10 @@ LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
                                  : WalkResult::advance();
                     })
                     .wasInterrupted();
-  std::string pipeline =
-      (kToBuffers + (hasPcf ? kFromPcf.data() : "") + kToLoops +
-       (usesFp8(module) ? "convert-arith-to-apfloat," : "") +
-       (hasPcf ? "convert-vector-to-llvm," : "") + kToLLVM)
-          .str();
-  return failure(failed(parsePassPipeline(pipeline, passes)) ||
-                 failed(passes.run(module)));
+  if (failed(runPasses(module, kToBuffers + (hasPcf ? kFromPcf.data() : ""))))
+    return failure();
+  dropDimensionsByCasts(module);
+  return runPasses(
+      module, kToLoops + (usesFp8(module) ? "convert-arith-to-apfloat," : "") +
+                  (hasPcf ? "convert-vector-to-llvm," : "") + kToLLVM);
 }
