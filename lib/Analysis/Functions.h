@@ -22,6 +22,9 @@ constexpr llvm::StringLiteral kAlignmentAttr = "pcf.alignment";
 /// On a memref argument that kernels write.
 constexpr llvm::StringLiteral kWrittenAttr = "pcf.written";
 
+/// On a launch whose kernel waits for the one before it by itself.
+constexpr llvm::StringLiteral kEarlyAttr = "pcf.early";
+
 /// On the trap that an assertion has become.
 constexpr llvm::StringLiteral kMessageAttr = "pcf.message";
 

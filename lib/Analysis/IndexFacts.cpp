@@ -1,5 +1,7 @@
 #include "Analysis/IndexFacts.h"
 
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -307,6 +309,9 @@ Facts IndexFacts::compute(Value value) {
             1,
         1, true};
   }
+  if (auto acquire = dyn_cast<pcf_gpu::AcquireOp>(op))
+    return {0, cast<ShapedType>(acquire.getRing().getType()).getDimSize(1) - 1,
+            1, true};
   if (isa<gpu::GridDimOp>(op))
     return {1, INT32_MAX, 1, true};
 

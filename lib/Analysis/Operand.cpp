@@ -5,6 +5,7 @@
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Support/IndexProver.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -154,4 +155,39 @@ OperandSource OperandSource::of(Value tensor) {
   for (Amount stride : view.strides)
     source.run = std::gcd(source.run, stride.divisor);
   return source;
+}
+
+std::optional<Gather> Gather::match(Value tensor) {
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  if (!op || !isElementwise(op) || op->getNumResults() != 1 ||
+      !op.getIndexingMapsArray().back().isIdentity() ||
+      llvm::any_of(op.getDpsInputs(), isComputedOnRead))
+    return std::nullopt;
+  Block &body = *op.getBlock();
+  Gather gather{
+      body.getTerminator()->getOperand(0).getDefiningOp<tensor::ExtractOp>()};
+  if (!gather.read || isComputedOnRead(gather.read.getTensor()) ||
+      !llvm::hasSingleElement(body.getOps<tensor::ExtractOp>()) ||
+      llvm::any_of(body, std::mem_fn(&Operation::getNumRegions)) ||
+      op.payloadUsesValueFromOperand(op.getDpsInitOperand(0)))
+    return std::nullopt;
+  IndexProver prover(op.getContext());
+  for (auto [position, value] : llvm::enumerate(gather.read.getIndices())) {
+    auto index = value.getDefiningOp<linalg::IndexOp>();
+    auto isOnlyUse = [&](linalg::IndexOp other) {
+      return other == index ? index->hasOneUse()
+                            : other.getDim() != index.getDim();
+    };
+    auto walks = [&](OpOperand *input) {
+      return op.getMatchingIndexingMap(input).isFunctionOfDim(index.getDim());
+    };
+    bool passes =
+        index && llvm::all_of(body.getOps<linalg::IndexOp>(), isOnlyUse) &&
+        llvm::none_of(op.getDpsInputOperands(), walks) &&
+        prover.isEqual(prover.getSize(tensor, index.getDim()),
+                       prover.getSize(gather.read.getTensor(), position));
+    gather.passed.push_back(passes ? std::optional<unsigned>(index.getDim())
+                                   : std::nullopt);
+  }
+  return gather;
 }

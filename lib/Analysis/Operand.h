@@ -1,7 +1,7 @@
 #ifndef PCF_ANALYSIS_OPERAND_H
 #define PCF_ANALYSIS_OPERAND_H
 
-#include "mlir/IR/Value.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::pcf {
 
@@ -22,6 +22,16 @@ struct OperandSource {
   int64_t run = 1;
 
   static OperandSource of(Value tensor);
+};
+
+/// A producer that only picks parts of a tensor in memory, as of experts.
+struct Gather {
+  tensor::ExtractOp read;
+  /// For each dimension of that tensor, the one of the result that goes along
+  /// all of it, and that no other index depends on.
+  SmallVector<std::optional<unsigned>> passed;
+
+  static std::optional<Gather> match(Value tensor);
 };
 
 } // namespace mlir::pcf

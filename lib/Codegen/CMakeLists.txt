@@ -8,8 +8,10 @@ pcf_library(PCFCodegen
   Distribute/Reduce.cpp
   Distribute/Rescale.cpp
   Distribute/Stage.cpp
+  Distribute/Steps.cpp
   Distribute/Store.cpp
   Distribute/Strategies/Matrix.cpp
+  Distribute/Strategies/MatrixRoles.cpp
   Distribute/Strategies/Parallel.cpp
   Distribute/Strategies/Reduce.cpp
   Distribute/Tile.cpp
@@ -50,6 +52,8 @@ pcf_library(PCFCodegen
   Plan/Matrix/MatrixLayouts.cpp
   Plan/Matrix/MatrixModel.cpp
   Plan/Matrix/PlanMatrix.cpp
+  Plan/Matrix/PlanRoles.cpp
+  Plan/Matrix/TileSource.cpp
   Plan/Options.cpp
   Plan/Parallel/PlanParallel.cpp
   Plan/Plan.cpp
@@ -57,6 +61,7 @@ pcf_library(PCFCodegen
   Plan/Problem.cpp
   Plan/Reduce/PlanReduce.cpp
   Plan/Roofline.cpp
+  Schedule/Epilogue.cpp
   Schedule/KLoop.cpp
   Schedule/Lockstep.cpp
   Schedule/PingPong.cpp

@@ -95,6 +95,13 @@ static bool hasPlansToComplete(func::FuncOp function) {
   });
 }
 
+/// Inner ones come first.
+static SmallVector<scf::ForOp> collectLoops(func::FuncOp function) {
+  SmallVector<scf::ForOp> loops;
+  function.walk([&](scf::ForOp loop) { loops.push_back(loop); });
+  return loops;
+}
+
 namespace {
 using Planner = function_ref<LogicalResult(func::FuncOp)>;
 
@@ -244,8 +251,13 @@ struct SchedulePass final : pcf::impl::SchedulePassBase<SchedulePass> {
     if (!found)
       return signalPassFailure();
     for (func::FuncOp function : getCompiledFunctions(getOperation()))
-      function.walk(
-          [&](scf::ForOp loop) { (void)scheduleLoop(rewriter, loop, *found); });
+      for (scf::ForOp loop : collectLoops(function)) {
+        if (auto roles = dyn_cast_if_present<pcf_gpu::RolesAttr>(
+                loop->removeDiscardableAttr(pcf_gpu::kRolesAttr)))
+          scheduleEpilogue(rewriter, loop, roles, *found);
+        else
+          (void)scheduleLoop(rewriter, loop, *found);
+      }
   }
 };
 } // namespace

@@ -28,6 +28,8 @@ private:
   void addRequirement(cf::AssertOp assertion);
   void addValue(std::string name, Role role, Value value, Value buffer);
   void addArgument(BlockArgument argument);
+  std::string getName(Value operand);
+  std::string addTileMap(pcf_gpu::TileMapOp op);
   void addLaunch(gpu::LaunchFuncOp launch);
 
   func::FuncOp function;
@@ -113,6 +115,26 @@ static Value getStorage(Value value) {
   return toBuffer ? toBuffer.getTensor() : value;
 }
 
+std::string FunctionReader::getName(Value operand) {
+  Value storage =
+      isa<ShapedType>(operand.getType()) ? getStorage(operand) : operand;
+  if (storage.getDefiningOp<memref::AllocOp>() && !names.contains(storage))
+    addValue("workspace" + std::to_string(result.count(Role::Workspace)),
+             Role::Workspace, storage, storage);
+  return names.contains(storage) ? names[storage] : readSize(operand).name;
+}
+
+std::string FunctionReader::addTileMap(pcf_gpu::TileMapOp op) {
+  runtime::TileMap map{"map" + std::to_string(result.tileMaps.size()),
+                       getName(op.getBuffer()), readSize(op.getOffset())};
+  for (auto [size, stride] : llvm::zip(op.getSizes(), op.getStrides())) {
+    map.sizes.push_back(readSize(size));
+    map.strides.push_back(readSize(stride));
+  }
+  map.box = op.getBox();
+  return result.tileMaps.emplace_back(std::move(map)).name;
+}
+
 void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
   auto number = [&](Value value) { return readSize(value).number; };
   runtime::Launch entry{
@@ -123,14 +145,10 @@ void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
        number(launch.getBlockSizeZ())}};
   if (Value bytes = launch.getDynamicSharedMemorySize())
     entry.dynamicSharedBytes = number(bytes);
+  entry.isEarly = launch->hasAttr(kEarlyAttr);
   for (Value operand : launch.getKernelOperands()) {
-    Value storage =
-        isa<ShapedType>(operand.getType()) ? getStorage(operand) : operand;
-    if (storage.getDefiningOp<memref::AllocOp>() && !names.contains(storage))
-      addValue("workspace" + std::to_string(result.count(Role::Workspace)),
-               Role::Workspace, storage, storage);
-    entry.arguments.push_back(names.contains(storage) ? names[storage]
-                                                      : readSize(operand).name);
+    auto map = operand.getDefiningOp<pcf_gpu::TileMapOp>();
+    entry.arguments.push_back(map ? addTileMap(map) : getName(operand));
   }
   result.launches.push_back(std::move(entry));
 }

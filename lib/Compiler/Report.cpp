@@ -108,7 +108,8 @@ static double countIssuedPerStep(linalg::LinalgOp root) {
   int64_t rows = share[5] / instruction.rhsFragments, columns = share[4];
   // Against an unsigned operand, each fragment of the other is summed up too.
   auto isUnsigned = [&](const Factor &factor) {
-    return factor.isUnsigned && factor.type == instruction.lhs.type;
+    return !instruction.readsShared() && factor.isUnsigned &&
+           factor.type == instruction.lhs.type;
   };
   Contraction::Product product = contraction->products.front();
   int64_t instructions =

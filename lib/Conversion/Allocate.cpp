@@ -37,6 +37,8 @@ struct SharedBuffer {
   Operation *alloc;
   int64_t bytes, offset;
   Timeline::Life life;
+
+  bool isLasting() const { return alloc->hasAttr(pcf_gpu::kLastingAttr); }
 };
 } // namespace
 
@@ -105,13 +107,16 @@ static int64_t place(MutableArrayRef<SharedBuffer> buffers,
   for (auto [index, buffer] : llvm::enumerate(buffers)) {
     SmallVector<std::pair<int64_t, int64_t>> taken;
     for (const SharedBuffer &other : buffers.take_front(index))
-      if (!timeline.areApart(other.life, buffer.life) &&
-          !timeline.areApart(buffer.life, other.life))
+      if (buffer.isLasting() || other.isLasting() ||
+          (!timeline.areApart(other.life, buffer.life) &&
+           !timeline.areApart(buffer.life, other.life)))
         taken.emplace_back(other.offset, other.offset + other.bytes);
     llvm::sort(taken);
     for (auto [start, end] : taken)
       if (buffer.offset + buffer.bytes > start)
-        buffer.offset = std::max(buffer.offset, end);
+        buffer.offset = static_cast<int64_t>(
+            llvm::alignTo(std::max(buffer.offset, end),
+                          buffer.isLasting() ? pcf_gpu::kTileAlignment : 1));
     total = std::max(total, buffer.offset + buffer.bytes);
   }
   return total;

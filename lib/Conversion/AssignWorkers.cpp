@@ -108,7 +108,7 @@ LogicalResult pcf::assignWorkers(RewriterBase &rewriter,
     if (!llvm::is_contained(missing, lane))
       return;
     // Each time round a loop the same memory stands for a new allocation.
-    if (isa<memref::AllocOp>(op) &&
+    if (isa<memref::AllocOp>(op) && !op->hasAttr(pcf_gpu::kLastingAttr) &&
         (op->getParentOfType<LoopLikeOpInterface>() ||
          op->getParentOfType<LoopOp>())) {
       rewriter.setInsertionPoint(op);

@@ -14,4 +14,6 @@ pcf_library(PCFConversion
   ReuseWorkspaces.cpp
   Runs.cpp
   SplitCarriedVectors.cpp
+  SplitRoles.cpp
+  TileMaps.cpp
   LINK PCFAnalysis PCFNumerics PCFTransforms PCFTarget)

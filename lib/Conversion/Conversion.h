@@ -19,6 +19,11 @@ gpu::GPUModuleOp getKernelModule(ModuleOp module);
 /// Lets a workspace take the place of an earlier one that is dead.
 void reuseWorkspaces(RewriterBase &rewriter, func::FuncOp function);
 
+/// Gives the copies of tiles in `kernel` a `pcf_gpu.tile_map` from the host, or
+/// else has lanes make them.
+LogicalResult mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
+                       const Target &target);
+
 /// Moves the kernels of the compiled functions into a new `gpu.module`.
 LogicalResult outlineKernels(RewriterBase &rewriter, ModuleOp module,
                              const Target &target);
@@ -31,12 +36,16 @@ void lowerMatrixOps(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                              const Target &target);
 
+/// Leaves one branch on `pcf_gpu.produces`, around all of the kernel.
+LogicalResult splitRoles(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
+
 /// Has launches ask for the shared memory that their kernels cannot declare.
 void requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
                          const Resources &resources);
 
 /// Passes addresses for buffers, and skips an empty grid.
-void prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch);
+void prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch,
+                   const Target &target);
 
 } // namespace mlir::pcf
 

@@ -25,7 +25,8 @@ static Value getFirstAddress(OpBuilder &builder, Location loc, Value buffer) {
       builder, loc, start, arith::MulIOp::create(builder, loc, offset, bytes));
 }
 
-void pcf::prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch) {
+void pcf::prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch,
+                        const Target &target) {
   Location loc = launch.getLoc();
   rewriter.setInsertionPoint(launch);
   // Upstream would pass all the fields of a memref, or ignore its offset.
@@ -34,6 +35,12 @@ void pcf::prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch) {
       rewriter.modifyOpInPlace(launch, [&] {
         operand.set(getFirstAddress(rewriter, loc, operand.get()));
       });
+  for (Value operand : llvm::to_vector(launch.getKernelOperands()))
+    if (auto map = operand.getDefiningOp<pcf_gpu::TileMapOp>())
+      rewriter.replaceOp(
+          map,
+          target.buildTileMap(rewriter, map,
+                              getFirstAddress(rewriter, loc, map.getBuffer())));
   // Drivers take an empty grid for an error. Ours is empty if its width is.
   Value width = launch.getGridSizeX();
   if (getConstantIntValue(width))

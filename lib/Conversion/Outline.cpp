@@ -141,6 +141,8 @@ Value Outliner::define(Value value) {
   Operation *definition = value.getDefiningOp();
   if (!definition && value.getType().isIntOrIndexOrFloat())
     return pass(value);
+  if (isa_and_present<pcf_gpu::TileMapOp>(definition))
+    return pass(value);
   if (auto dim = dyn_cast_if_present<ShapedDimOpInterface>(definition))
     if (BlockArgument argument = getArgument(dim.getShapedValue()))
       if (std::optional<int64_t> index =
@@ -246,8 +248,9 @@ FailureOr<int64_t> Outliner::countThreads(const Target &target) {
 LogicalResult Outliner::run(StringRef name, const Target &target) {
   Location loc = op.getLoc();
   FailureOr<int64_t> threads = countThreads(target);
-  if (failed(threads))
+  if (failed(threads) || failed(mapTiles(host, op, target)))
     return failure();
+  eraseDeadOps(host, op);
   host.setInsertionPoint(op);
   auto [width, height] = buildGridSize(host, op);
   if (isZeroInteger(width)) {
@@ -284,9 +287,11 @@ LogicalResult Outliner::run(StringRef name, const Target &target) {
 
   Value one = arith::ConstantIndexOp::create(host, loc, 1);
   Value block = arith::ConstantIndexOp::create(host, loc, *threads);
-  gpu::LaunchFuncOp::create(host, loc, kernel, {width, height, one},
-                            {block, one, one},
-                            /*dynamicSharedMemorySize=*/nullptr, arguments);
+  auto launch = gpu::LaunchFuncOp::create(
+      host, loc, kernel, {width, height, one}, {block, one, one},
+      /*dynamicSharedMemorySize=*/nullptr, arguments);
+  if (target.getResources().startsEarly)
+    launch->setDiscardableAttr(kEarlyAttr, host.getUnitAttr());
   host.eraseOp(op);
 
   // The start and the end of a kernel are where all of its workers meet.

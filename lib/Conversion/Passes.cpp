@@ -84,12 +84,17 @@ struct LowerAccessesPass final
                             const Target &target) override {
     // PCF text may have been made for another target.
     auto available = target.getInstructions(&getContext());
-    WalkResult result = kernel.walk([&](pcf_gpu::MmaOp op) -> WalkResult {
-      if (llvm::is_contained(available, op.getInstruction()))
+    bool hasRoles = target.getResources().offers(pcf_gpu::Schedule::Roles);
+    WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
+      Attribute needed = op->getName().getIdentifier();
+      if (isa<pcf_gpu::MmaOp, pcf_gpu::MmaSharedOp>(op))
+        needed = op->getAttr("instruction");
+      else if (hasRoles || !isa<pcf_gpu::ProducesOp, pcf_gpu::AcquireOp>(op))
         return WalkResult::advance();
-      return op.emitError()
-             << target.getChip().target << " does not have "
-             << op.getInstruction()
+      if (llvm::is_contained(available, needed))
+        return WalkResult::advance();
+      return op->emitError()
+             << target.getChip().target << " does not have " << needed
              << "; compile for the target that this IR was made for";
     });
     return failure(result.wasInterrupted() ||
@@ -121,7 +126,8 @@ struct ConvertToTargetPass final
                             << " has no such load; compile for the target that "
                                "this IR was made for";
     });
-    if (result.wasInterrupted() || failed(checkFloats(kernel)))
+    if (result.wasInterrupted() || failed(checkFloats(kernel)) ||
+        failed(splitRoles(rewriter, kernel)))
       return failure();
     legalizeFloats(rewriter, kernel, target);
     return success();
@@ -149,7 +155,7 @@ struct LinkPass final : TargetPass<pcf::impl::LinkPassBase<LinkPass>> {
     for (auto function : getOperation().getOps<func::FuncOp>())
       for (auto launch : llvm::to_vector(function.getOps<gpu::LaunchFuncOp>()))
         if (launch.getKernelModuleName() == kernels.getName())
-          prepareLaunch(rewriter, launch);
+          prepareLaunch(rewriter, launch, target);
     auto object = gpu::ObjectAttr::get(kernels.getTargetsAttr()[0],
                                        target.getResources().allocatesRegisters
                                            ? gpu::CompilationTarget::Binary

@@ -15,6 +15,11 @@ using Piece = SmallVector<int64_t>;
 /// The vectors that `yielded` is put together from, or else its rows.
 static SmallVector<Piece> findPieces(Value yielded) {
   auto type = cast<VectorType>(yielded.getType());
+  // An asynchronous instruction's registers must not even be copied.
+  if (isa_and_present<pcf_gpu::MmaSharedOp, pcf_gpu::MmaWaitOp>(
+          yielded.getDefiningOp()))
+    return llvm::map_to_vector(llvm::seq(type.getNumElements()),
+                               [](int64_t index) { return Piece{index}; });
   llvm::MapVector<Value, Piece> sources;
   bool isPermutation = true;
   for (auto [index, element] : llvm::enumerate(traceElements(yielded))) {

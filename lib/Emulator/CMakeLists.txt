@@ -5,6 +5,7 @@ pcf_library(PCFEmulator
   Emulator.cpp
   Fibers.cpp
   Handlers.cpp
+  HopperText.cpp
   HostCode.cpp
   IndexingArguments.cpp
   Instrument.cpp

@@ -1,6 +1,7 @@
 #include "Emulator/Emulator.h"
 
 #include "Analysis/Functions.h"
+#include "Emulator/Handlers.h"
 #include "Emulator/HostCode.h"
 #include "Emulator/Instrument.h"
 
@@ -65,7 +66,8 @@ translate(gpu::GPUModuleOp kernels, const runtime::Function &function,
 static std::optional<Error> placeGlobals(llvm::Module &module,
                                          const runtime::Function &function,
                                          Machine &machine,
-                                         std::vector<runtime::Array> &storage) {
+                                         std::vector<runtime::Array> &storage,
+                                         llvm::StringMap<std::byte *> &shared) {
   for (llvm::GlobalVariable &global :
        llvm::make_early_inc_range(module.globals())) {
     auto bytes = static_cast<int64_t>(
@@ -73,20 +75,27 @@ static std::optional<Error> placeGlobals(llvm::Module &module,
     for (const runtime::Launch &launch : function.launches)
       if (global.getName() == launch.kernel + "$shared")
         bytes = launch.dynamicSharedBytes;
-    auto array =
-        runtime::Array::allocate(*runtime::ElementType::find("i8"), {bytes});
+    auto array = runtime::Array::allocate(
+        *runtime::ElementType::find("i8"),
+        {bytes + (global.isConstant() ? 0 : Machine::kSharedWindow)});
     if (!array)
       return array.error();
+    std::byte *first = array->at(0);
+    if (!global.isConstant()) {
+      first +=
+          llvm::offsetToAlignedAddr(first, llvm::Align(Machine::kSharedWindow));
+      shared[global.getName().drop_back(strlen("$shared"))] = first;
+    }
     if (auto *data = dyn_cast_if_present<llvm::ConstantDataSequential>(
             global.hasInitializer() ? global.getInitializer() : nullptr))
       llvm::copy(data->getRawDataValues(),
                  reinterpret_cast<char *>(array->at(0)));
     machine.addBuffer({global.isConstant() ? "a constant" : "LDS",
                        global.isConstant() ? Buffer::ReadOnly : Buffer::Shared,
-                       array->getBytes(), 1});
+                       std::span(first, bytes), 1});
     llvm::Constant *address =
         llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()),
-                               reinterpret_cast<uintptr_t>(array->at(0)));
+                               reinterpret_cast<uintptr_t>(first));
     global.replaceAllUsesWith(
         llvm::ConstantExpr::getIntToPtr(address, global.getType()));
     global.eraseFromParent();
@@ -101,10 +110,18 @@ static std::optional<Error> launch(Machine &machine,
                                    const RunOptions &options) {
   const runtime::Launch &launch = call.function->launches[index];
   std::deque<const void *> buffers;
+  std::deque<MappedView> views;
   std::vector<const void *> arguments;
   for (const std::string &name : launch.arguments) {
     if (call.symbols.contains(name)) {
       arguments.push_back(&call.symbols.at(name));
+      continue;
+    }
+    if (auto view = call.views.find(name); view != call.views.end()) {
+      views.push_back(
+          {view->second, call.getMemory(view->second.value).data()});
+      arguments.push_back(
+          static_cast<const void *>(&buffers.emplace_back(&views.back())));
       continue;
     }
     auto value =
@@ -144,15 +161,16 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
     return Error{"cannot translate the kernels to LLVM IR"};
   Attribute target = module.getTargetsAttr()[0];
   auto nvidia = dyn_cast<NVVM::NVVMTargetAttr>(target);
-  Machine machine((nvidia ? nvidia.getChip()
+  Machine machine((nvidia ? nvidia.getChip().rtrim('a')
                           : cast<ROCDL::ROCDLTargetAttr>(target).getChip())
                       .str(),
                   options.countConflicts);
   std::vector<runtime::Array> globals;
+  llvm::StringMap<std::byte *> shared;
   if (std::optional<Error> error = instrument(*code, machine))
     return *error;
   if (std::optional<Error> error =
-          placeGlobals(*code, *call.function, machine, globals))
+          placeGlobals(*code, *call.function, machine, globals, shared))
     return *error;
   for (const runtime::Launch &launch : call.function->launches)
     addPackedEntry(*code->getFunction(launch.kernel), launch.kernel + ".entry");
@@ -177,6 +195,7 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
         (*jit)->lookup(entry.kernel + ".entry");
     if (!kernel)
       return Error{toString(kernel.takeError())};
+    machine.sharedMemory = shared.lookup(entry.kernel);
     if (std::optional<Error> error =
             launch(machine, kernel->toPtr<void(const void **)>(), call, index,
                    options))

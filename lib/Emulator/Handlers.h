@@ -13,11 +13,26 @@ namespace mlir::pcf::emulator {
 bool bindAccess(Site &site);
 bool bindAmdIntrinsic(Site &site);
 bool bindNvidiaIntrinsic(Site &site);
+bool bindHopperText(Site &site);
 
 constexpr llvm::StringLiteral kNvidiaBarrier = "barrier.cta.sync.aligned.all";
 
 void runMfma(Machine &machine, const Site &site, std::span<Thread *> lanes);
 void runMma(Machine &machine, const Site &site, std::span<Thread *> lanes);
+void runWgmma(Machine &machine, const Site &site, std::span<Thread *> lanes);
+
+/// What a kernel gets for a tile map.
+struct MappedView {
+  const runtime::TileView &view;
+  std::byte *buffer;
+};
+/// Where TMA and `wgmma` keep a byte of shared memory that is in such a line.
+inline uint32_t swizzleLine(uint32_t address, uint32_t lineBytes) {
+  return address ^ address / 128 % (lineBytes / 16) * 16;
+}
+/// The lanes that stand for a wave's TMA and for its `wgmma`. Each has a
+/// counter and groups of its own that way.
+constexpr size_t kCopyingLane = 0, kMultiplyingLane = 1;
 
 // What both vendors have.
 

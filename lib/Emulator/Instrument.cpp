@@ -2,10 +2,12 @@
 
 #include "Emulator/Handlers.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -35,6 +37,8 @@ private:
   void instrumentAccess(Instruction &access);
   bool replaceIntrinsic(CallInst &call, StringRef name);
   void replaceMath(CallInst &call, StringRef name);
+  bool replaceText(CallInst &call);
+  void guardSums();
 
   emulator::Machine &machine;
   Function &function;
@@ -155,12 +159,81 @@ void Instrumenter::replaceMath(CallInst &call, StringRef name) {
   call.eraseFromParent();
 }
 
+static std::optional<StringRef> getText(const User *user) {
+  const auto *call = dyn_cast<CallInst>(user);
+  if (!call || !call->isInlineAsm())
+    return std::nullopt;
+  return cast<InlineAsm>(call->getCalledOperand())->getAsmString();
+}
+
+/// Its last instruction, but for a branch, says what a text does. An empty one
+/// only passes its operands on.
+bool Instrumenter::replaceText(CallInst &call) {
+  StringRef text = *getText(&call), name;
+  for (StringRef rest = text; !rest.empty();) {
+    auto [word, next] = getToken(rest, " ;");
+    name = word.contains('.') && isAlpha(word.front()) ? word : name;
+    rest = next;
+  }
+  SmallVector<Value *> operands(call.args());
+  auto *sums = dyn_cast<StructType>(call.getType());
+  Value *memory = sums ? allocate(getBytes(sums)) : nullptr;
+  if (sums) {
+    for (unsigned index : seq(sums->getNumElements()))
+      builder.CreateStore(operands[index],
+                          builder.CreateStructGEP(sums, memory, index));
+    operands.erase(operands.begin() + 1,
+                   operands.begin() + sums->getNumElements());
+    operands.front() = memory;
+  }
+  if ((sums || !text.empty()) &&
+      !callSite({.name = text.empty() ? "take sums" : name.str(),
+                 .message = text.str()},
+                operands))
+    return false;
+  if (sums)
+    for (User *user : to_vector(call.users())) {
+      auto *part = cast<ExtractValueInst>(user);
+      part->replaceAllUsesWith(builder.CreateLoad(
+          part->getType(),
+          builder.CreateStructGEP(sums, memory, part->getIndices()[0])));
+    }
+  if (!call.getType()->isVoidTy())
+    call.replaceAllUsesWith(sums ? PoisonValue::get(sums) : operands.front());
+  call.eraseFromParent();
+  return true;
+}
+
+/// What `wgmma` gives may only be moved about, until a text takes it again.
+void Instrumenter::guardSums() {
+  SetVector<Instruction *> pending;
+  for (Instruction &instruction : instructions(function))
+    if (getText(&instruction).value_or("").starts_with("wgmma.mma_async"))
+      pending.insert(&instruction);
+  SetVector<Instruction *> touching;
+  for (size_t next = 0; next < pending.size(); ++next)
+    for (User *user : pending[next]->users())
+      if (isa<ExtractValueInst, InsertValueInst, ExtractElementInst,
+              InsertElementInst, ShuffleVectorInst, PHINode>(user))
+        pending.insert(cast<Instruction>(user));
+      else if (!getText(user))
+        touching.insert(cast<Instruction>(user));
+  for (Instruction *instruction : touching) {
+    builder.SetInsertPoint(instruction);
+    callSite({.name = "touch sums"}, {});
+  }
+}
+
 std::optional<std::string> Instrumenter::run() {
-  for (Instruction *instruction :
-       to_vector(make_pointer_range(instructions(function)))) {
+  auto original = to_vector(make_pointer_range(instructions(function)));
+  guardSums();
+  for (Instruction *instruction : original) {
     builder.SetInsertPoint(instruction);
     if (isa<LoadInst, StoreInst>(instruction)) {
       instrumentAccess(*instruction);
+    } else if (std::optional<StringRef> text = getText(instruction)) {
+      if (!replaceText(*cast<CallInst>(instruction)))
+        return text->str();
     } else if (auto *fence = dyn_cast<FenceInst>(instruction)) {
       if (isReleaseOrStronger(fence->getOrdering()) &&
           fence->getSyncScopeID() !=
@@ -180,6 +253,8 @@ std::optional<std::string> Instrumenter::run() {
                  name.consume_front("__nv_fast_") ||
                  name.consume_front("__nv_")) {
         replaceMath(*call, name);
+      } else if (name == "llvm.tanh" && machine.isNvidia()) {
+        replaceIntrinsic(*call, "tanh.approx");
       } else if ((name.consume_front("llvm.amdgcn.") ||
                   name.consume_front("llvm.nvvm.")) &&
                  !replaceIntrinsic(*call, name)) {

@@ -64,6 +64,10 @@ std::string Machine::describe(const Hazard &hazard, const Buffer &buffer,
   if (hazard.earlier.workgroup != workgroup)
     other += " of another workgroup";
   const std::string &place = sites[hazard.earlier.site].location;
+  if (hazard.kind == Hazard::NotFenced)
+    return llvm::formatv("{0}, which {1} wrote at {2}; a fence is missing "
+                         "between the two",
+                         access, other, place);
   if (hazard.kind == Hazard::NotWaitedFor)
     return llvm::formatv("{0}, a race with the load that {1} started at {2} "
                          "and has not waited for",
@@ -104,10 +108,12 @@ bool Machine::check(const Site &site, const Thread &thread,
 
   Touch touch{workgroup,       thread.progress[request.counter].issued - 1,
               site.index,      static_cast<uint32_t>(thread.id),
-              request.counter, request.isAsync};
+              request.counter, request.isAsync,
+              false,           request.isBulk};
   if (auto hazard =
-          buffer->touch({threads, workgroup, firstWorkgroupOfLaunch}, touch,
-                        offset, request.bytes, request.isWrite)) {
+          buffer->touch({threads, workgroup, firstWorkgroupOfLaunch,
+                         clocks[thread.getWave()]},
+                        touch, offset, request.bytes, request.isWrite)) {
     fail(site, thread, describe(*hazard, *buffer, request));
     return false;
   }
@@ -149,22 +155,27 @@ void Machine::enter(const Site *site, Frame *frame) {
   machine.fibers[thread.id].suspend();
 }
 
-void Machine::runWave(std::span<Thread> wave) {
+bool Machine::runWave(std::span<Thread> wave) {
+  bool hasMoved = false;
   while (!fault) {
-    const Site *next = nullptr;
+    const Thread *first = nullptr;
     for (Thread &thread : wave) {
       if (!thread.isDone && !thread.site) {
         current = &thread;
+        hasMoved = true;
         fibers[thread.id].resume();
         thread.isDone = !thread.site;
       }
       if (fault)
-        return;
+        return hasMoved;
       // Lanes that have parted catch up in the order of the code.
       if (thread.site && thread.site->perWave &&
-          (!next || thread.site->index < next->index))
-        next = thread.site;
+          (!first || thread.site->index < first->site->index))
+        first = &thread;
     }
+    const Site *next = first ? first->site : nullptr;
+    if (next && next->isReady && !next->isReady(*this, *first->frame))
+      next = nullptr;
     if (next) {
       std::array<Thread *, kMaxLanes> active{};
       for (Thread &thread : wave)
@@ -176,14 +187,19 @@ void Machine::runWave(std::span<Thread> wave) {
     }
     flushBankAccesses();
     if (!next)
-      return;
+      break;
   }
+  return hasMoved;
 }
 
 /// All that have not ended wait at a barrier. Waves pair up by count, not
 /// place.
 void Machine::passBarrier() {
   auto isWaiting = [](const Thread &thread) { return thread.site != nullptr; };
+  for (const Thread &thread : threads)
+    if (thread.site && thread.site->isReady)
+      return fail(*thread.site, thread,
+                  "waits for a slot for ever: a release is missing");
   const Thread &first = *llvm::find_if(threads, isWaiting);
   for (size_t start = 0; start < threads.size(); start += lanes) {
     ArrayRef<Thread> wave =
@@ -198,6 +214,12 @@ void Machine::passBarrier() {
         return fail(*thread.site, thread,
                     "waits at another barrier than lanes of its own wave, at " +
                         leader->site->location);
+  }
+  // Only a kernel with a ring or a fence has anything on its clocks.
+  if (hasClocks) {
+    for (const Clock &clock : clocks)
+      clocks.front().merge(clock);
+    llvm::fill(clocks, Clock(clocks.front()));
   }
   for (Thread &thread : threads) {
     thread.site = nullptr;
@@ -214,6 +236,8 @@ void Machine::passBarrier() {
 void Machine::beginLaunch(int threadCount) {
   firstWorkgroupOfLaunch = workgroup + 1;
   threads.resize(threadCount);
+  clocks.resize(llvm::divideCeil(threads.size(), lanes));
+  hasClocks = true;
   while (fibers.size() < threads.size())
     fibers.emplace_back();
 }
@@ -227,13 +251,19 @@ Machine::runWorkgroup(std::array<int64_t, 3> id,
     thread = {static_cast<int>(index), static_cast<int>(lanes)};
     fibers[index].reset(kernel);
   }
+  phaseBarriers.clear();
+  if (std::exchange(hasClocks, false))
+    for (Clock &clock : clocks)
+      clock.reset(threads.size());
   while (!fault) {
+    bool hasMoved = false;
     for (size_t start = 0; start < threads.size(); start += lanes)
-      runWave(std::span(threads).subspan(
+      hasMoved |= runWave(std::span(threads).subspan(
           start, std::min<size_t>(lanes, threads.size() - start)));
     if (fault || llvm::all_of(threads, std::mem_fn(&Thread::isDone)))
       break;
-    passBarrier();
+    if (!hasMoved)
+      passBarrier();
   }
   return fault;
 }

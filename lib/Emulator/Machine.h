@@ -14,7 +14,14 @@ struct Request {
   const std::byte *address;
   size_t bytes, alignment;
   Counter counter;
-  bool isWrite, isAsync = false;
+  bool isWrite, isAsync = false, isBulk = false;
+};
+
+/// An mbarrier.
+struct PhaseBarrier {
+  uint32_t arrivals, missing, phase = 0;
+  /// What those who have arrived know: in this phase, and up to its start.
+  Clock current, ended;
 };
 
 /// Runs workgroups one after another, and each wave until it meets a barrier.
@@ -49,12 +56,25 @@ public:
   std::array<int64_t, 3> workgroupId{};
   int64_t matrixFlops = 0;
 
+  /// PTX names shared memory by the low bits of its addresses.
+  static constexpr uint32_t kSharedWindow = 1 << 18;
+  std::byte *sharedMemory = nullptr;
+  std::byte *getShared(uint32_t address) const {
+    return sharedMemory + address % kSharedWindow;
+  }
+  std::map<const std::byte *, PhaseBarrier> phaseBarriers;
+  /// By wave.
+  std::vector<Clock> clocks;
+  bool hasClocks = true;
+  std::span<const Thread> getThreads() const { return threads; }
+
 private:
   Buffer *findBuffer(const std::byte *address);
   std::string describe(const Hazard &hazard, const Buffer &buffer,
                        const Request &request) const;
   std::string describeThread(size_t id) const;
-  void runWave(std::span<Thread> wave);
+  /// Says whether the wave has got any further.
+  bool runWave(std::span<Thread> wave);
   void passBarrier();
   void flushBankAccesses();
 

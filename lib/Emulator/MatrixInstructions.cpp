@@ -4,6 +4,7 @@
 #include "Emulator/Handlers.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -178,4 +179,90 @@ void emulator::runMma(Machine &machine, const Site &site,
                                 product, /*flushes=*/false);
     }
   machine.matrixFlops += static_cast<int64_t>(depth * 2 * 16 * 8);
+}
+
+/// Decodes rows of an operand of `wgmma` from `first` on, each of 32 bytes of
+/// K.
+static bool readTile(Machine &machine, const Site &site, Thread &thread,
+                     uint64_t descriptor, bool isTransposed,
+                     const ElementType &type, size_t first,
+                     std::span<std::array<double, 32>> rows) {
+  constexpr uint32_t kLine = 128, kChunk = 16, kDepthBytes = 32;
+  auto getField = [&](int bit) {
+    return static_cast<uint32_t>(descriptor >> bit & 0x3FFF) * kChunk;
+  };
+  if (descriptor >> 62 != 1) {
+    machine.fail(site, thread,
+                 "uses a swizzle that the emulator does not know");
+    return false;
+  }
+  uint32_t start = getField(0), panel = getField(16), eightLines = getField(32);
+  size_t run = kChunk / type.bytes;
+  for (size_t row = 0; row < rows.size(); row += isTransposed ? run : 1)
+    for (size_t k = 0; k < kDepthBytes / type.bytes;
+         k += isTransposed ? 1 : run) {
+      size_t line = isTransposed ? k : first + row,
+             along = (isTransposed ? first + row : k) * type.bytes;
+      std::byte *chunk = machine.getShared(
+          swizzleLine(start + along / kLine * panel + line / 8 * eightLines +
+                          line % 8 * kLine + along % kLine,
+                      kLine));
+      if (!machine.check(site, thread,
+                         {chunk, kChunk, kChunk, GlobalCounter,
+                          /*isWrite=*/false,
+                          /*isAsync=*/true, /*isBulk=*/true}))
+        return false;
+      std::array<double, kChunk> values;
+      decode(type, chunk, std::span(values).first(run));
+      for (size_t index = 0; index < run; ++index)
+        (isTransposed ? rows[row + index][k] : rows[row][k + index]) =
+            values[index];
+    }
+  return true;
+}
+
+/// The operands are the address of the sums, and the descriptors of A and B.
+/// Each wave makes its own 16 rows.
+void emulator::runWgmma(Machine &machine, const Site &site,
+                        std::span<Thread *> lanes) {
+  Thread &thread = *lanes[kMultiplyingLane];
+  if (!thread.hasHandedOver)
+    return machine.fail(
+        site, thread, "runs wgmma, but the fence for its registers is missing");
+  // As in wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16.
+  SmallVector<StringRef> parts;
+  StringRef(site.name).split(parts, '.');
+  size_t columns = 0;
+  parts[4].drop_front(strlen("m64n")).consumeInteger(10, columns);
+  bool isInteger = parts[5] == "s32";
+  const ElementType &type = *ElementType::find(isInteger ? "i8" : parts[6]);
+  // The text of floats ends with whether A and B are transposed.
+  StringRef flags = StringRef(site.message).take_back(strlen("0, 0;"));
+
+  ++thread.progress[GlobalCounter].issued;
+  std::vector<std::array<double, 32>> a(16), b(columns);
+  for (auto [operand, rows] : {std::pair(0, &a), std::pair(1, &b)}) {
+    if (!readTile(machine, site, thread,
+                  thread.frame->get<uint64_t>(1 + operand),
+                  !isInteger && flags[3 * operand] == '1', type,
+                  operand ? 0 : thread.getWave() % 4 * 16, *rows))
+      return;
+    if (parts[6 + operand] == "u8")
+      for (std::array<double, 32> &row : *rows)
+        for (double &value : row)
+          value += value < 0 ? 256 : 0;
+  }
+  size_t depth = 32 / type.bytes;
+  auto add = getAccumulator(*ElementType::find(isInteger ? "i32" : "f32"));
+  for (size_t lane = 0; lane < lanes.size(); ++lane)
+    for (size_t index = 0; index < columns / 2; ++index) {
+      const auto &row = a[lane / 4 + index / 2 % 2 * 8],
+                 &column = b[index / 4 * 8 + lane % 4 * 2 + index % 2];
+      std::byte *sum = lanes[lane]->frame->get<std::byte *>(0) + 4 * index;
+      add(sum, sum,
+          std::inner_product(row.begin(), row.begin() + depth, column.begin(),
+                             0.0),
+          /*flushes=*/false);
+    }
+  machine.matrixFlops += static_cast<int64_t>(depth * 2 * 16 * columns);
 }

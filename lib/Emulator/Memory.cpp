@@ -6,9 +6,23 @@
 
 using namespace mlir::pcf::emulator;
 
+void Clock::merge(Counts &into, const Counts &from) {
+  for (size_t thread = 0; thread < into.size(); ++thread)
+    for (size_t counter : {SharedCounter, GlobalCounter})
+      into[thread][counter] =
+          std::max(into[thread][counter], from[thread][counter]);
+}
+
+void Clock::merge(const Clock &other) {
+  merge(seen, other.seen);
+  merge(fenced, other.fenced);
+}
+
 bool Moment::isOrdered(Touch earlier, const Thread &thread) const {
   if (earlier.workgroup != workgroup)
     return earlier.workgroup < firstWorkgroupOfLaunch;
+  if (earlier.sequence < clock.seen[earlier.thread][earlier.counter])
+    return true;
   const Thread &other = threads[earlier.thread];
   const Progress &progress = other.progress[earlier.counter];
   if (other.getWave() != thread.getWave())
@@ -50,6 +64,9 @@ std::optional<Hazard> Buffer::touch(const Moment &now, Touch access,
       return Hazard{isPending ? Hazard::NotWaitedFor : Hazard::AfterWrite, at,
                     writer};
     }
+    if (!isWrite && kind == Shared && access.isBulk && !writer.isBulk &&
+        writer.sequence >= now.clock.fenced[writer.thread][writer.counter])
+      return Hazard{Hazard::NotFenced, at, writer};
     if (isWrite) {
       if (auto read = std::ranges::find_if(reads, mayRace); read != reads.end())
         return Hazard{Hazard::AfterRead, at, *read};

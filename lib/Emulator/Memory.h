@@ -15,24 +15,45 @@ struct Touch {
   uint32_t workgroup = 0;
   /// Its place among the thread's accesses on its counter.
   uint32_t sequence = 0;
-  uint32_t site : 19 = 0, thread : 10 = 0, counter : 1 = 0;
+  uint32_t site : 18 = 0, thread : 10 = 0, counter : 1 = 0;
   /// A write that lands at some time before it is waited for.
   uint32_t isAsync : 1 = 0;
   /// A read that has taken the place of another thread's, which may be racing.
   uint32_t hidesOthers : 1 = 0;
+  /// Made by a unit that works on whole tiles, and not by a lane.
+  uint32_t isBulk : 1 = 0;
+};
+
+/// What a wave knows of other threads through mbarriers: how many of their
+/// accesses on each counter are over, and how many a proxy fence has covered.
+struct Clock {
+  using Counts = std::vector<std::array<uint32_t, 2>>;
+  Counts seen, fenced;
+
+  void reset(size_t threads) { seen = fenced = Counts(threads); }
+  void merge(const Clock &other);
+  static void merge(Counts &into, const Counts &from);
 };
 
 /// The threads as an access finds them.
 struct Moment {
   std::span<const Thread> threads;
   uint32_t workgroup, firstWorkgroupOfLaunch;
+  /// Of the wave that makes the access.
+  const Clock &clock;
 
   /// Whether `earlier` is sure to be over when `thread` makes its next access.
   bool isOrdered(Touch earlier, const Thread &thread) const;
 };
 
 struct Hazard {
-  enum Kind : uint8_t { Unwritten, NotWaitedFor, AfterWrite, AfterRead } kind;
+  enum Kind : uint8_t {
+    Unwritten,
+    NotWaitedFor,
+    AfterWrite,
+    AfterRead,
+    NotFenced
+  } kind;
   size_t offset;
   Touch earlier;
 };

@@ -30,10 +30,7 @@ static void commitGroup(Machine &, const Site &, Thread &thread, Frame &) {
 }
 
 static void awaitGroups(Machine &, const Site &, Thread &thread, Frame &frame) {
-  Progress &copies = thread.progress[GlobalCounter];
-  if (size_t pending = frame.get<uint32_t>(0); pending < thread.groups.size())
-    copies.complete(copies.issued -
-                    thread.groups.rbegin()[static_cast<ptrdiff_t>(pending)]);
+  thread.awaitGroups(frame.get<uint32_t>(0));
 }
 
 static void completeOrdinary(Machine &, const Site &, Thread &thread, Frame &) {
@@ -99,6 +96,25 @@ static void getLaneId(Machine &, const Site &, Thread &thread, Frame &frame) {
   frame.setResult(thread.getLane());
 }
 
+/// With no more bits than the ISA promises.
+static void estimateTanh(Machine &, const Site &, Thread &, Frame &frame) {
+  constexpr int kBits = 11;
+  int exponent = 0;
+  float fraction = std::frexp(std::tanh(frame.get<float>(0)), &exponent);
+  frame.setResult(
+      std::ldexp(std::rint(std::ldexp(fraction, kBits)), exponent - kBits));
+}
+
+static void roundPair(Machine &, const Site &, Thread &, Frame &frame) {
+  auto round = [&](size_t operand) {
+    APFloat number(frame.get<float>(operand));
+    bool isInexact = false;
+    number.convert(APFloat::BFloat(), APFloat::rmNearestTiesToEven, &isInexact);
+    return number.bitcastToAPInt().getZExtValue();
+  };
+  frame.setResult(round(0) << 16 | round(1));
+}
+
 bool emulator::bindNvidiaIntrinsic(Site &site) {
   if (site.name.starts_with("mma."))
     site.perWave = runMma;
@@ -106,7 +122,7 @@ bool emulator::bindNvidiaIntrinsic(Site &site) {
     site.perWave = loadMatrices;
   else if (site.name.starts_with("shfl.sync."))
     site.perWave = shuffle;
-  return site.name == kNvidiaBarrier ||
+  return site.name == kNvidiaBarrier || bindHopperText(site) ||
          bind(site,
               {{"cp.async.cg.shared.global.16", copyAsync<false>},
                {"cp.async.cg.shared.global.16.s", copyAsync<true>},
@@ -122,6 +138,8 @@ bool emulator::bindNvidiaIntrinsic(Site &site) {
                {"rcp.approx.ftz.f", estimate<reciprocal>},
                {"rsqrt.approx.ftz.f", estimate<reciprocalRoot>},
                {"sqrt.approx.ftz.f", estimate<std::sqrt>},
+               {"tanh.approx", estimateTanh},
+               {"ff2bf16x2.rn", roundPair},
                {"idp4a.s.s", addByteProducts}},
               {{"bar.warp.sync", meetInWave}});
 }

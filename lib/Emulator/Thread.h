@@ -46,10 +46,12 @@ struct Site {
   /// second gets all lanes of a wave, of which the inactive ones are null.
   void (*perLane)(Machine &, const Site &, Thread &, Frame &) = nullptr;
   void (*perWave)(Machine &, const Site &, std::span<Thread *>) = nullptr;
+  /// If set, a wave stays before `perWave` until this holds.
+  bool (*isReady)(Machine &, Frame &) = nullptr;
   Machine *machine = nullptr;
   uint32_t index = 0;
   std::string name, location;
-  /// Of a trap.
+  /// Of a trap; or the text of inline PTX.
   std::string message;
   /// Of the value that is moved, and what its address claims.
   size_t bytes = 0, alignment = 1;
@@ -83,7 +85,15 @@ struct Thread {
   const Site *site = nullptr;
   Frame *frame = nullptr;
   bool isDone = false;
+  /// Whether `wgmma` may have its registers.
+  bool hasHandedOver = false;
 
+  /// Completes all groups but the newest `pending`.
+  void awaitGroups(size_t pending) {
+    Progress &copies = progress[GlobalCounter];
+    if (pending < groups.size())
+      copies.complete(copies.issued - groups[groups.size() - 1 - pending]);
+  }
   int getWave() const { return id / lanes; }
   int getLane() const { return id % lanes; }
 };

@@ -252,13 +252,19 @@ Value pcf::approximate(OpBuilder &builder, Operation *op, int64_t bits,
   Recipes recipes(builder, op);
   if (isa<math::FPowIOp, math::PowFOp>(op))
     return approximatePower(recipes, op, bits);
+  Value x = op->getOperand(0);
+  if (!getElementTypeOrSelf(x).isF32())
+    return {};
+  if (isa<math::TanhOp>(op) && target.estimatesTanh() &&
+      bits + kGuardBits <= 11)
+    return pcf_gpu::EstimateOp::create(builder, op->getLoc(), x.getType(),
+                                       Estimate::Tanh, x);
   // What each recipe gets right, with estimates that are as far off as they may
   // be.
   int64_t accuracy = isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op) ? 21
                      : isa<math::TanhOp, math::ErfOp>(op)                ? 15
                                                                          : 16;
-  Value x = op->getOperand(0);
-  if (bits + kGuardBits > accuracy || !getElementTypeOrSelf(x).isF32())
+  if (bits + kGuardBits > accuracy)
     return {};
   auto logarithm = [&](double factor) {
     return recipes.log2(x, factor, target.getLog2ErrorNearOne());

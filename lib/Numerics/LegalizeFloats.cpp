@@ -167,13 +167,18 @@ void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
     if (auto power = dyn_cast<math::PowFOp>(op))
       power.setFastmath(
           bitEnumClear(power.getFastmath(), arith::FastMathFlags::afn));
+    rewriter.setInsertionPoint(op);
+    if (auto estimate = dyn_cast<pcf_gpu::EstimateOp>(op);
+        estimate && estimate.getFunction() == pcf_gpu::Estimate::Tanh &&
+        !target.estimatesTanh())
+      return (void)rewriter.replaceOpWithNewOp<math::TanhOp>(
+          op, estimate.getOperand());
     if (auto truncate = dyn_cast<arith::TruncFOp>(op))
       truncate.removeRoundingmodeAttr();
     if (!isa<arith::ExtFOp, arith::TruncFOp>(op) ||
         std::min(getFloatWidth(op->getOperand(0).getType()),
                  getFloatWidth(op->getResult(0).getType())) != 8)
       return;
-    rewriter.setInsertionPoint(op);
     rewriter.replaceOp(op,
                        convertFloat(rewriter, op->getLoc(), op->getOperand(0),
                                     op->getResult(0).getType()));

@@ -190,6 +190,9 @@ void PrecisionMarker::visitBody(linalg::LinalgOp op) {
       int64_t all = type.getFPMantissaWidth();
       int64_t bits =
           suits(*function, need) ? std::clamp<int64_t>(need.bits, 1, all) : all;
+      // The rounding that it is spared would have cost more than this.
+      if (nested.hasAttr(pcf_gpu::kUnroundedAttr) && bits == all)
+        --bits;
       if (bits < all || isNarrow(type) ||
           isa<math::FPowIOp, math::PowFOp>(nested))
         pcf_gpu::setNumber(&nested, pcf_gpu::kPrecisionAttr, bits);

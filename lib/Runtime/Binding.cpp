@@ -121,6 +121,21 @@ Result<Binding> Binding::bind(const Function &function,
     if (std::ranges::min(grid) < 0 || std::ranges::max(grid) > INT32_MAX)
       return Error{"these sizes give " + launch.kernel + " no valid grid"};
   }
+  for (const TileMap &map : function.tileMaps) {
+    TileView &view = binding.views[map.name];
+    view.value = binding.find(map.value);
+    view.elementBytes =
+        static_cast<int64_t>(function.values[view.value].type->bytes);
+    view.offset = evaluate(map.offset);
+    std::ranges::transform(map.sizes, std::back_inserter(view.sizes), evaluate);
+    std::ranges::transform(map.strides, std::back_inserter(view.strides),
+                           evaluate);
+    view.box = map.box;
+    if (std::ranges::min(view.sizes) < 0 ||
+        std::ranges::max(view.sizes) > INT32_MAX)
+      return Error{map.value + " is copied in tiles, so its sizes must be "
+                               "below 2^31; split the call"};
+  }
   return binding;
 }
 

@@ -6,6 +6,14 @@
 
 namespace mlir::pcf::runtime {
 
+/// A `TileMap`, with its sizes known.
+struct TileView {
+  /// The position of its value.
+  size_t value;
+  int64_t elementBytes, offset;
+  Shape sizes, strides, box;
+};
+
 /// A function of a manifest, with all of its sizes known.
 struct Binding {
   const Function *function;
@@ -14,6 +22,8 @@ struct Binding {
   std::vector<Shape> shapes;
   /// One for each of its launches.
   std::vector<std::array<int64_t, 3>> grids;
+  /// By the names of its tile maps.
+  std::map<std::string, TileView> views;
 
   /// Takes a shape and strides for each argument. The value of an index stands
   /// as its one size, and no strides stand for a dense array. Fails if they do

@@ -1,6 +1,8 @@
 #include "Runtime/Gpu.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <climits>
 #include <cstring>
 #include <dlfcn.h>
@@ -67,7 +69,70 @@ public:
     return Handle(current, [this](void *other) { (void)setContext(other); });
   }
 
+  Result<EncodedMap> encode(const TileView &view, void *buffer) const override {
+    constexpr int kPromote128Bytes = 2;
+    EncodedMap map;
+    // The driver refuses an empty view, which no copy touches.
+    if (std::ranges::min(view.sizes) == 0)
+      return map;
+    if (!encodeTiled)
+      return Error{
+          "the driver lacks cuTensorMapEncodeTiled; install a newer one"};
+    // Its lists have the innermost dimension first.
+    std::vector<uint64_t> sizes(view.sizes.rbegin(), view.sizes.rend()),
+        strides(view.strides.rbegin(), view.strides.rend());
+    for (uint64_t &stride : strides)
+      stride *= view.elementBytes;
+    std::vector<uint32_t> box(view.box.rbegin(), view.box.rend()),
+        steps(box.size(), 1);
+    // Unsigned integers of 1, 2, 4 and 8 bytes have the codes 0, 1, 2 and 4.
+    int status = encodeTiled(
+        &map, static_cast<int>(view.elementBytes / 2), box.size(),
+        static_cast<std::byte *>(buffer) + view.offset * view.elementBytes,
+        sizes.data(), strides.data() + 1, box.data(), steps.data(), 0,
+        std::countr_zero<uint64_t>(box.front() * view.elementBytes / 16),
+        kPromote128Bytes, 0);
+    if (std::optional<Error> error = check("cuTensorMapEncodeTiled", status))
+      return *error;
+    return map;
+  }
+
+  std::optional<Error> launch(void *kernel, const Launch &launch,
+                              const std::array<int64_t, 3> &grid, void *stream,
+                              void **arguments) const override {
+    if (!launch.isEarly || !launchWithAttributes)
+      return Gpu::launch(kernel, launch, grid, stream, arguments);
+    constexpr int kProgrammaticSerialization = 6;
+    LaunchAttribute early{kProgrammaticSerialization, {1}};
+    LaunchConfig config{.sharedBytes =
+                            static_cast<unsigned>(launch.dynamicSharedBytes),
+                        .stream = stream,
+                        .attributes = &early,
+                        .count = 1};
+    std::ranges::copy(grid, config.grid);
+    std::ranges::copy(launch.block, config.block);
+    return check("cuLaunchKernelEx",
+                 launchWithAttributes(&config, kernel, arguments, nullptr));
+  }
+
 private:
+  /// `CUlaunchAttribute` and `CUlaunchConfig`.
+  struct LaunchAttribute {
+    int id;
+    alignas(8) int value[16];
+  };
+  struct LaunchConfig {
+    unsigned grid[3], block[3], sharedBytes;
+    void *stream;
+    LaunchAttribute *attributes;
+    unsigned count;
+  };
+  using EncodeTiled = int(EncodedMap *, int, uint32_t, void *, const uint64_t *,
+                          const uint64_t *, const uint32_t *, const uint32_t *,
+                          int, int, int, int);
+  using LaunchWithAttributes = int(const LaunchConfig *, void *, void **,
+                                   void **);
+
   /// A thread without a context gets the first device's, as with CUDA's own
   /// runtime. Like that one, we keep it until the process ends.
   Result<std::string> attach() override {
@@ -87,6 +152,10 @@ private:
   }
 
   void *context = nullptr;
+  EncodeTiled *encodeTiled =
+      findOptional<EncodeTiled>("cuTensorMapEncodeTiled");
+  LaunchWithAttributes *launchWithAttributes =
+      findOptional<LaunchWithAttributes>("cuLaunchKernelEx");
   Entry<void **> getContext{this, "cuCtxGetCurrent"};
   Entry<void *> setContext{this, "cuCtxSetCurrent"};
   Entry<void **, int> retainContext{this, "cuDevicePrimaryCtxRetain"};
@@ -151,8 +220,19 @@ static Result<std::unique_ptr<Gpu>> loadHip() {
   return std::unique_ptr<Gpu>(std::make_unique<Hip>(*library));
 }
 
+std::optional<Error> Gpu::launch(void *kernel, const Launch &launch,
+                                 const std::array<int64_t, 3> &grid,
+                                 void *stream, void **arguments) const {
+  const std::array<int64_t, 3> &block = launch.block;
+  return launchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1],
+                      block[2], launch.dynamicSharedBytes, stream, arguments,
+                      nullptr);
+}
+
+void *Gpu::findSymbol(const char *name) const { return dlsym(library, name); }
+
 void *Gpu::resolve(const char *name) {
-  void *function = dlsym(library, name);
+  void *function = findSymbol(name);
   if (!function && !missing)
     missing = name;
   return function;

@@ -3,7 +3,7 @@
 #ifndef PCF_RUNTIME_GPU_H
 #define PCF_RUNTIME_GPU_H
 
-#include "Runtime/Result.h"
+#include "Runtime/Binding.h"
 
 #include <memory>
 #include <optional>
@@ -65,6 +65,16 @@ public:
   virtual std::optional<Error> allowSharedBytes(void *kernel, int bytes) const {
     return std::nullopt;
   }
+  struct alignas(64) EncodedMap {
+    std::array<std::byte, 128> bytes{};
+  };
+  /// What a kernel takes for a view of `buffer`.
+  virtual Result<EncodedMap> encode(const TileView &view, void *buffer) const {
+    return Error{"this driver has no tile maps"};
+  }
+  virtual std::optional<Error> launch(void *kernel, const Launch &launch,
+                                      const std::array<int64_t, 3> &grid,
+                                      void *stream, void **arguments) const;
   /// Makes the device that was current when the driver was opened the calling
   /// thread's, for as long as the handle lives.
   virtual Result<Handle> enter() const = 0;
@@ -75,9 +85,16 @@ protected:
   /// Makes sure that the thread has a device, and gives the name of its target.
   virtual Result<std::string> attach() = 0;
 
-private:
-  void *resolve(const char *name);
+  /// A function that only some kernels need, or null.
+  template <typename Function>
+  Function *findOptional(const char *name) const {
+    return reinterpret_cast<Function *>(findSymbol(name));
+  }
   std::optional<Error> check(const char *name, int status) const;
+
+private:
+  void *findSymbol(const char *name) const;
+  void *resolve(const char *name);
 
   Kind kind;
   /// It is never closed: drivers leave threads and exit handlers behind.

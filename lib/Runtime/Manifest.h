@@ -65,9 +65,19 @@ struct Launch {
   std::string kernel;
   std::array<Size, 3> grid;
   std::array<int64_t, 3> block;
-  /// Names of values and symbols.
+  /// Names of values, symbols and tile maps.
   std::vector<std::string> arguments;
   int64_t dynamicSharedBytes = 0;
+  /// Whether it may start before the kernel before it has ended.
+  bool isEarly = false;
+};
+
+/// A view of a value, from which a kernel copies boxes. All is in elements.
+struct TileMap {
+  std::string name, value;
+  Size offset;
+  std::vector<Size> sizes, strides;
+  std::vector<int64_t> box;
 };
 
 /// A call is refused, with the message, if the size is 0.
@@ -82,6 +92,7 @@ struct Function {
   std::vector<Value> values;
   std::vector<Launch> launches;
   std::vector<Requirement> requirements;
+  std::vector<TileMap> tileMaps;
 
   size_t count(Role role) const;
   size_t countArguments() const {

@@ -47,12 +47,22 @@ static void to_json(Json &json, const Launch &launch) {
           {"args", launch.arguments}};
   if (launch.dynamicSharedBytes)
     json["dynamic_shared_bytes"] = launch.dynamicSharedBytes;
+  if (launch.isEarly)
+    json["early"] = true;
+}
+
+static void to_json(Json &json, const TileMap &map) {
+  json = {{"name", map.name},       {"value", map.value},
+          {"offset", map.offset},   {"sizes", map.sizes},
+          {"strides", map.strides}, {"box", map.box}};
 }
 
 static void to_json(Json &json, const Function &function) {
   json = {{"name", function.name},
           {"values", function.values},
           {"launches", function.launches}};
+  if (!function.tileMaps.empty())
+    json["tile_maps"] = function.tileMaps;
   for (const auto &[holds, message] : function.requirements)
     json["requires"].push_back({{"holds", holds}, {"message", message}});
 }
@@ -67,7 +77,7 @@ static bool compares(const Size &size) {
 
 /// Whether a reader of format 1 would misread it.
 static bool needsSecondFormat(const Function &function) {
-  return !function.requirements.empty() ||
+  return !function.requirements.empty() || !function.tileMaps.empty() ||
          std::ranges::any_of(function.values,
                              [](const Value &value) {
                                return std::ranges::any_of(value.shape,
@@ -168,7 +178,19 @@ static Launch readLaunch(const Json &json) {
   if (json.contains("dynamic_shared_bytes"))
     launch.dynamicSharedBytes =
         readCount(json["dynamic_shared_bytes"], 0, "dynamic_shared_bytes");
+  launch.isEarly = json.value("early", false);
   return launch;
+}
+
+static TileMap readTileMap(const Json &json) {
+  TileMap map{json.at("name"), json.at("value"), readSize(json.at("offset")),
+              readSizes(json, "sizes"), readSizes(json, "strides")};
+  for (const Json &side : getList(json, "box"))
+    map.box.push_back(readCount(side, 1, "box"));
+  require(!map.box.empty() && map.sizes.size() == map.box.size() &&
+              map.strides.size() == map.box.size(),
+          map.name + " needs a size, a stride and a side for each dimension");
+  return map;
 }
 
 static void checkSymbols(const Size &size,
@@ -197,6 +219,15 @@ static void checkNames(const Function &function) {
         checkSymbols(size, symbols);
   for (const Requirement &requirement : function.requirements)
     checkSymbols(requirement.holds, symbols);
+  for (const TileMap &map : function.tileMaps) {
+    require(std::ranges::count(function.values, map.value, &Value::name) &&
+                values.insert(map.name).second,
+            map.name + " needs a name of its own, and a value");
+    checkSymbols(map.offset, symbols);
+    for (const auto *sizes : {&map.sizes, &map.strides})
+      for (const Size &size : *sizes)
+        checkSymbols(size, symbols);
+  }
   for (const Launch &launch : function.launches) {
     for (const Size &size : launch.grid)
       checkSymbols(size, symbols);
@@ -223,6 +254,9 @@ static Function readFunction(const Json &json) {
     for (const Json &entry : getList(json, "requires"))
       function.requirements.push_back(
           {readSize(entry.at("holds")), entry.at("message")});
+  if (json.contains("tile_maps"))
+    for (const Json &map : getList(json, "tile_maps"))
+      function.tileMaps.push_back(readTileMap(map));
   checkNames(function);
   return function;
 }

@@ -83,24 +83,30 @@ std::optional<Error> Program::enqueue(const Binding &binding,
         return error;
 
   Symbols symbols = binding.symbols;
+  std::map<std::string, Gpu::EncodedMap> maps;
+  for (const auto &[name, view] : binding.views) {
+    Result<Gpu::EncodedMap> map = gpu->encode(view, values[view.value]);
+    if (!map)
+      return map.error();
+    maps[name] = *map;
+  }
   for (size_t index = 0; index < function.launches.size(); ++index) {
     const Launch &launch = function.launches[index];
-    const std::array<int64_t, 3> &grid = binding.grids[index],
-                                 &block = launch.block;
+    const std::array<int64_t, 3> &grid = binding.grids[index];
     if (std::ranges::min(grid) == 0)
       continue;
     std::vector<void *> arguments;
     for (const std::string &name : launch.arguments)
       if (size_t value = binding.find(name); symbols.contains(name))
         arguments.push_back(&symbols[name]);
+      else if (maps.contains(name))
+        arguments.push_back(&maps[name]);
       else if (function.values[value].role == Role::Scalar)
         arguments.push_back(values[value]);
       else
         arguments.push_back(static_cast<void *>(&values[value]));
-    if (auto error = gpu->launchKernel(kernels.at(launch.kernel), grid[0],
-                                       grid[1], grid[2], block[0], block[1],
-                                       block[2], launch.dynamicSharedBytes,
-                                       stream, arguments.data(), nullptr))
+    if (auto error = gpu->launch(kernels.at(launch.kernel), launch, grid,
+                                 stream, arguments.data()))
       return Error{"cannot launch " + launch.kernel + ": " + error->message};
   }
   return std::nullopt;

@@ -104,18 +104,19 @@ AffineExpr IndexProver::simplify(AffineExpr expr) const {
   return simplifyAffineExpr(expr, dims, symbols.size());
 }
 
+SmallVector<Value> IndexProver::getValues(AffineExpr expr) const {
+  SmallVector<Value> values;
+  simplify(expr).walk([&](AffineExpr part) {
+    if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
+      values.push_back(symbols.begin()[symbol.getPosition()].first.first);
+  });
+  return values;
+}
+
 bool IndexProver::variesIn(AffineExpr expr, Operation *op) const {
-  return simplify(expr)
-      .walk([&](AffineExpr part) {
-        auto symbol = dyn_cast<AffineSymbolExpr>(part);
-        if (!symbol)
-          return WalkResult::advance();
-        Value value = symbols.begin()[symbol.getPosition()].first.first;
-        return op->isAncestor(value.getParentRegion()->getParentOp())
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return llvm::any_of(getValues(expr), [&](Value value) {
+    return op->isAncestor(value.getParentRegion()->getParentOp());
+  });
 }
 
 OpFoldResult IndexProver::build(OpBuilder &builder, Location loc,

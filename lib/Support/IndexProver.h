@@ -29,6 +29,8 @@ public:
   bool areApart(const Slice &lhs, const Slice &rhs);
   AffineExpr simplify(AffineExpr expr) const;
 
+  /// The indices, and the tensors with sizes, that `expr` is in terms of.
+  SmallVector<Value> getValues(AffineExpr expr) const;
   /// Whether `expr` has a value in it that is defined inside `op`.
   bool variesIn(AffineExpr expr, Operation *op) const;
   /// Builds `expr` from its values, which must be at hand.

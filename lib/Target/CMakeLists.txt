@@ -14,6 +14,9 @@ pcf_library(PCFTarget
   NVPTX/Chips.cpp
   NVPTX/Convert.cpp
   NVPTX/ConvertMemory.cpp
+  NVPTX/ConvertProducts.cpp
+  NVPTX/ConvertRoles.cpp
+  NVPTX/EncodeTileMap.cpp
   NVPTX/Instructions.cpp
   NVPTX/Serialize.cpp
   Registry.cpp

@@ -33,6 +33,11 @@ struct AsyncCopies {
   int64_t maxSpanBytes = INT64_MAX;
 };
 
+/// Copies of a whole box between global and shared memory, by one instruction.
+struct TileCopies {
+  int64_t maxRank, maxSide;
+};
+
 /// What the code of one target may assume and use.
 struct Resources {
   int64_t lanes, maxWaves;
@@ -46,11 +51,14 @@ struct Resources {
   /// The steps in which shared memory and registers are handed out.
   int64_t sharedGranule, registerGranule;
   std::optional<AsyncCopies> asyncCopies;
+  std::optional<TileCopies> tileCopies;
   SharedReads reads;
   /// The orders of a K loop that suit it, beside `plain` and `lockstep`.
   SmallVector<pcf_gpu::Schedule, 2> schedules;
   /// Whether a binary has its registers allocated, or leaves that to a driver.
   bool allocatesRegisters;
+  /// Whether a kernel may start, and wait, while the one before it still runs.
+  bool startsEarly = false;
 
   bool offers(pcf_gpu::Schedule schedule) const {
     return llvm::is_contained(schedules, schedule);
@@ -58,6 +66,20 @@ struct Resources {
   /// Of a plan: one step is multiplied while the others are fetched.
   int64_t getMaxStages() const {
     return 1 + (asyncCopies ? asyncCopies->maxBuffers : 1);
+  }
+
+  /// What a lane of each of `consumers` waves has, if `producers` waves keep
+  /// only `kept` and no other workgroup is there.
+  int64_t shareRegisters(int64_t consumers, int64_t producers,
+                         int64_t kept) const {
+    auto roundDown = [&](int64_t count) {
+      return count / registerGranule * registerGranule;
+    };
+    int64_t waves = consumers + producers;
+    int64_t even = roundDown(processorRegisters * processors / waves);
+    return std::min(maxRegisters, roundDown((even * waves -
+                                             std::min(kept, even) * producers) /
+                                            consumers));
   }
 
   /// How many such workgroups a compute unit runs at once.
@@ -154,12 +176,19 @@ public:
   virtual bool hasPackedArithmetic(Type type) const = 0;
   /// How far the estimate of `log2` may be off near 1, besides its last places.
   virtual double getLog2ErrorNearOne() const = 0;
+  virtual bool estimatesTanh() const { return false; }
   /// The instructions of a scalar float op that takes several.
   virtual std::optional<int64_t> countInstructions(Operation *op) const = 0;
   virtual const BankModel &getBankModel(int64_t bytes, bool isWrite) const = 0;
 
   /// Lowers kernels of flat accesses to the LLVM dialect and the vendor's.
   virtual LogicalResult convert(gpu::GPUModuleOp module) const = 0;
+  /// Builds the host's code for `op`, whose buffer starts at the index
+  /// `address`. Only for a target with `tileCopies`.
+  virtual Value buildTileMap(OpBuilder &builder, pcf_gpu::TileMapOp op,
+                             Value address) const {
+    llvm_unreachable("the target has no copies of tiles");
+  }
   virtual FailureOr<Code> serialize(gpu::GPUModuleOp module,
                                     CodeFormat format) const = 0;
 };

@@ -4,8 +4,8 @@
 //
 // HIP_CHIP names the device, or is "none". HIP_FAIL names a call that fails.
 // HIP_ARGS has a word for each launch, with a letter for each argument: p for a
-// pointer, i for an i64, and f for an f32. The kernels of the module with the
-// number HIP_FAST take half the time.
+// pointer or a tile map, i for an i64, and f for an f32. The kernels of the
+// module with the number HIP_FAST take half the time.
 //
 // Like HIP's compiler, it resets and parses the options of the process's LLVM.
 // With HIP_OWN_LLVM=1 it also fails if that LLVM has displaced its own symbols.
@@ -25,6 +25,14 @@ namespace {
 struct Block {
   char *data;
   size_t bytes;
+};
+
+struct LaunchConfig {
+  unsigned grid[3], block[3], sharedBytes;
+  void *stream;
+  /// Of the first attribute: its name, padding, and its value.
+  const int *attribute;
+  unsigned attributes;
 };
 } // namespace
 
@@ -99,6 +107,14 @@ static std::string runKernel(void **arguments) {
   std::memmove(buffers.back().data, buffers.front().data,
                std::min(buffers.front().bytes, buffers.back().bytes));
   return text.str();
+}
+
+template <typename Number>
+static std::string join(const Number *numbers, size_t count) {
+  std::string text;
+  for (size_t index = 0; index < count; ++index)
+    text += (index ? "x" : " ") + std::to_string(numbers[index]);
+  return text;
 }
 
 static void runCompiler() {
@@ -238,6 +254,27 @@ int cuDeviceGetAttribute(int *value, int attribute, int) {
 }
 int cuFuncSetAttribute(const char *kernel, int attribute, int value) {
   return record(__func__, " ", kernel, " ", attribute, " to ", value);
+}
+int cuTensorMapEncodeTiled(void **map, int type, unsigned rank, void *first,
+                           const uint64_t *sizes, const uint64_t *strides,
+                           const uint32_t *box, const uint32_t *steps, int,
+                           int swizzle, int, int) {
+  if (reinterpret_cast<uintptr_t>(map) % 64)
+    return 1;
+  *map = first;
+  return record(__func__, " ", name(first), " type ", type, " sizes",
+                join(sizes, rank), " strides", join(strides, rank - 1), " box",
+                join(box, rank), " steps", join(steps, rank), " swizzle ",
+                swizzle);
+}
+int cuLaunchKernelEx(const LaunchConfig *config, const char *kernel,
+                     void **arguments, void **extra) {
+  record(__func__, " ", config->attributes, " attribute ", config->attribute[0],
+         " is ", config->attribute[2]);
+  const auto &[grid, block, sharedBytes, stream, attribute, count] = *config;
+  return hipModuleLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0],
+                               block[1], block[2], sharedBytes, stream,
+                               arguments, extra);
 }
 
 #define SAME(cuda, hip) __attribute__((alias(#hip))) decltype(hip) cuda

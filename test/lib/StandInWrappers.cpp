@@ -20,6 +20,9 @@ void *mgpuModuleLoad(const void *image, size_t) {
   hipModuleLoadData(&module, image);
   return module;
 }
+void *mgpuModuleLoadJIT(const void *image, int) {
+  return mgpuModuleLoad(image, 0);
+}
 void mgpuModuleUnload(void *module) { hipModuleUnload(module); }
 void *mgpuModuleGetFunction(void *module, const char *name) {
   void *kernel = nullptr;

@@ -3,9 +3,9 @@
 // RUN: pcf-run %s --function='a "name" \' --shapes='70x96 96x64 70x64 -' --check | grep passed
 
 // CHECK:      {"format":1,"target":"gfx942","functions":[{"name":"a\"name\"\\","values":[
-// CHECK-SAME: {"name":"arg0","role":"input","type":"f16","shape":["arg0_dim0",96]{{.*}}},
-// CHECK-SAME: {"name":"arg1","role":"input","type":"f16","shape":[96,64]{{.*}}},
-// CHECK-SAME: {"name":"arg2","role":"input","type":"f32","shape":["arg0_dim0",64],"shape_reasons":{"0":"linalg.matmul{{.*}}"}},
+// CHECK-SAME: {"name":"arg0","role":"input","type":"f16","shape":["arg0_dim0",96]},
+// CHECK-SAME: {"name":"arg1","role":"input","type":"f16","shape":[96,64],"shape_reasons":{"0":"{{[^"]*}}"}},
+// CHECK-SAME: {"name":"arg2","role":"input","type":"f32","shape":["arg0_dim0",64],"shape_reasons":{"0":"linalg.matmul{{[^"]*}}"}},
 // CHECK-SAME: {"name":"arg3","role":"scalar","type":"f32"},
 // CHECK-SAME: {"name":"result0","role":"output","type":"f32","shape":["arg0_dim0",64]}],
 // CHECK-SAME: "launches":[{"kernel":"a$20$22name$22$20$5C_0","grid":[{{.*}}["ceildiv","arg0_dim0",64]

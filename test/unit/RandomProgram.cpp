@@ -19,7 +19,8 @@ struct Types {
 
 class Generator : Dice {
 public:
-  Generator(uint64_t seed, bool isForced) : Dice(seed), isForced(isForced) {}
+  Generator(uint64_t seed, bool isForced, bool hasRoles)
+      : Dice(seed), isForced(isForced), hasRoles(hasRoles) {}
 
   RandomProgram run();
 
@@ -46,7 +47,7 @@ private:
   Tensor addConsumer(const Tensor &value);
   Tensor addRearranged(const Tensor &value);
 
-  bool isForced;
+  bool isForced, hasRoles;
   ProgramWriter writer;
   Tensor space;
   std::array<bool, 2> isUnsigned{};
@@ -470,12 +471,17 @@ RandomProgram Generator::run() {
                               {"i8", "i4", "i32"},
                               {"f16", "i4", "f32"},
                               {"i16", "i8", "i32"}});
+  if (hasRoles) {
+    program.options.target = "sm_90";
+    if (types.lhs == "f32" || types.lhs == "f64" || types.lhs == "i16")
+      types = {"bf16", "bf16", "f32"};
+  }
   writer.passing = oneIn(2) ? Passing::Tensors
                             : choose({Passing::SlicesByIndex, Passing::Buffers,
                                       Passing::StridedBuffers});
   isUnsigned = {oneIn(2), oneIn(2)};
 
-  bool isLarge = oneIn(10);
+  bool isLarge = oneIn(hasRoles ? 2 : 10);
   std::initializer_list<int64_t> small{1, 2, 5, 16, 17, 24, 32, 48, 64, 70},
       large{128, 200, 256, 264};
   auto countLoops = [&] {
@@ -513,6 +519,12 @@ RandomProgram Generator::run() {
                         "192x160x32"})
               : choose({"", "", "", "16x16x16", "64x64x64", "48x80x32",
                         "33x20x64", "128x32x128", "64x64x48"});
+  if (hasRoles) {
+    plan.clear();
+    tile =
+        choose({"64x64", "64x48", "128x256", "128x96", "192x128", "256x128"});
+    tile += types.sum == "i32" || oneIn(4) ? "x128" : "x64";
+  }
   plan = plan.empty() || !isForced
              ? ""
              : "pcf_gpu.plan = #pcf_gpu.plan<" + plan + ">";
@@ -568,6 +580,7 @@ RandomProgram Generator::run() {
   return program;
 }
 
-RandomProgram RandomProgram::generate(uint64_t seed, bool isForced) {
-  return Generator(seed, isForced).run();
+RandomProgram RandomProgram::generate(uint64_t seed, bool isForced,
+                                      bool hasRoles) {
+  return Generator(seed, isForced, hasRoles).run();
 }

@@ -12,8 +12,9 @@ struct RandomProgram {
 
   /// A contraction of random shape and types, with random producers, epilogue,
   /// tiling, plan and target. Without `isForced`, the same program leaves all
-  /// choices to the planner.
-  static RandomProgram generate(uint64_t seed, bool isForced);
+  /// choices to the planner. With `hasRoles`, the target and the tile call for
+  /// waves with roles.
+  static RandomProgram generate(uint64_t seed, bool isForced, bool hasRoles);
   /// Several kernels with shared producers, reshapes and buffers that are
   /// overwritten.
   static RandomProgram generateGraph(uint64_t seed);

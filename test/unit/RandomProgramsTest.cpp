@@ -18,6 +18,7 @@ static uint64_t getSetting(StringRef name, uint64_t usual) {
 namespace {
 class RandomPrograms : public testing::TestWithParam<uint64_t> {};
 class RandomGraphs : public RandomPrograms {};
+class RandomRoles : public RandomPrograms {};
 } // namespace
 
 /// What `pcf-run` needs to show the fault again.
@@ -36,11 +37,11 @@ static std::string describe(const RandomProgram &program, ModuleOp module) {
   return text;
 }
 
-TEST_P(RandomPrograms, MatchTheReference) {
+static void checkProgram(uint64_t seed, bool hasRoles) {
   // A forced tile or plan may be refused, but only as such, and the planner's
   // own may not.
   for (bool isForced : {true, false}) {
-    RandomProgram program = RandomProgram::generate(GetParam(), isForced);
+    RandomProgram program = RandomProgram::generate(seed, isForced, hasRoles);
     Harness harness;
     OwningOpRef<ModuleOp> module = harness.parse(program.text);
     std::string fault =
@@ -63,6 +64,9 @@ TEST_P(RandomPrograms, MatchTheReference) {
   }
 }
 
+TEST_P(RandomPrograms, MatchTheReference) { checkProgram(GetParam(), false); }
+TEST_P(RandomRoles, MatchTheReference) { checkProgram(GetParam(), true); }
+
 TEST_P(RandomGraphs, MatchTheReference) {
   RandomProgram program = RandomProgram::generateGraph(GetParam());
   Harness harness;
@@ -79,3 +83,6 @@ INSTANTIATE_TEST_SUITE_P(
 INSTANTIATE_TEST_SUITE_P(
     Seed, RandomPrograms,
     testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_PROGRAMS", 200)));
+INSTANTIATE_TEST_SUITE_P(
+    Seed, RandomRoles,
+    testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_ROLES", 60)));

@@ -89,6 +89,36 @@ void pcf::contract(LaneBuilder &lane,
     contractRound(lane, factors, sums, round, readsFirst);
 }
 
+void pcf::contractShared(LaneBuilder &lane,
+                         ArrayRef<std::array<const SharedTile *, 2>> factors,
+                         MutableArrayRef<Tile> sums) {
+  RewriterBase &rewriter = lane.rewriter;
+  pcf_gpu::Instruction instruction = lane.plan.getInstruction().describe();
+  auto getPanel = [&](const SharedTile *tile) {
+    std::optional<int64_t> panel = tile->getPanel();
+    return panel ? rewriter.getI64IntegerAttr(*panel) : nullptr;
+  };
+  auto isUnsigned = [&](const SharedTile *tile) {
+    return instruction.accType.isInteger() && tile->factor.isUnsigned &&
+           tile->factor.type == instruction.lhs.type;
+  };
+  pcf_gpu::MmaBeginOp::create(rewriter, lane.loc);
+  for (int64_t k = 0; k < factors.front()[0]->getDepth();
+       k += instruction.depth)
+    for (auto [pair, tile] : llvm::zip_equal(factors, sums))
+      for (auto [block, sum] : llvm::enumerate(tile.registers)) {
+        auto [rows, columns] = pair;
+        Value lhs = columns->buildOffset(
+            lane, lane.locate(columns->fragments, 0).front(), k);
+        Value rhs = rows->buildOffset(
+            lane, lane.locate(rows->fragments, block).front(), k);
+        sum = pcf_gpu::MmaSharedOp::create(
+            rewriter, lane.named("next"), lane.plan.getInstruction(),
+            columns->ref, lhs, getPanel(columns), isUnsigned(columns),
+            rows->ref, rhs, getPanel(rows), isUnsigned(rows), sum);
+      }
+}
+
 static Value addDotProduct(LaneBuilder &lane,
                            const Contraction::Product &product,
                            ArrayRef<Value> runs, Value sum) {

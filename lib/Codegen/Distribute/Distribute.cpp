@@ -29,7 +29,9 @@ static LogicalResult distributeLoop(RewriterBase &rewriter,
           .setAttr(*loop, rewriter.getI64IntegerAttr(workgroups));
     if (std::optional<int64_t> band = plan.getBand())
       pcf_gpu::setNumber(*loop, pcf_gpu::kBandAttr, *band);
-    if (plan.getStrategy() == pcf_gpu::Strategy::Matrix)
+    if (plan.getRoles())
+      distributeMatrixRoles(rewriter, root);
+    else if (plan.getStrategy() == pcf_gpu::Strategy::Matrix)
       distributeMatrix(rewriter, root);
     else if (plan.getStrategy() == pcf_gpu::Strategy::Reduce)
       distributeReduce(rewriter, root);

@@ -39,7 +39,8 @@ LaneBuilder::LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
                                 results);
   PCFDialect::WorkersAttrHelper(context).setAttr(
       subgroups, rewriter.getI64IntegerAttr(
-                     llvm::product_of(plan.getWaves().asArrayRef())));
+                     llvm::product_of(plan.getWaves().asArrayRef()) +
+                     (plan.getRoles() ? plan.getRoles().getProducers() : 0)));
 
   if (!tiles.empty()) {
     rewriter.createBlock(&subgroups.getInitializer());

@@ -27,6 +27,12 @@ public:
   /// Replaces the root.
   void finish();
 
+  /// Has layouts count waves within a role of so many.
+  void takeRole(int64_t waves) {
+    wave = math.getExpr(subgroups.getIds().front()) % waves;
+  }
+  AffineExpr getWave() const { return wave; }
+
   /// The first point of the current part. Reductions are at zero.
   const Point &getOrigin() const { return origin; }
   /// Moves `point` to element `index` of the tile's `loops`, which are counted

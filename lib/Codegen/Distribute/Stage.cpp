@@ -6,23 +6,22 @@
 //   }
 
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/Matrix/TileSource.h"
 #include "Codegen/Plan/Problem.h"
 
+#include "Analysis/Functions.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 
-void pcf::stage(LaneBuilder &lane, const SharedTile &tile,
-                const LaneBuilder::Point &step) {
+/// Gives `write` each piece of this lane's share, and its place in the tile.
+static void readPieces(LaneBuilder &lane, const SharedTile &tile,
+                       const LaneBuilder::Point &step,
+                       function_ref<void(Value, Slice)> write) {
   RewriterBase &rewriter = lane.rewriter;
-  auto op =
-      pcf_gpu::StageOp::create(rewriter, lane.loc, tile.ref,
-                               lane.plan.getCopies() == pcf_gpu::Copies::Async);
-  OpBuilder::InsertionGuard guard(rewriter);
-  rewriter.createBlock(&op.getRegion());
-
   auto tileType = cast<RefType>(tile.ref.getType());
   ArrayRef<int64_t> unit = ArrayRef(tile.copy.domain).take_back(2);
   std::array loops{getSpannedLoops(tile.rows, lane.tile).back(),
@@ -40,8 +39,8 @@ void pcf::stage(LaneBuilder &lane, const SharedTile &tile,
     SmallVector<int64_t> last = tile.copy.at(
         {tile.copy.domain[0] - 1, tile.copy.domain[1] - 1, piece, 0, 0});
     bool overruns = false;
-    for (auto [dim, size] : llvm::enumerate(
-             std::array{tileType.getShape().front(), tile.getDepth()}))
+    for (auto [dim, size] :
+         llvm::enumerate(std::array{tile.getShape().front(), tile.getDepth()}))
       if (last[dim] >= size) {
         overruns = true;
         slice.sizes[dim] =
@@ -63,7 +62,96 @@ void pcf::stage(LaneBuilder &lane, const SharedTile &tile,
         lane.loc, VectorType::get(written, tile.factor.type), value);
     value = tile.factor.convert(rewriter, lane.loc, value,
                                 tileType.getElementType());
-    WriteSliceOp::create(rewriter, lane.loc, rescale(lane, tile, value),
-                         tile.ref, slice);
+    write(rescale(lane, tile, value), slice);
   }
+}
+
+void pcf::stage(LaneBuilder &lane, const SharedTile &tile,
+                const LaneBuilder::Point &step) {
+  RewriterBase &rewriter = lane.rewriter;
+  auto op =
+      pcf_gpu::StageOp::create(rewriter, lane.loc, tile.ref,
+                               lane.plan.getCopies() == pcf_gpu::Copies::Async);
+  OpBuilder::InsertionGuard guard(rewriter);
+  rewriter.createBlock(&op.getRegion());
+  readPieces(lane, tile, step, [&](Value piece, const Slice &place) {
+    WriteSliceOp::create(rewriter, lane.loc, piece, tile.ref, place);
+  });
+}
+
+/// One copy for each panel, or for each part of it that a box can span.
+static void loadBoxes(LaneBuilder &lane, const SharedTile &tile,
+                      const LaneBuilder::Point &step, Value ring) {
+  constexpr int64_t kMaxLines = 256;
+  std::optional<TileSource> source = TileSource::find(
+      lane.root.getDpsInputOperand(tile.factor.input), lane.tile);
+  assert(source && "the planner has found it");
+  std::array loops{getSpannedLoops(tile.rows, lane.tile).back(),
+                   getSpannedLoops(tile.depth, lane.tile).back()};
+  auto sides = llvm::to_vector(tile.getShape());
+  bool isAcross = tile.getPanel().has_value();
+  sides[!isAcross] = pcf_gpu::kLineBytes / getElementBytes(tile.factor.type);
+  while (sides[isAcross] > kMaxLines)
+    sides[isAcross] /= 2;
+  auto box =
+      llvm::map_to_vector(source->loops, [&](std::optional<unsigned> loop) {
+        return loop == loops[0] ? sides[0] : loop == loops[1] ? sides[1] : 1;
+      });
+  for (SmallVector<int64_t> first :
+       StaticTileOffsetRange(tile.getShape(), sides)) {
+    LaneBuilder::Point point = step;
+    for (auto [loop, offset] : llvm::zip_equal(loops, first))
+      point[loop] = point[loop] + offset;
+    SmallVector<Value> indices =
+        source->locate(lane.rewriter, lane.math, point);
+    pcf_gpu::LoadTileOp::create(
+        lane.rewriter, lane.loc, source->whole, indices, box, tile.ref,
+        tile.buildOffset(lane, lane.rewriter.getAffineConstantExpr(first[0]),
+                         first[1]),
+        ring, tile.slot);
+  }
+}
+
+static void writeToSlot(LaneBuilder &lane, const SharedTile &tile, Value piece,
+                        Slice place, bool isAsync) {
+  RewriterBase &rewriter = lane.rewriter;
+  place.offsets.insert(place.offsets.begin(), tile.slot);
+  for (auto *ones : {&place.sizes, &place.strides})
+    ones->insert(ones->begin(), rewriter.getIndexAttr(1));
+  auto type = cast<VectorType>(piece.getType());
+  piece = vector::ShapeCastOp::create(
+      rewriter, lane.loc,
+      VectorType::get({1, type.getDimSize(0), type.getDimSize(1)},
+                      type.getElementType()),
+      piece);
+  if (isAsync)
+    piece = pcf_gpu::CopyAsyncOp::create(rewriter, lane.loc, piece);
+  WriteSliceOp::create(rewriter, lane.loc, piece, tile.ref, place);
+}
+
+void pcf::stage(LaneBuilder &lane, const SharedTile &tile,
+                const LaneBuilder::Point &step, pcf_gpu::Copies copies,
+                Value ring) {
+  if (copies == pcf_gpu::Copies::Tile)
+    return loadBoxes(lane, tile, step, ring);
+  RewriterBase &rewriter = lane.rewriter;
+  // Reads go in batches, of which the first need not wait for the slot.
+  OpBuilder::InsertPoint end = rewriter.saveInsertionPoint();
+  rewriter.setInsertionPoint(tile.slot.getDefiningOp());
+  SmallVector<std::pair<Value, Slice>, 0> batch;
+  auto flush = [&] {
+    rewriter.restoreInsertionPoint(end);
+    for (auto &[piece, place] : batch)
+      writeToSlot(lane, tile, piece, place, copies == pcf_gpu::Copies::Async);
+    batch.clear();
+  };
+  int64_t pieceBytes =
+      llvm::product_of(ArrayRef(tile.copy.domain).take_back(2)) *
+      getElementBytes(tile.ref.getType());
+  readPieces(lane, tile, step, [&](Value piece, const Slice &place) {
+    batch.emplace_back(piece, place);
+    if (std::ssize(batch) * pieceBytes >= kBatchBytes)
+      flush();
+  });
+  flush();
 }

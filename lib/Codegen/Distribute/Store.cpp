@@ -107,6 +107,7 @@ void BlockWriter::writeBlock(unsigned result, Value sum, int64_t rowBlock,
     registers[{position[0], position[1]}] = {index[0], index[1], index[2]};
   }
   int64_t limit = getRunLimit(contraction.columns, lane.tile, kLongestRun);
+  std::multimap<int64_t, SmallVector<Register>> runs;
   for (auto next = registers.begin(); next != registers.end();) {
     auto [row, column] = next->first;
     SmallVector<Register> run;
@@ -115,8 +116,11 @@ void BlockWriter::writeBlock(unsigned result, Value sum, int64_t rowBlock,
            std::ssize(run) < limit;
          ++next)
       run.push_back(next->second);
-    writeRun(result, gather(sum, run), getIndices(run.front()));
+    // A result that is stored in tiles is finished a few columns at a time.
+    runs.emplace(lane.plan.getRoles() ? column : 0, run);
   }
+  for (const auto &[column, run] : runs)
+    writeRun(result, gather(sum, run), getIndices(run.front()));
 }
 
 void pcf::store(LaneBuilder &lane, const Contraction &contraction,

@@ -1,5 +1,6 @@
 #include "Codegen/Distribute/Tile.h"
 
+#include "Analysis/Functions.h"
 #include "Codegen/Plan/Problem.h"
 
 using namespace mlir;
@@ -46,7 +47,19 @@ Allocation SharedTile::allocate(pcf_gpu::PromotionAttr promotion,
 }
 
 int64_t SharedTile::getDepth() const {
-  return llvm::product_of(cast<RefType>(ref.getType()).getShape().drop_front());
+  return llvm::product_of(getShape().drop_front());
+}
+
+Value SharedTile::buildOffset(LaneBuilder &lane, AffineExpr row,
+                              int64_t k) const {
+  return lane.math.buildValue(lane.math.getExpr(slot) * shared.getSize() +
+                              shared.at({row, row * 0 + k}).front());
+}
+
+std::optional<int64_t> SharedTile::getPanel() const {
+  if (shared.getStep(0).front() != 1)
+    return std::nullopt;
+  return getDepth() * pcf_gpu::kLineBytes / getElementBytes(ref.getType());
 }
 
 SmallVector<OpFoldResult> SharedTile::locate(LaneBuilder &lane,

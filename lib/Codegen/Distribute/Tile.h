@@ -6,6 +6,7 @@
 #include "Analysis/Contraction.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Distribute/LaneBuilder.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::pcf {
 
@@ -32,22 +33,34 @@ struct SharedTile {
   Factor factor;
   /// Who writes and who reads each element, as in `#pcf_gpu.promotion`.
   Layout copy, fragments;
+  /// Where each element lies.
+  Layout shared;
   Value ref;
   /// The root's loops along its rows, and along its depth.
   ArrayRef<unsigned> rows, depth;
   /// For the values of the IR.
   std::string name;
+  /// In a ring, the current step's place along the first dimension of `ref`.
+  Value slot;
 
   /// The allocation of such a tile, for the instruction's `rhs` or its `lhs`.
   static Allocation allocate(pcf_gpu::PromotionAttr promotion,
                              const pcf_gpu::Instruction &instruction,
                              bool isRhs);
 
+  /// Of one step.
+  ArrayRef<int64_t> getShape() const {
+    return cast<RefType>(ref.getType()).getShape().drop_front(slot ? 1 : 0);
+  }
   /// The elements of its step.
   int64_t getDepth() const;
+  /// In a ring, where an element lies in `ref`, before the swizzle.
+  Value buildOffset(LaneBuilder &lane, AffineExpr row, int64_t k) const;
+  /// The elements between its panels, if its lines run along its rows.
+  std::optional<int64_t> getPanel() const;
   /// Where the parts of a row alternate, one run of each is a chunk. The ref
   /// then has a dimension for the chunks, so that a lane's share is one slice.
-  bool hasChunks() const { return cast<RefType>(ref.getType()).getRank() == 3; }
+  bool hasChunks() const { return getShape().size() == 3; }
   /// Where one of this lane's pieces of `layout` starts, as (row, k).
   SmallVector<OpFoldResult> locate(LaneBuilder &lane, const Layout &layout,
                                    int64_t piece, StringRef use) const;
@@ -68,9 +81,26 @@ struct Team {
   Team(const Layout &layout, unsigned depth, int64_t threads);
 };
 
+/// The tiles of the factors, in the first of the lane's allocations.
+SmallVector<SharedTile, 3> describeTiles(LaneBuilder &lane,
+                                         const Contraction &contraction);
+/// The rows and the columns of each product.
+SmallVector<std::array<const SharedTile *, 2>>
+pairTiles(const Contraction &contraction, ArrayRef<SharedTile> tiles);
+/// The sums of so many products, before the first step.
+SmallVector<Tile> buildZeros(LaneBuilder &lane, size_t count);
+/// Begins one loop over the steps of all reductions, and sets `step` to where
+/// each starts.
+scf::ForOp buildSteps(LaneBuilder &lane, ArrayRef<unsigned> depth,
+                      ValueRange sums, LaneBuilder::Point &step);
+
 /// Copies the step of `tile` that starts at `step` to shared memory.
 void stage(LaneBuilder &lane, const SharedTile &tile,
            const LaneBuilder::Point &step);
+/// Likewise into its slot of `ring`. What can start before that slot has been
+/// acquired does.
+void stage(LaneBuilder &lane, const SharedTile &tile,
+           const LaneBuilder::Point &step, pcf_gpu::Copies copies, Value ring);
 
 /// Reads what `box` needs of each input that varies along `depth`. The others
 /// get no register.
@@ -85,6 +115,10 @@ SmallVector<Value> getRuns(LaneBuilder &lane, ArrayRef<Tile> inputs,
 void contract(LaneBuilder &lane,
               ArrayRef<std::array<const SharedTile *, 2>> factors,
               MutableArrayRef<Tile> sums);
+/// Starts the same with an instruction that reads the current slots itself.
+void contractShared(LaneBuilder &lane,
+                    ArrayRef<std::array<const SharedTile *, 2>> factors,
+                    MutableArrayRef<Tile> sums);
 /// Likewise for loaded `inputs`, with a dot product along `depth` for each
 /// output.
 void contract(LaneBuilder &lane, ArrayRef<Contraction::Product> products,

@@ -241,10 +241,17 @@ pcf::planKernels(func::FuncOp function, const Target &target,
           plan.isWhole() && plan.waves)
         waves = llvm::product_of(plan.waves.asArrayRef());
     for (auto [position, root] : llvm::enumerate(roots)) {
-      FailureOr<PlanFields> plan = planRoot(
-          {root, target, options, collectGiven(root, position, name, options),
-           getLoopBounds(root), isTiled, waves,
-           llvm::count(options.fallbacks, name), memorySeconds});
+      Problem problem{root,
+                      target,
+                      options,
+                      collectGiven(root, position, name, options),
+                      getLoopBounds(root),
+                      isTiled,
+                      waves,
+                      llvm::count(options.fallbacks, name),
+                      memorySeconds};
+      problem.isAlone = roots.size() == 1;
+      FailureOr<PlanFields> plan = planRoot(problem);
       if (failed(plan))
         return failure();
       pcf_gpu::setPlan(root, plan->toAttr(root.getContext()));

@@ -43,6 +43,13 @@ SmallVector<Candidate, 0> listMatrixPlans(const Problem &problem,
                                           const Contraction &contraction);
 SmallVector<Candidate, 0> listReducePlans(const Problem &problem);
 
+/// The matrix plans whose waves have roles: the best that keeps what is given,
+/// if any does, and all of those without their layouts.
+std::optional<Candidate> planRoles(const Problem &problem,
+                                   const Contraction &contraction);
+SmallVector<Candidate, 0> listRolePlans(const Problem &problem,
+                                        const Contraction &contraction);
+
 /// Completes the plans of the roots of `function`. Gives the names that its
 /// kernels will have once its reductions are split.
 FailureOr<SmallVector<std::string>> planKernels(func::FuncOp function,

@@ -11,14 +11,14 @@ PlanFields PlanFields::of(PlanAttr plan) {
           plan.getWorkgroups(),  plan.getPromote(),     plan.getStreamed(),
           plan.getPromotions(),  plan.getAccumulator(), plan.getReason(),
           plan.getCopies(),      plan.getSchedule(),    plan.getBand(),
-          plan.getRedo()};
+          plan.getRedo(),        plan.getRoles()};
 }
 
 PlanAttr PlanFields::toAttr(MLIRContext *context) const {
   return PlanAttr::get(context, strategy, tile, hint, waves, threads, run,
                        instruction, stages, split, workgroups, promote,
                        streamed, promotions, accumulator, reason, copies,
-                       schedule, band, redo);
+                       schedule, band, redo, roles);
 }
 
 void PlanFields::fillFrom(const PlanFields &other) {

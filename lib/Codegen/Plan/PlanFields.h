@@ -21,6 +21,7 @@ struct PlanFields {
   std::optional<pcf_gpu::Schedule> schedule;
   std::optional<int64_t> band;
   pcf_gpu::InstructionAttrInterface redo;
+  pcf_gpu::RolesAttr roles;
 
   static PlanFields of(pcf_gpu::PlanAttr plan);
   pcf_gpu::PlanAttr toAttr(MLIRContext *context) const;

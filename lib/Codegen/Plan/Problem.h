@@ -9,6 +9,9 @@ namespace mlir::pcf {
 /// What a size that is not known is planned as.
 constexpr int64_t kAssumedSize = 4096;
 
+/// What a lane that fills a ring holds of one tile in registers at a time.
+constexpr int64_t kBatchBytes = 128;
+
 /// All that planning one root goes by.
 struct Problem {
   mutable linalg::LinalgOp root;
@@ -30,6 +33,8 @@ struct Problem {
   /// each input.
   double epilogueInstructions = 0;
   SmallVector<double, 3> producerInstructions;
+  /// Whether its kernel has no other root.
+  bool isAlone = true;
 
   /// The product of the sizes of `loops`, taking an unknown one as large.
   int64_t getExtent(ArrayRef<unsigned> loops) const;

@@ -13,6 +13,11 @@ namespace mlir::pcf {
 LogicalResult scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
                            const Target &target);
 
+/// Spends what is spare after a consumers' K loop: registers on reading the
+/// epilogue's inputs early, and shared memory on storing its results as tiles.
+void scheduleEpilogue(RewriterBase &rewriter, scf::ForOp loop,
+                      pcf_gpu::RolesAttr roles, const Target &target);
+
 } // namespace mlir::pcf
 
 #endif // PCF_CODEGEN_SCHEDULE_SCHEDULE_H

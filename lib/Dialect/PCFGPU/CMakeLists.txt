@@ -1,4 +1,5 @@
 pcf_library(PCFGPUDialect
   Kernel.cpp
   PCFGPU.cpp
+  Ring.cpp
   LINK PCFDialect PCFLayout)

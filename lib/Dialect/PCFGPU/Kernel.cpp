@@ -122,11 +122,38 @@ struct YieldModel final
     return success();
   }
 };
+
+struct LoadTileModel final
+    : BufferizableOpInterface::ExternalModel<LoadTileModel, LoadTileOp> {
+  bool bufferizesToMemoryRead(Operation *, OpOperand &,
+                              const AnalysisState &) const {
+    return true;
+  }
+  bool bufferizesToMemoryWrite(Operation *, OpOperand &,
+                               const AnalysisState &) const {
+    return false;
+  }
+  AliasingValueList getAliasingValues(Operation *, OpOperand &,
+                                      const AnalysisState &) const {
+    return {};
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    OpOperand &source = cast<LoadTileOp>(op).getSourceMutable();
+    FailureOr<Value> buffer = getBuffer(rewriter, source.get(), options, state);
+    if (succeeded(buffer))
+      rewriter.modifyOpInPlace(op, [&] { source.set(*buffer); });
+    return buffer;
+  }
+};
 } // namespace
 
 void pcf_gpu::registerBufferizationModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, PCFGPUDialect *) {
     KernelOp::attachInterface<KernelModel>(*context);
+    LoadTileOp::attachInterface<LoadTileModel>(*context);
     YieldOp::attachInterface<YieldModel>(*context);
   });
 }

@@ -164,8 +164,10 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
                                     name))
     return expect(number >= 1 && number <= kMaxNumber,
                   "an integer from 1 to 2^20");
-  if (name == kRecomputedAttr || name == kUnroundedAttr)
+  if (name == kRecomputedAttr || name == kUnroundedAttr || name == kLastingAttr)
     return expect(isa<UnitAttr>(attribute.getValue()), "without a value");
+  if (name == kRolesAttr)
+    return expect(isa<RolesAttr>(attribute.getValue()), "a #pcf_gpu.roles");
   if (name == kScheduleAttr)
     return expect(isa<ScheduleAttr>(attribute.getValue()),
                   "a #pcf_gpu.schedule");
@@ -206,6 +208,9 @@ LogicalResult StageOp::verifyRegions() {
 
 LogicalResult MmaOp::verify() {
   Instruction instruction = getInstruction().describe();
+  if (instruction.readsShared())
+    return emitOpError(
+        "instruction reads shared memory; use pcf_gpu.mma_shared");
   VectorType lhs = getLhs().getType(), rhs = getRhs().getType();
   if (lhs.getElementType() != instruction.lhs.type ||
       rhs.getElementType() != instruction.rhs.type)

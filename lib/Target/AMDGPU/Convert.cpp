@@ -174,8 +174,10 @@ private:
       return "llvm.amdgcn.rsq";
     case pcf_gpu::Estimate::Sqrt:
       return "llvm.amdgcn.sqrt";
+    case pcf_gpu::Estimate::Tanh:
+      break;
     }
-    llvm_unreachable("all functions are handled");
+    llvm_unreachable("legalizing leaves only those that the chip has");
   }
 
   Value buildThreadId(Location loc, LLVM::ConstantRangeAttr range) override {

@@ -64,14 +64,21 @@ void KernelConverter::convertEstimate(pcf_gpu::EstimateOp op) {
   auto call = [&](Value scalar) {
     return LLVM::CallIntrinsicOp::create(
                rewriter, loc, scalar.getType(),
-               rewriter.getStringAttr(getIntrinsic(op.getFunction())), scalar)
+               rewriter.getStringAttr(getIntrinsic(op.getFunction())), scalar,
+               LLVM::FastmathFlagsAttr::get(context, LLVM::FastmathFlags::afn))
         .getResult(0);
   };
-  if (!isa<VectorType>(op.getType()))
-    return rewriter.replaceOp(op, call(op.getOperand()));
-  auto elements = vector::ToElementsOp::create(rewriter, loc, op.getOperand());
-  rewriter.replaceOpWithNewOp<vector::FromElementsOp>(
-      op, op.getType(), llvm::map_to_vector(elements.getResults(), call));
+  rewriter.replaceOp(op, mapElements(op.getOperand(), call));
+}
+
+Value KernelConverter::mapElements(Value value,
+                                   function_ref<Value(Value)> build) {
+  if (!isa<VectorType>(value.getType()))
+    return build(value);
+  auto elements = vector::ToElementsOp::create(rewriter, value.getLoc(), value);
+  return vector::FromElementsOp::create(
+      rewriter, value.getLoc(), value.getType(),
+      llvm::map_to_vector(elements.getResults(), build));
 }
 
 /// A GPU has 32-bit registers, so loops count in 32 bits where they can.
@@ -160,11 +167,17 @@ void KernelConverter::convertSignature(gpu::GPUFuncOp kernel) {
   entry.eraseArguments(kernel.getNumArguments(),
                        kernel.getNumWorkgroupAttributions());
   rewriter.setInsertionPointToStart(&entry);
+  SmallVector<unsigned> maps;
   for (Value argument : entry.getArguments()) {
     Type type = argument.getType();
-    argument.setType(isa<MemRefType>(type)
-                         ? LLVM::LLVMPointerType::get(context, kGlobalSpace)
-                         : types.convertType(type));
+    // A vector is a tile map, which stays where the launch has put it.
+    if (isa<VectorType>(type))
+      maps.push_back(cast<BlockArgument>(argument).getArgNumber());
+    argument.setType(
+        isa<ShapedType>(type)
+            ? LLVM::LLVMPointerType::get(
+                  context, isa<MemRefType>(type) ? kGlobalSpace : 0)
+            : types.convertType(type));
     auto cast = UnrealizedConversionCastOp::create(rewriter, kernel.getLoc(),
                                                    type, argument);
     rewriter.replaceAllUsesExcept(argument, cast.getResult(0), cast);
@@ -176,6 +189,8 @@ void KernelConverter::convertSignature(gpu::GPUFuncOp kernel) {
                                   llvm::to_vector(entry.getArgumentTypes())));
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(),
                     rewriter.getUnitAttr());
+  for (unsigned map : maps)
+    passInPlace(function, map);
   function.getBody().takeBody(kernel.getBody());
   annotate(function, kernel.getKnownBlockSizeAttr()[0]);
   rewriter.eraseOp(kernel);

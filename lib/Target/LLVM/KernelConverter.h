@@ -39,8 +39,14 @@ protected:
   virtual Value takeFromAnyLane(Value value) { return value; }
   /// Marks `function`, which has its body by now, as a kernel.
   virtual void annotate(LLVM::LLVMFuncOp function, int32_t threads) = 0;
+  /// Makes a pointer argument the address of a tile map that is passed by
+  /// value.
+  virtual void passInPlace(LLVM::LLVMFuncOp function, unsigned argument) {}
   /// The patterns for the `gpu` and `math` dialects.
   virtual void addPatterns(RewritePatternSet &patterns) = 0;
+
+  /// Applies `build` to a scalar, or to each element of a vector.
+  Value mapElements(Value value, function_ref<Value(Value)> build);
 
   gpu::GPUModuleOp module;
   MLIRContext *context;

@@ -32,9 +32,11 @@ public:
             .sharedGranule = 1024,
             .registerGranule = 8,
             .asyncCopies = AsyncCopies{.maxBuffers = 8},
+            .tileCopies = TileCopies{.maxRank = 5, .maxSide = 256},
             .reads = {.canTranspose = true, .canSpread = true},
-            .schedules = {pcf_gpu::Schedule::Ring},
-            .allocatesRegisters = false};
+            .schedules = {pcf_gpu::Schedule::Ring, pcf_gpu::Schedule::Roles},
+            .allocatesRegisters = false,
+            .startsEarly = true};
   }
   /// Fitted to timings of f16 plans, so each also stands for what the model
   /// leaves out.
@@ -72,6 +74,7 @@ public:
     return type.isFloat(16);
   }
   double getLog2ErrorNearOne() const override { return 0x1p-22; }
+  bool estimatesTanh() const override { return true; }
   std::optional<int64_t> countInstructions(Operation *op) const override {
     return countLibraryCall(op, kLibrary);
   }
@@ -81,6 +84,10 @@ public:
   }
   LogicalResult convert(gpu::GPUModuleOp module) const override {
     return convertModule(module, chip.target);
+  }
+  Value buildTileMap(OpBuilder &builder, pcf_gpu::TileMapOp op,
+                     Value address) const override {
+    return encodeTileMap(builder, op, address);
   }
   FailureOr<Code> serialize(gpu::GPUModuleOp module,
                             CodeFormat format) const override {

@@ -28,7 +28,32 @@ public:
 
 private:
   LogicalResult convertMemory(gpu::GPUFuncOp kernel) override {
+    hasRoles = !kernel.getOps<pcf_gpu::ProducesOp>().empty();
     return nvptx::convertMemory(rewriter, kernel, symbols);
+  }
+
+  /// ptxas then keeps the descriptors of `wgmma` in uniform registers.
+  Value takeFromAnyLane(Value value) override {
+    if (!hasRoles)
+      return value;
+    auto integer = [&](int64_t number) {
+      return arith::ConstantIntOp::create(rewriter, value.getLoc(), number, 32);
+    };
+    return NVVM::ShflOp::create(
+        rewriter, value.getLoc(), value.getType(), integer(-1), value,
+        integer(0), integer(kLanes - 1), NVVM::ShflKind::idx, nullptr);
+  }
+
+  void passInPlace(LLVM::LLVMFuncOp function, unsigned argument) override {
+    constexpr int64_t kBytes = 128, kAlignment = 64;
+    using LLVM::LLVMDialect;
+    function.setArgAttr(
+        argument, LLVMDialect::getByValAttrName(),
+        TypeAttr::get(LLVM::LLVMArrayType::get(rewriter.getI8Type(), kBytes)));
+    function.setArgAttr(argument, LLVMDialect::getAlignAttrName(),
+                        rewriter.getI64IntegerAttr(kAlignment));
+    function.setArgAttr(argument, NVVM::NVVMDialect::getGridConstantAttrName(),
+                        rewriter.getUnitAttr());
   }
 
   /// Upstream's conversion takes only words.
@@ -56,7 +81,31 @@ private:
     return true;
   }
 
+  /// Rounding one number takes the slow unit. Rounding it as the upper one of a
+  /// pair does not, and leaves an f32.
+  bool roundInPlace(arith::ExtFOp op) {
+    auto narrow = op.getIn().getDefiningOp<arith::TruncFOp>();
+    if (!narrow || !getElementTypeOrSelf(narrow).isBF16() ||
+        narrow.getIn().getType() != op.getType() ||
+        !getElementTypeOrSelf(op).isF32())
+      return false;
+    Location loc = op.getLoc();
+    Value zero =
+        arith::ConstantOp::create(rewriter, loc, rewriter.getF32FloatAttr(0));
+    rewriter.replaceAllOpUsesWith(
+        op, mapElements(narrow.getIn(), [&](Value number) {
+          auto pair = LLVM::CallIntrinsicOp::create(
+              rewriter, loc, VectorType::get(2, rewriter.getBF16Type()),
+              rewriter.getStringAttr("llvm.nvvm.ff2bf16x2.rn"), {number, zero});
+          return LLVM::BitcastOp::create(rewriter, loc, zero.getType(),
+                                         pair.getResult(0));
+        }));
+    return true;
+  }
+
   bool convertOp(Operation *op) override {
+    if (auto extend = dyn_cast<arith::ExtFOp>(op))
+      return roundInPlace(extend);
     if (auto shuffle = dyn_cast<gpu::ShuffleOp>(op))
       return splitShuffle(shuffle);
     Location loc = op->getLoc();
@@ -97,6 +146,8 @@ private:
       return "llvm.nvvm.rsqrt.approx.ftz.f";
     case pcf_gpu::Estimate::Sqrt:
       return "llvm.nvvm.sqrt.approx.ftz.f";
+    case pcf_gpu::Estimate::Tanh:
+      return "llvm.tanh";
     }
     llvm_unreachable("all functions are handled");
   }
@@ -120,6 +171,9 @@ private:
   void addPatterns(RewritePatternSet &patterns) override {
     populateGpuToNVVMConversionPatterns(types, patterns);
   }
+
+  /// Of the kernel that is being converted.
+  bool hasRoles = false;
 };
 } // namespace
 
@@ -145,7 +199,15 @@ LogicalResult nvptx::convertModule(gpu::GPUModuleOp module, StringRef target) {
   for (auto kernel : module.getOps<gpu::GPUFuncOp>())
     if (failed(checkMeetings(kernel)))
       return failure();
-  return NvptxConverter(module).run(
-      NVVM::NVVMTargetAttr::get(module.getContext(), /*optLevel=*/3,
-                                "nvptx64-nvidia-cuda", target, "+ptx80"));
+  // Only code for this very chip may have its own instructions.
+  bool isOwn = module
+                   ->walk([](Operation *op) {
+                     return isa<pcf_gpu::ProducesOp, pcf_gpu::MmaSharedOp>(op)
+                                ? WalkResult::interrupt()
+                                : WalkResult::advance();
+                   })
+                   .wasInterrupted();
+  return NvptxConverter(module).run(NVVM::NVVMTargetAttr::get(
+      module.getContext(), /*optLevel=*/3, "nvptx64-nvidia-cuda",
+      target.str() + (isOwn ? "a" : ""), "+ptx80"));
 }

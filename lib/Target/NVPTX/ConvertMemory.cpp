@@ -19,6 +19,13 @@ public:
                        SymbolTable &symbols)
       : MemoryConverter(rewriter, kernel, symbols, kLanes) {
     kernel.walk([&](pcf_gpu::StoreOp op) { written.insert(op.getBuffer()); });
+    kernel.walk(
+        [&](Operation *op) { hasTiles |= op->hasTrait<TakesBuffers>(); });
+  }
+
+  Value buildAddress(Value buffer, Value offset) {
+    return LLVM::PtrToIntOp::create(rewriter, loc, rewriter.getI32Type(),
+                                    buildPointer(buffer, offset));
   }
 
 private:
@@ -28,6 +35,7 @@ private:
   LLVM::GlobalOp addSharedMemory(int64_t bytes) override;
 
   DenseSet<Value> written;
+  bool hasTiles = false;
   /// The threads' own parts of addresses, by how they vary between threads.
   std::map<ThreadTable, LinearForm> threadOffsets;
 };
@@ -120,9 +128,14 @@ NvptxMemoryConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
 }
 
 LLVM::GlobalOp NvptxMemoryConverter::addSharedMemory(int64_t bytes) {
-  if (bytes <= kStaticSharedBytes)
-    return MemoryConverter::addSharedMemory(bytes);
-  LLVM::GlobalOp global = MemoryConverter::addSharedMemory(0);
+  bool isStatic = bytes <= kStaticSharedBytes;
+  LLVM::GlobalOp global =
+      MemoryConverter::addSharedMemory(isStatic ? bytes : 0);
+  // Their swizzle is a function of the address.
+  if (hasTiles)
+    global.setAlignment(pcf_gpu::kTileAlignment);
+  if (isStatic)
+    return global;
   global.setLinkage(LLVM::Linkage::External);
   // The back end spells only the names of internal globals as PTX needs them.
   (void)symbols.rename(global, (kernel.getName() + "$shared").str());
@@ -132,9 +145,10 @@ LLVM::GlobalOp NvptxMemoryConverter::addSharedMemory(int64_t bytes) {
 /// A wait counts groups of copies. Unless the kernel makes them, each copy is
 /// one.
 static void convertGroups(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
-  bool hasGroups =
-      kernel.walk([](pcf_gpu::CommitOp) { return WalkResult::interrupt(); })
-          .wasInterrupted();
+  bool hasGroups = false;
+  kernel.walk([&](Operation *op) {
+    hasGroups |= isa<pcf_gpu::CommitOp, pcf_gpu::ReleaseOp>(op);
+  });
   kernel.walk([&](Operation *op) {
     rewriter.setInsertionPointAfter(op);
     if (hasGroups ? isa<pcf_gpu::CommitOp>(op)
@@ -156,5 +170,12 @@ LogicalResult nvptx::convertMemory(RewriterBase &rewriter,
                                    gpu::GPUFuncOp kernel,
                                    SymbolTable &symbols) {
   convertGroups(rewriter, kernel);
-  return NvptxMemoryConverter(rewriter, kernel, symbols).run();
+  NvptxMemoryConverter memory(rewriter, kernel, symbols);
+  auto getAddress = [&](Value buffer, Value offset) {
+    return memory.buildAddress(buffer, offset);
+  };
+  if (failed(memory.run()))
+    return failure();
+  convertProducts(rewriter, kernel, getAddress);
+  return convertRoles(rewriter, kernel, getAddress);
 }

@@ -54,6 +54,8 @@ nvptx::getInstructions(MLIRContext *context) {
   SmallVector<pcf_gpu::InstructionAttrInterface> instructions;
   for (const Mma &row : getTable(context))
     instructions.push_back(MmaAttr::get(context, row.input));
+  for (const Mma &row : getTable(context))
+    instructions.push_back(WgmmaAttr::get(context, row.input));
   instructions.push_back(FmaAttr::get(context, Float32Type::get(context)));
   instructions.push_back(FmaAttr::get(context, Float64Type::get(context)));
   return instructions;
@@ -120,6 +122,28 @@ LogicalResult MmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
+/// Each of its four waves has the sums that it would have of `mma.sync`.
+pcf_gpu::Instruction WgmmaAttr::describe() const {
+  pcf_gpu::Instruction instruction =
+      MmaAttr::get(getContext(), getElement()).describe();
+  instruction.groupWaves = 4;
+  instruction.lhsGranule = getElement().isInteger() ? 2 : 1;
+  instruction.maxLhsFragments = 32;
+  return instruction;
+}
+
+Value WgmmaAttr::build(OpBuilder &, Location, Value, Value, Value) const {
+  llvm_unreachable("pcf_gpu.mma refuses it");
+}
+
+LogicalResult WgmmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                Type element) {
+  if (!findRow(element))
+    return emitError() << "no wgmma multiplies " << element
+                       << "; choose i8, bf16 or f16";
+  return success();
+}
+
 pcf_gpu::Instruction FmaAttr::describe() const {
   MLIRContext *context = getContext();
   Type type = getElement();
@@ -165,4 +189,6 @@ LogicalResult FmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
-void PCFNVPTXDialect::initialize() { addAttributes<FmaAttr, MmaAttr>(); }
+void PCFNVPTXDialect::initialize() {
+  addAttributes<FmaAttr, MmaAttr, WgmmaAttr>();
+}

@@ -22,6 +22,21 @@ getInstructions(MLIRContext *context);
 
 LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                             SymbolTable &symbols);
+/// Builds the 32-bit address of an element of shared memory.
+using AddressBuilder = function_ref<Value(Value buffer, Value offset)>;
+/// Replaces the ops on rings and tiles, and has the kernel wait for the one
+/// before it.
+LogicalResult convertRoles(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                           AddressBuilder getAddress);
+void convertProducts(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                     AddressBuilder getAddress);
+Value encodeTileMap(OpBuilder &builder, pcf_gpu::TileMapOp op, Value address);
+
+/// Builds PTX text that has effects. The constraints of its results come first.
+Value buildPtx(OpBuilder &builder, Location loc, const Twine &text,
+               const Twine &constraints = "", ValueRange operands = {},
+               Type result = {});
+
 LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target);
 FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format);
 

@@ -20,6 +20,15 @@ def NVPTX_MmaAttr : AttrDef<PCFNVPTX_Dialect, "Mma", [
   let assemblyFormat = "`<` $element `>`";
 }
 
+def NVPTX_WgmmaAttr : AttrDef<PCFNVPTX_Dialect, "Wgmma", [
+    DeclareAttrInterfaceMethods<PCFGPU_InstructionAttrInterface>]> {
+  let mnemonic = "wgmma";
+  let summary = "The `wgmma` that multiplies a type, 64 rows by up to 256 columns";
+  let parameters = (ins "::mlir::Type":$element);
+  let genVerifyDecl = 1;
+  let assemblyFormat = "`<` $element `>`";
+}
+
 def NVPTX_FmaAttr : AttrDef<PCFNVPTX_Dialect, "Fma", [
     DeclareAttrInterfaceMethods<PCFGPU_InstructionAttrInterface>]> {
   let mnemonic = "fma";

@@ -36,7 +36,14 @@ struct Instruction {
   int64_t rhsFragments = 1;
   /// False if plain arithmetic stands in for an instruction.
   bool usesMatrixUnit = true;
+  /// Set if it is asynchronous, and reads its operands from shared memory. So
+  /// many waves then run it together, each with its own fragments of `rhs`.
+  int64_t groupWaves = 0;
+  /// Such a one takes fragments of `lhs` in multiples of the first of these, up
+  /// to the second.
+  int64_t lhsGranule = 1, maxLhsFragments = 1;
 
+  bool readsShared() const { return groupWaves != 0; }
   int64_t getLanes() const { return result.domain.front(); }
   int64_t getOperandElements() const { return depth / parts; }
   int64_t getRun(int64_t step) const { return std::min(maxRun, step / parts); }
@@ -77,12 +84,23 @@ constexpr llvm::StringLiteral kUnroundedAttr =
     PCFGPUDialect::UnroundedAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kPairedRowsAttr =
     PCFGPUDialect::PairedRowsAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kLastingAttr =
+    PCFGPUDialect::LastingAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kRolesAttr =
+    PCFGPUDialect::RolesAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kBandAttr =
     PCFGPUDialect::BandAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kStagesAttr =
     PCFGPUDialect::StagesAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kScheduleAttr =
     PCFGPUDialect::ScheduleAttrHelper::getNameStr();
+
+/// The longest line of a tile in shared memory, and what such a tile is aligned
+/// to.
+constexpr int64_t kLineBytes = 128, kTileAlignment = 8 * kLineBytes;
+
+/// The swizzle of lines of 32, 64 or 128 bytes, as copies of tiles have it.
+SmallVector<int64_t> getLineSwizzle(int64_t lineBytes, int64_t elementBytes);
 
 /// The value of such an attribute of `op` that is an integer.
 std::optional<int64_t> getNumber(Operation *op, StringRef name);

@@ -22,6 +22,8 @@ def PCFGPU_Dialect : Dialect {
     | `unrounded` | an arith or math op | That its 16-bit result may stay in f32 |
     | `layout` | a `pcf.alloc` | Where its elements lie |
     | `paired_rows` | a `pcf.alloc` | That it is read in rows of so many elements, of which an instruction takes two with their words interleaved |
+    | `lasting` | a `pcf.alloc` | That no barrier guards it, so it keeps its memory for the whole kernel. It starts at a multiple of 1024 bytes |
+    | `roles` | the consumers' K loop | What is spare for the epilogue that follows it |
     | `band` | a `pcf.loop` over workgroups | That neighbours share operands, and should walk bands of so many rows of tiles |
     | `stages`, `schedule` | a K loop | How many of its steps are under way at once, and in which order |
   }];
@@ -34,6 +36,8 @@ def PCFGPU_Dialect : Dialect {
                               "::mlir::UnitAttr":$unrounded,
                               "::mlir::pcf_gpu::LayoutAttr":$layout,
                               "::mlir::IntegerAttr":$paired_rows,
+                              "::mlir::UnitAttr":$lasting,
+                              "::mlir::pcf_gpu::RolesAttr":$roles,
                               "::mlir::IntegerAttr":$band,
                               "::mlir::IntegerAttr":$stages,
                               "::mlir::pcf_gpu::ScheduleAttr":$schedule);
@@ -56,7 +60,8 @@ def PCFGPU_Strategy : I32Enum<"Strategy", "How a kernel's work is shared out", [
 
 def PCFGPU_Copies : I32Enum<"Copies", "How operands get to shared memory", [
     I32EnumCase<"Registers", 0, "registers">,
-    I32EnumCase<"Async", 1, "async">]> {
+    I32EnumCase<"Async", 1, "async">,
+    I32EnumCase<"Tile", 2, "tile">]> {
   let cppNamespace = "::mlir::pcf_gpu";
 }
 
@@ -64,7 +69,8 @@ def PCFGPU_Schedule : I32Enum<"Schedule", "The order of a K loop's work", [
     I32EnumCase<"Plain", 0, "plain">,
     I32EnumCase<"Lockstep", 1, "lockstep">,
     I32EnumCase<"PingPong", 2, "ping_pong">,
-    I32EnumCase<"Ring", 3, "ring">]> {
+    I32EnumCase<"Ring", 3, "ring">,
+    I32EnumCase<"Roles", 4, "roles">]> {
   let cppNamespace = "::mlir::pcf_gpu";
 }
 
@@ -76,6 +82,8 @@ def PCFGPU_ScheduleAttr : EnumAttr<PCFGPU_Dialect, PCFGPU_Schedule, "schedule"> 
       multiplies while the other accesses memory. A step is a 2x2 grid of blocks.
     - `ring`: asynchronous copies run ahead through a ring of buffers, and a
       wave reads its next fragments before it multiplies.
+    - `roles`: producer waves fill a ring, and the others multiply straight from
+      it. They meet only at its slots, so the producers run on into the next tile.
   }];
   let assemblyFormat = "`<` $value `>`";
 }
@@ -85,7 +93,8 @@ def PCFGPU_Estimate : I32Enum<"Estimate", "A function that hardware approximates
     I32EnumCase<"Log2", 1, "log2">,
     I32EnumCase<"Reciprocal", 2, "reciprocal">,
     I32EnumCase<"Rsqrt", 3, "rsqrt">,
-    I32EnumCase<"Sqrt", 4, "sqrt">]> {
+    I32EnumCase<"Sqrt", 4, "sqrt">,
+    I32EnumCase<"Tanh", 5, "tanh">]> {
   let cppNamespace = "::mlir::pcf_gpu";
 }
 
@@ -117,11 +126,30 @@ def PCFGPU_PromotionAttr : AttrDef<PCFGPU_Dialect, "Promotion"> {
     The tile of the root's input number `input` has rows, its share of M or N,
     and a depth, its share of K. `copy` and `fragments` map `(wave, lane, piece,
     i, j)` to `(row, k)`: each piece is one slice that a lane writes or reads.
-    `shared` maps `(row, k)` to an offset.
+    `shared` maps `(row, k)` to an offset. If the instruction reads shared memory
+    itself, `fragments` gives the first row of the wave's group.
   }];
   let parameters = (ins "unsigned":$input, "LayoutAttr":$copy,
                         "LayoutAttr":$shared, "LayoutAttr":$fragments);
   let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def PCFGPU_RolesAttr : AttrDef<PCFGPU_Dialect, "Roles"> {
+  let mnemonic = "roles";
+  let summary = "What the producers and the consumers of a ring each do and have";
+  let description = [{
+    - `producers` waves, with so many `registers` a lane, follow the plan's own.
+    - `fills` says how they copy each factor: as a `tile`, `async` or through `registers`.
+    - `in_flight` steps may still be multiplying when a consumer starts the next.
+    - `spare` registers of a lane may hold the epilogue's inputs through the K loop.
+    - `staging` bytes of a wave collect results, to be stored as tiles.
+  }];
+  let parameters = (ins "int64_t":$producers, "int64_t":$registers,
+                        ArrayRefParameter<"Copies">:$fills, "int64_t":$in_flight,
+                        "int64_t":$spare, "int64_t":$staging);
+  let assemblyFormat = [{
+    `<` `[` $fills `]` `,` struct($producers, $registers, $in_flight, $spare, $staging) `>`
+  }];
 }
 
 def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
@@ -147,6 +175,7 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       into shared memory, which then has a buffer for each stage but one.
     - `copies` says which of the two it is, and `schedule` names the
       [order](#scheduleattr) of the K loop. Both follow from the other fields.
+    - `roles` goes with that schedule, and follows from the other fields too.
     - `redo` is set where the `instruction` flushes subnormals. Factors are then
       scaled by a power of two on their way to shared memory, and a wave whose
       sums are not finite multiplies again with this wider instruction.
@@ -185,7 +214,8 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       OptionalParameter<"std::optional<Copies>">:$copies,
       OptionalParameter<"std::optional<Schedule>">:$schedule,
       OptionalParameter<"std::optional<int64_t>">:$band,
-      OptionalParameter<"InstructionAttrInterface">:$redo);
+      OptionalParameter<"InstructionAttrInterface">:$redo,
+      OptionalParameter<"RolesAttr">:$roles);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

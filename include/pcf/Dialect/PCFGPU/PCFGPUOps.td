@@ -63,7 +63,7 @@ def PCFGPU_EstimateOp : PCFGPU_Op<"estimate", [Pure, SameOperandsAndResultType]>
   let description = [{
     The result is within 2 units in the last place, but for `log2` near 1, where
     the target says how far off it may be. Subnormal operands and results count
-    as zero.
+    as zero. `tanh` has only 11 bits, and keeps subnormals.
 
     ```mlir
     func.func @power(%x: vector<8xf32>) -> vector<8xf32> {
@@ -225,6 +225,8 @@ def PCFGPU_ScheduleBoundaryOp
   let summary = "Hints that no instruction should be moved past this point";
   let assemblyFormat = "attr-dict";
 }
+
+include "pcf/Dialect/PCFGPU/PCFGPURingOps.td"
 
 //===----------------------------------------------------------------------===//
 // Flat accesses, which lowering hands to the target

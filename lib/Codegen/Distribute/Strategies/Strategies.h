@@ -9,6 +9,7 @@
 namespace mlir::pcf {
 
 void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root);
+void distributeMatrixRoles(RewriterBase &rewriter, linalg::LinalgOp root);
 void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root);
 void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root);
 

@@ -20,6 +20,12 @@ bool pcf::isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,
                             *innermost);
 }
 
+bool pcf::liesInPanels(linalg::LinalgOp root, const Contraction &contraction,
+                       unsigned input, const Instruction &instruction) {
+  return instruction.lhs.type.isFloat(16) &&
+         isDepthStrided(root, contraction, input);
+}
+
 namespace {
 class LayoutBuilder {
 public:
@@ -35,6 +41,7 @@ public:
   }
 
   pcf_gpu::PromotionAttr buildPromotion(unsigned input) const;
+  pcf_gpu::PromotionAttr buildLines(unsigned input) const;
   LayoutAttr buildAccumulator() const;
 
 private:
@@ -82,6 +89,8 @@ Layout LayoutBuilder::makeLayout(ArrayRef<int64_t> domain,
 /// it adjacent columns of the result, and wide reads where K is strided. A
 /// transposing read needs the rows of adjacent lanes adjacent instead.
 bool LayoutBuilder::isInterleaved(bool isRow) const {
+  if (shape.roles)
+    return false;
   bool strided =
       llvm::any_of(contraction.getFactors(), [&](const Factor &factor) {
         return contraction.isRowInput(factor.input) == isRow &&
@@ -99,6 +108,10 @@ AffineExpr LayoutBuilder::getPosition(bool isRow, AffineExpr block,
   AffineExpr share = isRow ? wave.floorDiv(shape.columns.waves) : wave;
   if (side.waves == 1 || (!isRow && shape.rows.waves > 1))
     share = share % side.waves;
+  // The waves of a group are neighbours, and lie along the rows.
+  if (shape.roles)
+    share = isRow ? wave % side.waves
+                  : wave.floorDiv(shape.rows.waves) % side.waves;
   AffineExpr start =
       (block * side.waves + share) * (side.fragments * side.length);
   return start + (isInterleaved(isRow) ? index * side.fragments + fragment
@@ -189,6 +202,59 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
       LayoutAttr::get(context, shared), LayoutAttr::get(context, fragments));
 }
 
+/// For an instruction that reads shared memory, a tile is panels of lines. The
+/// producers copy them in that order.
+pcf_gpu::PromotionAttr LayoutBuilder::buildLines(unsigned input) const {
+  bool isRow = contraction.isRowInput(input);
+  const Side &side = shape.getSide(isRow);
+  ArrayRef<unsigned> sideLoops = isRow ? contraction.rows : contraction.columns;
+  bool isAcross = liesInPanels(problem.root, contraction, input, instruction);
+  int64_t extent = side.getExtent(), line = pcf_gpu::kLineBytes / bytes;
+  int64_t lines = isAcross ? shape.depth : extent;
+  AffineExpr along = getDim(!isAcross), across = getDim(isAcross);
+  Layout shared =
+      makeLayout({extent, shape.depth},
+                 (along.floorDiv(line) * lines + across) * line + along % line);
+  shared.swizzle = pcf_gpu::getLineSwizzle(pcf_gpu::kLineBytes, bytes);
+
+  int64_t waves = shape.roles.getProducers(), longest = kMaxAccessBytes / bytes;
+  AffineExpr piece = getDim(2), i = getDim(3), j = getDim(4);
+  AffineExpr unit = (piece * waves + wave) * lanes + lane;
+  auto makeCopy = [&](int64_t rows, int64_t depth, ArrayRef<AffineExpr> place) {
+    return makeLayout({waves, lanes,
+                       llvm::divideCeilSigned(extent * shape.depth,
+                                              rows * depth * waves * lanes),
+                       rows, depth},
+                      place);
+  };
+  int64_t run = getRunLimit(isAcross ? sideLoops : contraction.depth,
+                            shape.tile, longest);
+  AffineExpr inLine =
+      unit.floorDiv(line / run * lines) * line + unit % (line / run) * run;
+  AffineExpr which = unit.floorDiv(line / run) % lines;
+  Layout copy = isAcross ? makeCopy(run, 1, {inLine + i, which})
+                         : makeCopy(1, run, {which, inLine + j});
+  if (!isAcross && isDepthStrided(problem.root, contraction, input)) {
+    // Lanes transpose squares, and their neighbours go on along the line.
+    run = getRunLimit(sideLoops, shape.tile, longest);
+    int64_t stack = getRunLimit(contraction.depth, shape.tile, 4 / bytes);
+    int64_t perRow = shape.depth / stack;
+    copy =
+        makeCopy(run, stack,
+                 {unit.floorDiv(perRow) * run + i, unit % perRow * stack + j});
+  }
+
+  AffineExpr zero = getAffineConstantExpr(0, context);
+  int64_t group = instruction.groupWaves;
+  AffineExpr first = getPosition(isRow, piece, zero, zero)
+                         .replace(wave, wave.floorDiv(group) * group);
+  Layout fragments =
+      makeLayout({shape.getWaves(), lanes, side.blocks, 1, 1}, {first, zero});
+  return pcf_gpu::PromotionAttr::get(
+      context, input, LayoutAttr::get(context, copy),
+      LayoutAttr::get(context, shared), LayoutAttr::get(context, fragments));
+}
+
 /// (wave, lane, row block, column block, column fragment, row fragment,
 /// element) to (row, column).
 LayoutAttr LayoutBuilder::buildAccumulator() const {
@@ -219,7 +285,8 @@ PlanFields pcf::buildMatrixPlan(const Problem &problem,
   LayoutBuilder layouts(problem, contraction, shape);
   SmallVector<Attribute> promotions;
   for (const Factor &factor : contraction.getFactors())
-    promotions.push_back(layouts.buildPromotion(factor.input));
+    promotions.push_back(shape.roles ? layouts.buildLines(factor.input)
+                                     : layouts.buildPromotion(factor.input));
   PlanFields plan = shape.toFields();
   plan.promotions = builder.getArrayAttr(promotions);
   plan.accumulator = layouts.buildAccumulator();

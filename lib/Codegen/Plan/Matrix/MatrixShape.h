@@ -25,6 +25,8 @@ struct MatrixShape {
   /// The elements of one K step.
   int64_t depth;
   int64_t stages;
+  /// Set for an instruction that reads shared memory.
+  pcf_gpu::RolesAttr roles;
 
   int64_t getWaves() const { return rows.waves * columns.waves; }
   const Side &getSide(bool isRow) const { return isRow ? rows : columns; }
@@ -37,6 +39,16 @@ struct MatrixShape {
 /// Whether the contiguous dimension of an input is its side and not its depth.
 bool isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,
                     unsigned input);
+
+/// Whether a tile for an instruction that reads shared memory has its lines
+/// along its side, and not along its depth.
+bool liesInPanels(linalg::LinalgOp root, const Contraction &contraction,
+                  unsigned input, const pcf_gpu::Instruction &instruction);
+
+/// The instructions that lose nothing of the factors or of the sum, best first.
+SmallVector<pcf_gpu::InstructionAttrInterface>
+findInstructions(const Problem &problem, const Contraction &contraction,
+                 bool readShared = false);
 
 /// The whole plan for `shape`.
 PlanFields buildMatrixPlan(const Problem &problem,

@@ -17,23 +17,29 @@ static int64_t ceilDiv(int64_t a, int64_t b) {
   return llvm::divideCeilSigned(a, b);
 }
 
-/// The instructions that lose nothing of the factors or of the sum, best first.
 /// The columns are the first operand, so that a lane ends with part of a row.
-static SmallVector<InstructionAttrInterface>
-findInstructions(const Problem &problem, const Contraction &contraction) {
+SmallVector<InstructionAttrInterface>
+pcf::findInstructions(const Problem &problem, const Contraction &contraction,
+                      bool readShared) {
   Contraction::Product product = contraction.products.front();
   Type sum = getElementTypeOrSelf(problem.root->getResult(0));
   return llvm::filter_to_vector(
       problem.target.getInstructions(sum.getContext()),
       [&](InstructionAttrInterface attr) {
         Instruction instruction = attr.describe();
-        return sum.isInteger() == instruction.accType.isInteger() &&
+        return instruction.readsShared() == readShared &&
+               sum.isInteger() == instruction.accType.isInteger() &&
                Factor{0, sum}.fitsIn(instruction.accType) &&
                product.column.fitsIn(instruction.lhs.type) &&
                product.row.fitsIn(instruction.rhs.type) &&
                (!problem.given.instruction ||
                 problem.given.instruction == attr);
       });
+}
+
+static bool asksForRoles(const Problem &problem) {
+  return problem.given.instruction &&
+         problem.given.instruction.describe().readsShared();
 }
 
 std::optional<std::string>
@@ -46,7 +52,7 @@ pcf::findMatrixObstacle(const Problem &problem,
     for (unsigned loop : contraction.depth)
       if (!root.getIndexingMapsArray()[factor.input].isFunctionOfDim(loop))
         return "one of its reductions runs over a single input";
-  if (!findInstructions(problem, contraction).empty())
+  if (!findInstructions(problem, contraction, asksForRoles(problem)).empty())
     return std::nullopt;
   Contraction::Product product = contraction.products.front();
   std::string text;
@@ -502,15 +508,33 @@ SmallVector<Candidate, 0> MatrixPlanner::list() const {
 
 SmallVector<Candidate, 0> pcf::listMatrixPlans(const Problem &problem,
                                                const Contraction &contraction) {
-  return MatrixPlanner(problem, contraction).list();
+  SmallVector<Candidate, 0> plans = listRolePlans(problem, contraction);
+  if (!asksForRoles(problem))
+    plans.append(MatrixPlanner(problem, contraction).list());
+  return plans;
 }
 
 FailureOr<Candidate> pcf::planMatrix(const Problem &problem,
                                      const Contraction &contraction) {
-  return MatrixPlanner(problem, contraction).run();
+  std::optional<Candidate> roles = planRoles(problem, contraction);
+  if (roles &&
+      (asksForRoles(problem) || problem.given.tile || problem.options.tile))
+    return *roles;
+  if (asksForRoles(problem))
+    return problem.root.emitError()
+           << "cannot use " << problem.given.instruction
+           << " here: it needs a kernel of its own, a step of whole 128-byte "
+              "lines, at least 3 stages, and a tile and waves that fit; leave "
+              "more to the planner";
+  FailureOr<Candidate> plain = MatrixPlanner(problem, contraction).run();
+  return roles && succeeded(plain) && roles->cost.cycles < plain->cost.cycles
+             ? *roles
+             : plain;
 }
 
 std::optional<std::string>
 pcf::findMatrixExcess(const Problem &problem, const Contraction &contraction) {
-  return MatrixPlanner(problem, contraction).findLeastExcess();
+  return asksForRoles(problem)
+             ? std::nullopt
+             : MatrixPlanner(problem, contraction).findLeastExcess();
 }

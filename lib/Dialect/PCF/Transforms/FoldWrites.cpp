@@ -27,10 +27,11 @@ static bool canMoveInto(WriteSliceOp write, ParallelOpInterface source) {
         isMemoryEffectFree(op) || isa<cf::AssertOp, gpu::SubgroupReduceOp>(op))
       return false;
     // A memref, or an op that we do not know, may reach the same memory.
-    return !isa<AllocOp, ReadSliceOp, WriteSliceOp>(op) ||
-           llvm::any_of(op->getOperands(), [&](Value value) {
-             return getOrigin(value) == ref || isa<MemRefType>(value.getType());
-           });
+    bool isKnown = isa<AllocOp, ReadSliceOp, WriteSliceOp>(op) ||
+                   op->hasTrait<TakesBuffers>();
+    return !isKnown || llvm::any_of(op->getOperands(), [&](Value value) {
+      return getOrigin(value) == ref || isa<MemRefType>(value.getType());
+    });
   };
   for (Operation *op = source; op != write; op = op->getNextNode())
     if (op->walk([&](Operation *nested) {

@@ -20,7 +20,7 @@ static LogicalResult checkLowerable(Operation *op) {
                  llvm::any_of(op->getResultTypes(), isRef);
   for (Region &region : op->getRegions())
     hasRefs |= llvm::any_of(region.getArgumentTypes(), isRef);
-  if (hasRefs)
+  if (hasRefs && !op->hasTrait<TakesBuffers>())
     return op->emitOpError("passes a ref on, so its memory cannot be traced; "
                            "use the ref directly where it is read or written");
   return success();
@@ -81,6 +81,9 @@ static void lowerSliceOp(RewriterBase &rewriter, Operation *op, Value buffer) {
 }
 
 static void lowerUsers(RewriterBase &rewriter, Value ref, Value buffer) {
+  rewriter.replaceUsesWithIf(ref, buffer, [](OpOperand &use) {
+    return use.getOwner()->hasTrait<TakesBuffers>();
+  });
   for (Operation *user : llvm::make_early_inc_range(ref.getUsers()))
     lowerSliceOp(rewriter, user, buffer);
 }

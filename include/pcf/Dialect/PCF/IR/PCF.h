@@ -44,6 +44,11 @@ template <typename Op>
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): as all traits.
 struct GroupsOps : OpTrait::TraitBase<Op, GroupsOps> {};
 
+/// An op that takes a memref wherever it takes a ref, and passes neither on.
+template <typename Op>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): as all traits.
+struct TakesBuffers : OpTrait::TraitBase<Op, TakesBuffers> {};
+
 /// A result of a parallel op: tied to `init`, or else of `dynamicSizes`.
 struct ResultSpec {
   Type type;

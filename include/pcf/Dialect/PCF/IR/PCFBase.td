@@ -40,6 +40,10 @@ def PCF_GroupsOps : NativeOpTrait<"GroupsOps"> {
   let cppNamespace = "::mlir::pcf";
 }
 
+def PCF_TakesBuffers : NativeOpTrait<"TakesBuffers"> {
+  let cppNamespace = "::mlir::pcf";
+}
+
 class PCF_Scope<string name, string keyword, list<string> overrides = []>
     : AttrDef<PCF_Dialect, name # "Scope", [
         DeclareAttrInterfaceMethods<PCF_ScopeAttrInterface, overrides>]> {

@@ -1,0 +1,326 @@
+// Plans for an instruction that reads shared memory. One group of waves fills a
+// ring, and up to three others multiply.
+
+#include "Analysis/Functions.h"
+#include "Analysis/Operand.h"
+#include "Codegen/Plan/Matrix/MatrixShape.h"
+#include "Codegen/Plan/Matrix/TileSource.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::pcf;
+using pcf_gpu::Copies;
+using pcf_gpu::kLineBytes;
+
+/// Beside a consumer's sums: addresses, counters and the epilogue's values.
+constexpr int64_t kOtherRegisters = 40;
+constexpr int64_t kMaxSlots = 8, kMaxGroups = 3;
+
+static int64_t roundUp(int64_t count, int64_t unit) {
+  return llvm::divideCeilSigned(count, unit) * unit;
+}
+
+namespace {
+struct Choice {
+  MatrixShape shape;
+  Cost cost;
+};
+
+class RolePlanner {
+public:
+  RolePlanner(const Problem &problem, const Contraction &contraction,
+              pcf_gpu::InstructionAttrInterface attribute)
+      : problem(problem), contraction(contraction), root(problem.root),
+        resources(problem.target.getResources()), attribute(attribute),
+        instruction(attribute.describe()), factors(contraction.getFactors()),
+        bytes(getElementBytes(instruction.lhs.type)) {}
+
+  /// For each tile that can work, its best shape. The cheapest comes first.
+  SmallVector<Choice, 0> list() const;
+
+private:
+  using Tile = SmallVector<int64_t>;
+
+  SmallVector<Tile, 0> listTiles() const;
+  Copies chooseCopies(const Factor &factor, const Tile &tile) const;
+  bool hasPanels(bool isRow) const;
+  int64_t getTileBytes(const MatrixShape &shape, const Factor &factor) const;
+  std::optional<MatrixShape> complete(const Tile &tile, ArrayRef<Copies> fills,
+                                      int64_t rowGroups,
+                                      int64_t columnGroups) const;
+  Cost estimate(const MatrixShape &shape) const;
+
+  const Problem &problem;
+  const Contraction &contraction;
+  mutable linalg::LinalgOp root;
+  Resources resources;
+  pcf_gpu::InstructionAttrInterface attribute;
+  pcf_gpu::Instruction instruction;
+  SmallVector<Factor> factors;
+  /// Of an element in shared memory.
+  int64_t bytes;
+};
+} // namespace
+
+static int64_t getArea(ArrayRef<int64_t> tile, ArrayRef<unsigned> loops) {
+  int64_t area = 1;
+  for (unsigned loop : loops)
+    area = std::min(area * tile[loop], kMaxTileSize);
+  return area;
+}
+
+SmallVector<RolePlanner::Tile, 0> RolePlanner::listTiles() const {
+  auto getGiven = [&](unsigned loop) {
+    return problem.given.tile ? problem.given.tile[loop] : 0;
+  };
+  auto sides = llvm::to_vector_of<unsigned>(
+      llvm::concat<const unsigned>(contraction.rows, contraction.columns));
+  SmallVector<Tile, 0> tiles;
+  for (int64_t rows : {64, 128, 192, 256})
+    for (int64_t columns : {16, 32, 48, 64, 96, 128, 160, 192, 224, 256})
+      for (int64_t lines : {1, 2}) {
+        Tile tile(root.getNumLoops(), 1);
+        problem.spread(rows, contraction.rows, tile);
+        problem.spread(columns, contraction.columns, tile);
+        if (problem.options.tile && !problem.isTiled)
+          setAskedSides(problem, contraction, tile);
+        // A caller's tile stands, unless it is too large.
+        if (problem.isTiled && problem.getExtent(sides) <= rows * columns)
+          for (unsigned loop : sides)
+            tile[loop] = problem.getExtent(loop);
+        tile[contraction.depth.back()] = problem.options.tile
+                                             ? problem.options.tile->back()
+                                             : lines * kLineBytes / bytes;
+        for (auto [loop, size] : llvm::enumerate(tile))
+          size = getGiven(loop) ? getGiven(loop) : size;
+        if (!llvm::is_contained(tiles, tile))
+          tiles.push_back(tile);
+      }
+  return tiles;
+}
+
+Copies RolePlanner::chooseCopies(const Factor &factor, const Tile &tile) const {
+  OpOperand *input = root.getDpsInputOperand(factor.input);
+  SmallVector<unsigned> side = getSpannedLoops(
+      contraction.isRowInput(factor.input) ? contraction.rows
+                                           : contraction.columns,
+      tile);
+  SmallVector<unsigned> depth = getSpannedLoops(contraction.depth, tile);
+  unsigned along = liesInPanels(root, contraction, factor.input, instruction)
+                       ? side.back()
+                       : depth.back();
+  if (factor.type != instruction.lhs.type || side.size() != 1 ||
+      depth.size() != 1 || getInnermostLoop(root, input) != along ||
+      tile[along] * bytes % kMaxAccessBytes)
+    return Copies::Registers;
+  if (std::optional<TileSource> source = TileSource::find(input, tile);
+      source && resources.tileCopies &&
+      std::ssize(source->loops) <= resources.tileCopies->maxRank)
+    return Copies::Tile;
+  return OperandSource::of(input->get()).run * bytes % kMaxAccessBytes
+             ? Copies::Registers
+             : Copies::Async;
+}
+
+bool RolePlanner::hasPanels(bool isRow) const {
+  return llvm::any_of(factors, [&](const Factor &factor) {
+    return contraction.isRowInput(factor.input) == isRow &&
+           liesInPanels(root, contraction, factor.input, instruction);
+  });
+}
+
+int64_t RolePlanner::getTileBytes(const MatrixShape &shape,
+                                  const Factor &factor) const {
+  return shape.getSide(contraction.isRowInput(factor.input)).getExtent() *
+         shape.depth * bytes;
+}
+
+std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
+                                                 ArrayRef<Copies> fills,
+                                                 int64_t rowGroups,
+                                                 int64_t columnGroups) const {
+  int64_t group = instruction.groupWaves, length = instruction.lhs.rows;
+  int64_t height = group * instruction.rhsFragments * instruction.rhs.rows;
+  // The copies of lanes cover 16 lines at once, and a group starts at a panel.
+  int64_t width = roundUp(
+      llvm::divideCeilSigned(getArea(tile, contraction.columns), columnGroups),
+      hasPanels(/*isRow=*/false) ? kLineBytes / bytes : 16);
+  MatrixShape shape{attribute,
+                    tile,
+                    {rowGroups * group,
+                     llvm::divideCeilSigned(getArea(tile, contraction.rows),
+                                            rowGroups * height),
+                     instruction.rhsFragments, instruction.rhs.rows},
+                    {columnGroups, 1, width / length, length},
+                    getArea(tile, contraction.depth)};
+  int64_t waves = shape.getWaves(), threads = group * resources.lanes;
+  DenseI64ArrayAttr given = problem.given.waves;
+  if (shape.depth * bytes % kLineBytes ||
+      shape.columns.fragments > instruction.maxLhsFragments ||
+      shape.depth > resources.tileCopies->maxSide ||
+      (given && given.asArrayRef() != ArrayRef{shape.rows.waves, columnGroups}))
+    return std::nullopt;
+
+  int64_t slotBytes = 0,
+          kept = llvm::is_contained(fills, Copies::Async) ? 88 : 32;
+  for (auto [factor, fill] : llvm::zip_equal(factors, fills)) {
+    slotBytes += getTileBytes(shape, factor);
+    // What is loaded, and its addresses and masks.
+    if (fill == Copies::Registers)
+      kept = std::max<int64_t>(kept, 72) +
+             std::min(getTileBytes(shape, factor) / threads, kBatchBytes) / 4;
+  }
+  kept = roundUp(kept, resources.registerGranule);
+  int64_t sums = shape.rows.getExtent() * shape.columns.getExtent() *
+                 std::ssize(contraction.products) / (waves * resources.lanes);
+  int64_t spare =
+      resources.shareRegisters(waves, group, kept) - sums - kOtherRegisters;
+  // One instruction must also fit the registers that the launch gives.
+  if (spare < 0 ||
+      width * height / threads + 32 >
+          resources.shareRegisters(waves, group, INT32_MAX) ||
+      kept > 3 * resources.processorRegisters * group / (waves + group) / 2)
+    return std::nullopt;
+
+  // A wave's rows of the result, in one line or in two that take turns.
+  int64_t staging = 2 * height / group * kLineBytes;
+  auto countSlots = [&] {
+    return (resources.sharedBytes - pcf_gpu::kTileAlignment - waves * staging) /
+           slotBytes;
+  };
+  int64_t slots = problem.given.stages.value_or(1) - 1;
+  if (countSlots() < (slots ? slots : 4))
+    staging /= 2;
+  shape.stages =
+      1 + (problem.given.stages ? slots : std::min(countSlots(), kMaxSlots));
+  if (shape.stages < 3 || shape.stages > 1 + std::min(countSlots(), kMaxSlots))
+    return std::nullopt;
+  // Groups take turns at the matrix unit. A lone one must keep it busy itself.
+  int64_t inFlight = waves == group && shape.stages > 3;
+  if (const char *e = getenv("X_FLIGHT"))
+    inFlight = atoi(e);
+  if (const char *e = getenv("X_SPARE"))
+    spare = atoi(e);
+  if (const char *e = getenv("X_STAGING"))
+    staging = atoi(e);
+  shape.roles = pcf_gpu::RolesAttr::get(root.getContext(), group, kept, fills,
+                                        inFlight, spare, staging);
+  return shape;
+}
+
+Cost RolePlanner::estimate(const MatrixShape &shape) const {
+  Pace pace = problem.target.getPace();
+  int64_t products = std::ssize(contraction.products);
+  int64_t area = shape.rows.getExtent() * shape.columns.getExtent();
+  double matrix = real(2 * area * shape.depth * products *
+                       problem.target.getCycles(attribute)) /
+                  real(instruction.countFlops() * resources.processors);
+  double tileBytes = 0, filling = 0;
+  for (auto [factor, fill] : llvm::zip_equal(factors, shape.roles.getFills())) {
+    tileBytes += real(getTileBytes(shape, factor));
+    if (fill != Copies::Registers)
+      continue;
+    OperandSource source = OperandSource::of(root->getOperand(factor.input));
+    int64_t run = source.isComputed && ShapedType::isStatic(source.rowLength)
+                      ? source.rowLength
+                      : source.run;
+    double each = problem.producerInstructions[factor.input] +
+                  4 / real(std::gcd(run, kMaxAccessBytes / bytes));
+    filling = std::max(filling, 3 * pace.latency) +
+              real(getTileBytes(shape, factor) / bytes) * each *
+                  pace.waveIssue /
+                  real(shape.roles.getProducers() * resources.lanes);
+  }
+  Demand demand;
+  demand.busy.perStep =
+      std::max(filling, std::hypot(matrix, tileBytes / 64) / 1.25);
+  demand.alone.perStep = std::max({filling, matrix, tileBytes / 64});
+  double sums = real(area * products / (shape.getWaves() * resources.lanes));
+  demand.alone.once = demand.busy.once =
+      500 + sums * 2 * (3 + problem.epilogueInstructions);
+  demand.rowBytes = shape.depth * bytes;
+  Cost cost = estimateCost(problem, shape.tile, demand);
+  // The producers then fill the ring for the next tile during the epilogue.
+  cost.prefersPersistent = problem.isTiled ||
+                           ShapedType::isDynamicShape(problem.sizes) ||
+                           problem.countTiles(shape.tile) * real(cost.split) >
+                               real(problem.target.getChip().computeUnits);
+  return cost;
+}
+
+SmallVector<Choice, 0> RolePlanner::list() const {
+  SmallVector<Choice, 0> choices;
+  for (const Tile &tile : listTiles()) {
+    if (getArea(tile, contraction.batch) > 1)
+      continue;
+    auto fills = llvm::map_to_vector(factors, [&](const Factor &factor) {
+      return chooseCopies(factor, tile);
+    });
+    std::optional<Choice> best;
+    // Of equals, the one with the widest instructions.
+    for (int64_t rows = kMaxGroups; rows; --rows)
+      for (int64_t columns = 1; rows * columns <= kMaxGroups; ++columns)
+        if (std::optional<MatrixShape> shape =
+                complete(tile, fills, rows, columns))
+          if (Cost cost = estimate(*shape);
+              !best || cost.cycles < best->cost.cycles)
+            best = {*shape, cost};
+    if (best)
+      choices.push_back(*best);
+  }
+  llvm::stable_sort(choices, [](const Choice &a, const Choice &b) {
+    return a.cost.cycles < b.cost.cycles;
+  });
+  return choices;
+}
+
+static SmallVector<Choice, 0> listChoices(const Problem &problem,
+                                          const Contraction &contraction) {
+  const PlanFields &given = problem.given;
+  auto instructions =
+      findInstructions(problem, contraction, /*readShared=*/true);
+  // Waves and stages without an instruction are those of the usual one.
+  if (instructions.empty() || !problem.isAlone ||
+      (!given.instruction &&
+       (given.waves || given.stages || given.schedule || given.copies)))
+    return {};
+  SmallVector<Choice, 0> choices =
+      RolePlanner(problem, contraction, instructions.front()).list();
+  // A tile that would be mostly padding is not what whoever asks for it means.
+  if (!given.instruction && (given.tile || problem.options.tile))
+    llvm::erase_if(choices, [&](const Choice &choice) {
+      const MatrixShape &shape = choice.shape;
+      return getArea(shape.tile, contraction.rows) != shape.rows.getExtent();
+    });
+  return choices;
+}
+
+SmallVector<Candidate, 0> pcf::listRolePlans(const Problem &problem,
+                                             const Contraction &contraction) {
+  return llvm::map_to_vector<0>(
+      listChoices(problem, contraction), [](const Choice &choice) {
+        return Candidate{choice.shape.toFields(), choice.cost};
+      });
+}
+
+std::optional<Candidate> pcf::planRoles(const Problem &problem,
+                                        const Contraction &contraction) {
+  SmallVector<Choice, 0> choices = listChoices(problem, contraction);
+  if (choices.empty())
+    return std::nullopt;
+  auto &[shape, cost] = choices.front();
+  PlanFields plan = buildMatrixPlan(problem, contraction, shape);
+  plan.roles = shape.roles;
+  plan.copies = *llvm::min_element(shape.roles.getFills());
+  plan.schedule = pcf_gpu::Schedule::Roles;
+  // The tiles that run at once should make a square, to share the most.
+  double side = std::sqrt(
+      real(problem.target.getChip().computeUnits * shape.columns.getExtent() *
+           std::ssize(contraction.products)) /
+      real(shape.rows.getExtent()));
+  plan.band = problem.given.band.value_or(std::lround(side));
+  if (const char *e = getenv("X_BAND"))
+    plan.band = atoi(e);
+  return Candidate{plan, cost};
+}

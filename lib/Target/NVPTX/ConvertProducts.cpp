@@ -1,0 +1,151 @@
+// `wgmma`, as text: the dialect's op keeps its sums in one struct, which a loop
+// would have to carry whole.
+
+#include "Analysis/Functions.h"
+#include "Analysis/IndexFacts.h"
+#include "Target/NVPTX/NVPTX.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::pcf;
+using namespace mlir::pcf::nvptx;
+
+Value nvptx::buildPtx(OpBuilder &builder, Location loc, const Twine &text,
+                      const Twine &constraints, ValueRange operands,
+                      Type result) {
+  std::string all = constraints.str();
+  all += all.empty() ? "~{memory}" : ",~{memory}";
+  return LLVM::InlineAsmOp::create(
+             builder, loc, result, operands, text.str(), all,
+             /*has_side_effects=*/true, /*is_align_stack=*/false,
+             LLVM::TailCallKind::None, nullptr, nullptr)
+      .getRes();
+}
+
+/// Text that updates each element of `sums` in its register. Those are its
+/// first operands, and then come theirs again, and the 64-bit `others`.
+static Value updateSums(OpBuilder &builder, Location loc, const Twine &text,
+                        Value sums, ValueRange others = {}) {
+  SmallVector<Value> elements =
+      vector::ToElementsOp::create(builder, loc, sums).getResults();
+  Type element = elements.front().getType();
+  SmallVector<std::string> constraints(elements.size(),
+                                       element.isF32() ? "=f" : "=r");
+  for (size_t index : llvm::seq(elements.size()))
+    constraints.push_back(std::to_string(index));
+  constraints.append(others.size(), "l");
+  SmallVector<Value> operands = elements;
+  llvm::append_range(operands, others);
+  Value updated = buildPtx(
+      builder, loc, text, llvm::join(constraints, ","), operands,
+      LLVM::LLVMStructType::getLiteral(
+          builder.getContext(), SmallVector<Type>(elements.size(), element)));
+  for (auto [index, value] : llvm::enumerate(elements))
+    value = LLVM::ExtractValueOp::create(builder, loc, updated,
+                                         static_cast<int64_t>(index));
+  return vector::FromElementsOp::create(builder, loc, sums.getType(), elements);
+}
+
+/// Its fields count 16 bytes: the address, from one panel to the next, and from
+/// eight lines to the next. Its top bits choose the swizzle of 128 bytes.
+static Value buildDescriptor(OpBuilder &builder, Location loc, Value address,
+                             int64_t panelBytes) {
+  constexpr int64_t kSwizzle = int64_t{1} << 62, kAddressMask = 0x3FFF;
+  auto integer = [&](int64_t value, unsigned width) {
+    return arith::ConstantIntOp::create(builder, loc, value, width);
+  };
+  Value low = arith::ShRUIOp::create(builder, loc, address, integer(4, 32));
+  low = arith::AndIOp::create(builder, loc, low, integer(kAddressMask, 32));
+  return arith::OrIOp::create(
+      builder, loc,
+      arith::ExtUIOp::create(builder, loc, builder.getI64Type(), low),
+      integer(kSwizzle | pcf_gpu::kTileAlignment / 16 << 32 |
+                  panelBytes / 16 << 16,
+              64));
+}
+
+static void convertProduct(RewriterBase &rewriter, pcf_gpu::MmaSharedOp op,
+                           AddressBuilder getAddress) {
+  pcf_gpu::Instruction instruction = op.getInstruction().describe();
+  Type type = instruction.lhs.type;
+  auto describe = [&](Value buffer, Value offset,
+                      std::optional<int64_t> panel) {
+    // Those of one step then differ by constants.
+    LinearForm form = LinearForm::of(offset);
+    int64_t bytes = getElementBytes(type);
+    Value shift =
+        arith::ConstantIndexOp::create(rewriter, op.getLoc(), form.constant);
+    Value first = buildDescriptor(
+        rewriter, op.getLoc(),
+        getAddress(buffer,
+                   arith::SubIOp::create(rewriter, op.getLoc(), offset, shift)),
+        panel.value_or(0) * bytes);
+    return Value(arith::AddIOp::create(
+        rewriter, op.getLoc(), first,
+        arith::ConstantIntOp::create(rewriter, op.getLoc(),
+                                     form.constant * bytes / 16, 64)));
+  };
+  auto getName = [&](bool isUnsigned) {
+    if (type.isInteger())
+      return isUnsigned ? "u8" : "s8";
+    return type.isF16() ? "f16" : "bf16";
+  };
+  int64_t count = op.getType().getNumElements();
+  auto registers = llvm::map_to_vector(llvm::seq(count), [](int64_t index) {
+    return "$" + std::to_string(index);
+  });
+  // Our rhs is the instruction's A.
+  std::string text =
+      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} "
+                    "{{{5}}, ${6}, ${7}, 1",
+                    op.getType().getDimSize(0) * instruction.lhs.rows,
+                    instruction.depth, type.isInteger() ? "s32" : "f32",
+                    getName(op.getRhsUnsigned()), getName(op.getLhsUnsigned()),
+                    llvm::join(registers, ","), 2 * count, 2 * count + 1);
+  if (!type.isInteger())
+    text += llvm::formatv(", 1, 1, {0}, {1}", op.getRhsPanel() ? 1 : 0,
+                          op.getLhsPanel() ? 1 : 0);
+  Value a = describe(op.getRhs(), op.getRhsOffset(), op.getRhsPanel());
+  Value b = describe(op.getLhs(), op.getLhsOffset(), op.getLhsPanel());
+  rewriter.replaceAllOpUsesWith(
+      op, updateSums(rewriter, op.getLoc(), text + ";", op.getAcc(), {a, b}));
+}
+
+static bool endsBatch(Operation *op) {
+  do
+    op = op->getNextNode();
+  while (op && !isa<pcf_gpu::MmaSharedOp, pcf_gpu::MmaWaitOp>(op));
+  return !isa_and_present<pcf_gpu::MmaSharedOp>(op);
+}
+
+void nvptx::convertProducts(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                            AddressBuilder getAddress) {
+  kernel.walk([&](Operation *op) {
+    rewriter.setInsertionPoint(op);
+    Location loc = op->getLoc();
+    if (auto product = dyn_cast<pcf_gpu::MmaSharedOp>(op)) {
+      convertProduct(rewriter, product, getAddress);
+      // Not at the wait: ptxas takes an empty batch for a missing fence.
+      if (endsBatch(product))
+        buildPtx(rewriter, loc, "wgmma.commit_group.sync.aligned;");
+    } else if (isa<pcf_gpu::MmaBeginOp>(op)) {
+      buildPtx(rewriter, loc, "wgmma.fence.sync.aligned;");
+    } else if (auto wait = dyn_cast<pcf_gpu::MmaWaitOp>(op)) {
+      buildPtx(rewriter, loc, "wgmma.wait_group.sync.aligned $0;", "n",
+               Value(arith::ConstantIntOp::create(rewriter, loc,
+                                                  wait.getInFlight(), 32)));
+      // Or else LLVM could read them before the wait.
+      for (auto [sums, result] :
+           llvm::zip_equal(wait.getSums(), wait.getResults()))
+        rewriter.replaceAllUsesWith(result,
+                                    updateSums(rewriter, loc, "", sums));
+    } else {
+      return;
+    }
+    rewriter.eraseOp(op);
+  });
+}
