@@ -1,6 +1,7 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Loops.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -137,18 +138,25 @@ static void simplify(RewriterBase &rewriter, linalg::LinalgOp op) {
     }
 }
 
-/// Whether `condition` says that one of `sizes` is zero.
-static bool testsForEmpty(Value condition, ValueRange sizes) {
+/// Whether `condition` says that `tensor` has no elements.
+static bool testsForEmpty(Value condition, Value tensor) {
   if (auto either = condition.getDefiningOp<arith::OrIOp>())
-    return testsForEmpty(either.getLhs(), sizes) &&
-           testsForEmpty(either.getRhs(), sizes);
+    return testsForEmpty(either.getLhs(), tensor) &&
+           testsForEmpty(either.getRhs(), tensor);
   auto compare = condition.getDefiningOp<arith::CmpIOp>();
   if (compare && getConstantIntValue(compare.getLhs()) > 0)
     return compare.getPredicate() == arith::CmpIPredicate::eq &&
            isZeroInteger(compare.getRhs());
+  IndexProver prover(condition.getContext());
+  auto isTested = [&](int64_t dim) {
+    return prover.isEqual(prover.getSize(tensor, dim),
+                          prover.expand(compare.getLhs()));
+  };
   return isZeroInteger(condition) ||
          (compare && compare.getPredicate() == arith::CmpIPredicate::eq &&
-          llvm::is_contained(sizes, compare.getLhs()) &&
+          compare.getLhs().getType().isIndex() &&
+          llvm::any_of(llvm::seq(cast<ShapedType>(tensor.getType()).getRank()),
+                       isTested) &&
           isZeroInteger(compare.getRhs()));
 }
 
@@ -179,8 +187,7 @@ static bool guardsPad(scf::IfOp branch) {
   auto [source, filler] = matchPad(branch.elseYield().getOperand(0));
   if (!filler || filler != getFiller(branch.thenYield().getOperand(0)))
     return false;
-  auto slice = stripCasts(source).getDefiningOp<tensor::ExtractSliceOp>();
-  return slice && testsForEmpty(branch.getCondition(), slice.getSizes());
+  return testsForEmpty(branch.getCondition(), source);
 }
 
 /// Replaces `branch` by one of its sides, if that always serves.
