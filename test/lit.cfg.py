@@ -1,6 +1,7 @@
 # ruff: noqa: F821
 import ctypes.util
 import os
+import shutil
 import sys
 
 import lit.formats
@@ -41,3 +42,7 @@ if not ctypes.util.find_library("cuda"):
     config.available_features.add("no-cuda")
 if os.path.exists("/usr/local/cuda/nvvm/libdevice"):
     config.available_features.add("libdevice")
+ptxas = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
+if ptxas:
+    config.available_features.add("ptxas")
+    config.substitutions.append(("%{ptxas}", ptxas))

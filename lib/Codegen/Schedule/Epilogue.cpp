@@ -52,6 +52,7 @@ public:
 
 private:
   void addLimits(OpFoldResult size, SmallVectorImpl<AffineExpr> &limits);
+  AffineExpr getSize(Value ref, size_t dim);
   bool isCutOnlyByRef(WriteSliceOp write, size_t dim, int64_t length);
   Value allocate(Type element, int64_t count, Place box);
 
@@ -83,17 +84,30 @@ void StoreStager::addLimits(OpFoldResult size,
     }
 }
 
+/// Of arguments whose sizes must be equal, loops count by the first.
+AffineExpr StoreStager::getSize(Value ref, size_t dim) {
+  auto owner = cast<ParallelOpInterface>(ref.getParentBlock()->getParentOp());
+  unsigned number = llvm::find(owner.getRefs(), ref) - owner.getRefs().begin();
+  OpOperand *init = owner.getInit(number);
+  if (BlockArgument buffer = init ? getArgument(init->get()) : nullptr) {
+    auto function = owner->getParentOfType<func::FuncOp>();
+    Attribute name = getArgumentSize(function, buffer.getArgNumber(), dim);
+    for (BlockArgument other : function.getArguments())
+      if (auto type = dyn_cast<ShapedType>(other.getType()))
+        for (int64_t side : llvm::seq(type.getRank()))
+          if (getArgumentSize(function, other.getArgNumber(), side) == name)
+            return prover.getSize(other, side);
+  }
+  return prover.getSize(owner->getResult(number), dim);
+}
+
 /// Whether a write lacks just the elements that would be outside its ref.
 bool StoreStager::isCutOnlyByRef(WriteSliceOp write, size_t dim,
                                  int64_t length) {
   SmallVector<AffineExpr> limits;
   addLimits(write.getMixedSizes()[dim], limits);
-  auto owner =
-      cast<ParallelOpInterface>(write.getRef().getParentBlock()->getParentOp());
-  Value result = owner->getResult(llvm::find(owner.getRefs(), write.getRef()) -
-                                  owner.getRefs().begin());
-  AffineExpr left =
-      prover.getSize(result, dim) - prover.expand(write.getMixedOffsets()[dim]);
+  AffineExpr left = getSize(write.getRef(), dim) -
+                    prover.expand(write.getMixedOffsets()[dim]);
   return llvm::all_of(limits, [&](AffineExpr limit) {
     if (prover.isEqual(limit, left))
       return true;

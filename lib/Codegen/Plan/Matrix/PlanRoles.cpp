@@ -235,7 +235,9 @@ Cost RolePlanner::estimate(const MatrixShape &shape) const {
   Demand demand;
   demand.busy.perStep =
       std::max(filling, std::hypot(matrix, tileBytes / 64) / 1.25);
-  demand.alone.perStep = std::max({filling, matrix, tileBytes / 64});
+  // All slots but the one in use are on their way.
+  double refill = (1000 + tileBytes / 48) / real(shape.stages - 2);
+  demand.alone.perStep = std::max({filling, matrix, tileBytes / 64, refill});
   double sums = real(area * products / (shape.getWaves() * resources.lanes));
   demand.alone.once = demand.busy.once =
       500 + sums * 2 * (3 + problem.epilogueInstructions);
