@@ -1,4 +1,5 @@
 pcf_library(PCFAnalysis
+  Attention.cpp
   Buffers.cpp
   Contraction.cpp
   Flops.cpp

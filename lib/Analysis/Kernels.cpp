@@ -1,6 +1,7 @@
 #include "Analysis/Kernels.h"
 
 #include "Analysis/Contraction.h"
+#include "Analysis/Reduction.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -32,6 +33,19 @@ SmallVector<linalg::LinalgOp> pcf::getRoots(pcf_gpu::KernelOp kernel) {
   };
   llvm::stable_sort(roots, [&](auto a, auto b) { return rank(a) < rank(b); });
   return roots;
+}
+
+SmallVector<std::pair<linalg::LinalgOp, AffineMap>>
+pcf::getInnerReductions(linalg::LinalgOp root) {
+  SmallVector<std::pair<linalg::LinalgOp, AffineMap>> reductions;
+  for (auto op :
+       root->getParentOfType<pcf_gpu::KernelOp>().getOps<linalg::LinalgOp>())
+    if (auto loops = op->getAttrOfType<AffineMapAttr>(pcf_gpu::kInnerAttr);
+        loops && loops.getValue().getNumDims() == root.getNumLoops() &&
+        loops.getValue().getNumResults() == op.getNumLoops() &&
+        Reduction::match(op))
+      reductions.emplace_back(op, loops.getValue());
+  return reductions;
 }
 
 SetVector<Operation *> pcf::getEpilogue(Operation *op) {

@@ -16,6 +16,11 @@ Operation *getMainOp(pcf_gpu::KernelOp kernel);
 /// since the first chooses the waves.
 SmallVector<linalg::LinalgOp> getRoots(pcf_gpu::KernelOp kernel);
 
+/// The inner reductions of a root of rows in their order, each with its loops
+/// in those of the whole root.
+SmallVector<std::pair<linalg::LinalgOp, AffineMap>>
+getInnerReductions(linalg::LinalgOp root);
+
 /// The ops after `op` in its block that depend on it, in their order.
 SetVector<Operation *> getEpilogue(Operation *op);
 

@@ -1,5 +1,6 @@
 #include "Analysis/Work.h"
 
+#include "Analysis/Attention.h"
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
@@ -59,13 +60,28 @@ static bool isPartial(Value tensor) {
          });
 }
 
+static void addAttention(Flops &flops, const Attention &attention,
+                         SizeEvaluator &sizes) {
+  // For each score: a maximum, a difference, a power, a sum and a scale.
+  constexpr double kSoftmaxOps = 5;
+  linalg::LinalgOp root = attention.root;
+  SmallVector<int64_t> perScore(root.getNumLoops(), 1);
+  perScore[attention.countOuterLoops()] = 0;
+  flops.matrix[attention.second.products.front().column.type] +=
+      2 * sizes.countPoints(root);
+  flops.vector[Float32Type::get(root.getContext())] +=
+      kSoftmaxOps * sizes.countPoints(root, perScore);
+}
+
 Work pcf::countWork(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes) {
   Work work;
   ReadCounter counter{kernel, sizes};
   kernel.walk([&](linalg::LinalgOp op) {
     counter.addInputs(op);
-    if (!op->hasAttr(pcf_gpu::kJoinsAttr) &&
-        !op->hasAttr(pcf_gpu::kRecomputedAttr))
+    if (std::optional<Attention> attention = Attention::match(op))
+      addAttention(work.flops, *attention, sizes);
+    else if (!op->hasAttr(pcf_gpu::kJoinsAttr) &&
+             !op->hasAttr(pcf_gpu::kRecomputedAttr))
       work.flops.add(countFlopsPerPoint(op), sizes.countPoints(op));
   });
 

@@ -5,15 +5,19 @@ pcf_library(PCFCodegen
   Distribute/LaneBuilder.cpp
   Distribute/Load.cpp
   Distribute/Map.cpp
+  Distribute/OnlineSoftmax.cpp
   Distribute/Reduce.cpp
   Distribute/Rescale.cpp
+  Distribute/Roles.cpp
   Distribute/Stage.cpp
   Distribute/Steps.cpp
   Distribute/Store.cpp
+  Distribute/Strategies/Attention.cpp
   Distribute/Strategies/Matrix.cpp
   Distribute/Strategies/MatrixRoles.cpp
   Distribute/Strategies/Parallel.cpp
   Distribute/Strategies/Reduce.cpp
+  Distribute/Strategies/Rows.cpp
   Distribute/Tile.cpp
   Form/AdoptTiling.cpp
   Form/Assertions.cpp
@@ -21,9 +25,12 @@ pcf_library(PCFCodegen
   Form/ChooseFusion.cpp
   Form/Decompose.cpp
   Form/DropScratch.cpp
+  Form/FindAttention.cpp
+  Form/FindRows.cpp
   Form/FoldProducers.cpp
   Form/FoldSlices.cpp
   Form/Form.cpp
+  Form/Formulas.cpp
   Form/FusionCost.cpp
   Form/Holders.cpp
   Form/InlineCalls.cpp
@@ -32,10 +39,13 @@ pcf_library(PCFCodegen
   Form/MoveReshapes.cpp
   Form/NormalizeContractions.cpp
   Form/PlaceWrites.cpp
+  Form/RankTerms.cpp
   Form/Regroup.cpp
   Form/RequireBuffers.cpp
   Form/Scalarizer.cpp
   Form/SimplifyBodies.cpp
+  Form/Softmax.cpp
+  Form/Space.cpp
   Form/SplitChecks.cpp
   Form/SplitHalves.cpp
   Form/SplitJoins.cpp
@@ -46,6 +56,7 @@ pcf_library(PCFCodegen
   Form/WrapKernels.cpp
   Form/WrittenKernels.cpp
   Passes.cpp
+  Plan/Attention/PlanAttention.cpp
   Plan/CheckPlan.cpp
   Plan/Config.cpp
   Plan/Cost.cpp
@@ -61,6 +72,7 @@ pcf_library(PCFCodegen
   Plan/Problem.cpp
   Plan/Reduce/PlanReduce.cpp
   Plan/Roofline.cpp
+  Plan/Rows/PlanRows.cpp
   Schedule/Epilogue.cpp
   Schedule/KLoop.cpp
   Schedule/Lockstep.cpp

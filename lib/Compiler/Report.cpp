@@ -2,7 +2,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
-#include "Codegen/Plan/Problem.h"
+#include "Codegen/Plan/Attention/PlanAttention.h"
 #include "Runtime/Binding.h"
 
 #include "mlir/Support/DebugStringHelper.h"
@@ -68,7 +68,12 @@ pcf::collectConfigs(ModuleOp planned, const CompileOptions &options) {
 static std::string describeTile(linalg::LinalgOp root) {
   PlanAttr plan = pcf_gpu::getPlan(root);
   auto sizes = llvm::to_vector(plan.getTile().asArrayRef());
-  if (std::optional<Contraction> contraction = Contraction::match(root)) {
+  std::optional<Contraction> contraction = Contraction::match(root);
+  if (std::optional<Attention> attention = Attention::match(root))
+    contraction = attention->second;
+  for (auto [size, whole] : llvm::zip_equal(sizes, root.getStaticLoopRanges()))
+    size = size || ShapedType::isDynamic(whole) ? size : whole;
+  if (contraction) {
     auto getArea = [&](ArrayRef<unsigned> loops) {
       return llvm::product_of(llvm::map_range(
           loops, [&](unsigned loop) { return plan.getTile()[loop]; }));
@@ -139,6 +144,22 @@ static KernelCounts count(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes,
   double perStep = plan.getInstruction()
                        ? countIssuedPerStep(root) / 2 / root->getNumResults()
                        : llvm::product_of(plan.getTile().asArrayRef(), 1.0);
+  // As if no mask spared it any step.
+  if (std::optional<Attention> attention = Attention::match(root)) {
+    pcf_gpu::Instruction instruction = plan.getInstruction().describe();
+    auto inner =
+        attention->product->getAttrOfType<PlanAttr>(pcf_gpu::kInnerAttr);
+    auto scores =
+        static_cast<double>(inner.getAccumulator().getValue().getSize());
+    auto features =
+        static_cast<double>(plan.getTile()[attention->countOuterLoops()]);
+    perStep = scores * features;
+    if (instruction.usesMatrixUnit)
+      counts.issuedMatrixFlops =
+          2 * countSteps(root, sizes) * scores *
+          (static_cast<double>(inner.getTile().asArrayRef().back()) +
+           features * static_cast<double>(countTerms(*attention, instruction)));
+  }
   if (double padded = countSteps(root, sizes) * perStep)
     counts.padding = 1 - sizes.countPoints(root) / padded;
 

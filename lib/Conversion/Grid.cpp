@@ -61,9 +61,44 @@ static SmallVector<Value> buildIds(RewriterBase &rewriter, LoopOp loop,
       llvm::seq(counts.size()), [&](size_t dim) { return counts[dim] != 1; });
   AffineExpr index = math.getExpr(id);
 
-  if (int64_t bandHeight =
-          pcf_gpu::getNumber(loop, pcf_gpu::kBandAttr).value_or(0);
-      bandHeight && dims.size() >= 2) {
+  if (auto *longest = llvm::find(
+          dims,
+          pcf_gpu::getNumber(loop, pcf_gpu::kLongestLastAttr).value_or(0) - 1);
+      longest != dims.end()) {
+    size_t dim = *longest;
+    dims.erase(longest);
+    AffineExpr total =
+        llvm::product_of(counts, rewriter.getAffineConstantExpr(1));
+    // Every other round is dealt backwards, which evens out the workers' sums.
+    if (int64_t workers =
+            cast<ParallelOpInterface>(*loop).getRequestedWorkers().value_or(
+                0)) {
+      AffineExpr round = name(index.floorDiv(workers)),
+                 place = name(index % workers);
+      AffineExpr width = min(total - round * workers, round * 0 + workers);
+      index = name(index + round % 2 * (width - 1 - 2 * place));
+    }
+    // Few enough others go along at once that several tiles share what they
+    // read.
+    constexpr int64_t kSharing = 4;
+    int64_t section = static_cast<int64_t>(
+        llvm::bit_floor<uint64_t>(chip.computeUnits / kSharing));
+    AffineExpr others = rewriter.getAffineConstantExpr(1);
+    for (size_t other : dims)
+      others = others * counts[other];
+    AffineExpr first = name(index.floorDiv(counts[dim] * section) * section);
+    AffineExpr inSection = name(index % (counts[dim] * section));
+    AffineExpr height = others.isMultipleOf(section)
+                            ? first * 0 + section
+                            : min(others - first, first * 0 + section);
+    height = math.getExpr(rewriter.createOrFold<arith::MaxSIOp>(
+        loc, math.buildValue(height), math.buildValue(height * 0 + 1)));
+    ids[dim] =
+        counts[dim] - 1 - min(inSection.floorDiv(height), counts[dim] - 1);
+    index = first + inSection % height;
+  } else if (int64_t bandHeight =
+                 pcf_gpu::getNumber(loop, pcf_gpu::kBandAttr).value_or(0);
+             bandHeight && dims.size() >= 2) {
     AffineExpr total =
         llvm::product_of(counts, rewriter.getAffineConstantExpr(1));
     AffineExpr die = index % chip.dies, extra = total % chip.dies;

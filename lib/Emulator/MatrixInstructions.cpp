@@ -221,8 +221,20 @@ static bool readTile(Machine &machine, const Site &site, Thread &thread,
   return true;
 }
 
-/// The operands are the address of the sums, and the descriptors of A and B.
-/// Each wave makes its own 16 rows.
+static void readFragments(std::span<Thread *> lanes, const ElementType &type,
+                          std::span<std::array<double, 32>> rows) {
+  size_t run = 4 / type.bytes;
+  for (size_t lane = 0; lane < lanes.size(); ++lane)
+    for (size_t word = 0; word < 4; ++word) {
+      auto bits = lanes[lane]->frame->get<std::array<std::byte, 4>>(1 + word);
+      decode(type, bits.data(),
+             std::span(rows[lane / 4 + word % 2 * 8])
+                 .subspan((word / 2 * 4 + lane % 4) * run, run));
+    }
+}
+
+/// The operands are the address of the sums, A's descriptor or its four
+/// registers, and B's descriptor. Each wave makes its own 16 rows.
 void emulator::runWgmma(Machine &machine, const Site &site,
                         std::span<Thread *> lanes) {
   Thread &thread = *lanes[kMultiplyingLane];
@@ -241,11 +253,14 @@ void emulator::runWgmma(Machine &machine, const Site &site,
 
   ++thread.progress[GlobalCounter].issued;
   std::vector<std::array<double, 32>> a(16), b(columns);
+  bool isHeld = StringRef(site.message).count('{') == 2;
   for (auto [operand, rows] : {std::pair(0, &a), std::pair(1, &b)}) {
-    if (!readTile(machine, site, thread,
-                  thread.frame->get<uint64_t>(1 + operand),
-                  !isInteger && flags[3 * operand] == '1', type,
-                  operand ? 0 : thread.getWave() % 4 * 16, *rows))
+    if (isHeld && !operand)
+      readFragments(lanes, type, *rows);
+    else if (!readTile(machine, site, thread,
+                       thread.frame->get<uint64_t>(isHeld ? 5 : 1 + operand),
+                       !isInteger && flags[3 * operand] == '1', type,
+                       operand ? 0 : thread.getWave() % 4 * 16, *rows))
       return;
     if (parts[6 + operand] == "u8")
       for (std::array<double, 32> &row : *rows)

@@ -138,6 +138,24 @@ static void legalizeExponent(RewriterBase &rewriter, math::FPowIOp op) {
                      convertFloat(builder, op.getLoc(), power, op.getType()));
 }
 
+/// For a chip that has no instruction for it, and a number that is no NaN.
+static Value roundToBf16(OpBuilder &outer, arith::TruncFOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), outer);
+  Type words = withElement(op.getType(), builder.getI32Type());
+  auto number = [&](int64_t value) {
+    return createScalarOrSplatConstant(builder, op.getLoc(), words, value);
+  };
+  Value bits = arith::BitcastOp::create(builder, words, op.getIn());
+  Value isOdd = arith::AndIOp::create(
+      builder, arith::ShRUIOp::create(builder, bits, number(16)), number(1));
+  bits = arith::AddIOp::create(
+      builder, arith::AddIOp::create(builder, bits, number(0x7FFF)), isOdd);
+  Value upper = arith::TruncIOp::create(
+      builder, withElement(words, builder.getI16Type()),
+      arith::ShRUIOp::create(builder, bits, number(16)));
+  return arith::BitcastOp::create(builder, op.getType(), upper);
+}
+
 void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
                          const Target &target) {
   OpBuilder::InsertionGuard guard(rewriter);
@@ -173,8 +191,17 @@ void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
         !target.estimatesTanh())
       return (void)rewriter.replaceOpWithNewOp<math::TanhOp>(
           op, estimate.getOperand());
-    if (auto truncate = dyn_cast<arith::TruncFOp>(op))
+    if (auto truncate = dyn_cast<arith::TruncFOp>(op)) {
+      bool hasNoNans = bitEnumContainsAny(
+          truncate.getFastmath().value_or(arith::FastMathFlags::none),
+          arith::FastMathFlags::nnan);
       truncate.removeRoundingmodeAttr();
+      truncate.removeFastmathAttr();
+      if (hasNoNans && getElementTypeOrSelf(truncate).isBF16() &&
+          getFloatWidth(truncate.getIn().getType()) == 32 &&
+          target.countInstructions(op))
+        return rewriter.replaceOp(op, roundToBf16(rewriter, truncate));
+    }
     if (!isa<arith::ExtFOp, arith::TruncFOp>(op) ||
         std::min(getFloatWidth(op->getOperand(0).getType()),
                  getFloatWidth(op->getResult(0).getType())) != 8)

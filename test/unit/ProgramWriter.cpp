@@ -93,6 +93,9 @@ Tensor ProgramWriter::addSliceByIndex(const Tensor &tensor) {
       if (!sizes.contains(dim.symbol))
         sizes[dim.symbol] = addParameter("index", std::to_string(dim.size));
       dim = {dim.size + 5};
+    } else if (!dim.size) {
+      // Upstream refuses a slice that starts at the end.
+      dim.size = 1;
     }
   return add(tensor.dims, tensor.element,
              formatv("tensor.extract_slice {0}[{1}] [{2}] [{3}] : {4} to ",

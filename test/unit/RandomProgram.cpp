@@ -385,6 +385,11 @@ Tensor Generator::addRearranged(const Tensor &value) {
   dims[axis].size = offsets[axis] + dims[axis].size * strides[axis] + 1;
   SmallVector<int64_t> sizes = getSizes(value.dims);
   addDroppedDims(dims, offsets, sizes, strides);
+  // Upstream's bufferization would confuse such a one with a dropped one.
+  for (auto [size, stride] : llvm::zip_equal(sizes, strides))
+    if (size == 1 && writer.passing >= Passing::Buffers &&
+        llvm::is_contained(getSizes(value.dims), 1))
+      stride = 1;
   return writer.add(
       dims, value.element,
       formatv("tensor.insert_slice {0} into {1}{2} {3} {4} : {5} into ",

@@ -37,6 +37,21 @@ static Value readFragments(LaneBuilder &lane, const SharedTile &tile,
       VectorType::get(shape, getElementTypeOrSelf(tile.ref)), tile.ref, slice);
 }
 
+/// Fragments from registers, in the chunks that those of `other` come in.
+static Value shapeLike(LaneBuilder &lane, Value fragments,
+                       const SharedTile &other) {
+  auto type = cast<VectorType>(fragments.getType());
+  int64_t run = lane.plan.getInstruction().describe().getRun(other.getDepth());
+  return other.hasChunks()
+             ? vector::ShapeCastOp::create(
+                   lane.rewriter, lane.loc,
+                   VectorType::get(
+                       {type.getDimSize(0), type.getDimSize(1) / run, run},
+                       type.getElementType()),
+                   fragments)
+             : fragments;
+}
+
 static int64_t countBlocks(const SharedTile &tile) {
   return tile.fragments.domain[2];
 }
@@ -48,6 +63,8 @@ static void contractRound(LaneBuilder &lane,
   DenseMap<std::pair<const SharedTile *, int64_t>, Value> fragments;
   auto getFragments = [&](const SharedTile *tile, int64_t block) {
     Value &known = fragments[{tile, block}];
+    if (!known && !tile->held.empty())
+      known = shapeLike(lane, tile->held[round], *factors.front()[1]);
     return known = known ? known : readFragments(lane, *tile, block, round);
   };
   if (readsFirst)
@@ -79,7 +96,7 @@ static void contractRound(LaneBuilder &lane,
 void pcf::contract(LaneBuilder &lane,
                    ArrayRef<std::array<const SharedTile *, 2>> factors,
                    MutableArrayRef<Tile> sums) {
-  int64_t depth = factors.front()[0]->getDepth();
+  int64_t depth = factors.front()[1]->getDepth();
   int64_t rounds =
       depth / lane.plan.getInstruction().describe().getRoundDepth(depth);
   // Reads that come before their round's products can be moved ahead together.
@@ -103,19 +120,23 @@ void pcf::contractShared(LaneBuilder &lane,
            tile->factor.type == instruction.lhs.type;
   };
   pcf_gpu::MmaBeginOp::create(rewriter, lane.loc);
-  for (int64_t k = 0; k < factors.front()[0]->getDepth();
+  for (int64_t k = 0; k < factors.front()[1]->getDepth();
        k += instruction.depth)
     for (auto [pair, tile] : llvm::zip_equal(factors, sums))
       for (auto [block, sum] : llvm::enumerate(tile.registers)) {
         auto [rows, columns] = pair;
         Value lhs = columns->buildOffset(
             lane, lane.locate(columns->fragments, 0).front(), k);
-        Value rhs = rows->buildOffset(
-            lane, lane.locate(rows->fragments, block).front(), k);
+        bool isHeld = !rows->held.empty();
+        Value offset =
+            isHeld ? Value()
+                   : rows->buildOffset(
+                         lane, lane.locate(rows->fragments, block).front(), k);
         sum = pcf_gpu::MmaSharedOp::create(
             rewriter, lane.named("next"), lane.plan.getInstruction(),
             columns->ref, lhs, getPanel(columns), isUnsigned(columns),
-            rows->ref, rhs, getPanel(rows), isUnsigned(rows), sum);
+            isHeld ? rows->held[k / instruction.depth] : rows->ref,
+            isHeld ? nullptr : getPanel(rows), isUnsigned(rows), sum, offset);
       }
 }
 

@@ -1,12 +1,29 @@
 #include "Codegen/Distribute/Distribute.h"
 
+#include "Analysis/Attention.h"
 #include "Analysis/Kernels.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
+#include "Codegen/Plan/Problem.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
+
+/// Under a mask like the causal one, later rows see more keys.
+static void markLongestLast(LoopOp loop, linalg::LinalgOp root) {
+  std::optional<Attention> attention = Attention::match(root);
+  if (!attention || attention->attribute.getLower() ||
+      attention->getLimits().empty())
+    return;
+  // The loop ends with the root's outer loops and its features.
+  unsigned rows =
+      getSpannedLoops(attention->second.rows, pcf_gpu::getPlan(root).getTile())
+          .back();
+  pcf_gpu::setNumber(loop, pcf_gpu::kLongestLastAttr,
+                     std::ssize(loop.getIds()) - attention->countOuterLoops() +
+                         rows);
+}
 
 static LogicalResult distributeLoop(RewriterBase &rewriter,
                                     scf::ForallOp forall) {
@@ -29,6 +46,12 @@ static LogicalResult distributeLoop(RewriterBase &rewriter,
           .setAttr(*loop, rewriter.getI64IntegerAttr(workgroups));
     if (std::optional<int64_t> band = plan.getBand())
       pcf_gpu::setNumber(*loop, pcf_gpu::kBandAttr, *band);
+    if (plan.getStrategy() == pcf_gpu::Strategy::Attention) {
+      markLongestLast(*loop, root);
+      return distributeAttention(rewriter, root);
+    }
+    if (plan.getStrategy() == pcf_gpu::Strategy::Rows)
+      return distributeRows(rewriter, root);
     if (plan.getRoles())
       distributeMatrixRoles(rewriter, root);
     else if (plan.getStrategy() == pcf_gpu::Strategy::Matrix)

@@ -19,18 +19,11 @@ LaneBuilder::LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
                          ArrayRef<Allocation> tiles)
     : rewriter(rewriter), root(root), loc(root.getLoc()),
       plan(pcf_gpu::getPlan(root)), tile(plan.getTile().asArrayRef()),
-      math(rewriter, loc) {
+      evaluator(std::make_shared<VectorEvaluator>(rewriter, loc)),
+      math(*evaluator) {
   MLIRContext *context = rewriter.getContext();
   rewriter.setInsertionPoint(root);
-  for (auto [loop, known] : llvm::enumerate(root.getStaticLoopRanges())) {
-    SmallVector<std::pair<Value, unsigned>> dims;
-    root.mapIterationSpaceDimToAllOperandDims(loop, dims);
-    sizes.push_back(math.getExpr(
-        ShapedType::isStatic(known)
-            ? rewriter.getIndexAttr(known)
-            : buildSizes(rewriter, loc,
-                         dims.front().first)[dims.front().second]));
-  }
+  findSizes();
   auto results = llvm::map_to_vector(root->getResults(), [&](Value result) {
     return getUntiedResult(rewriter, loc, result.getType(),
                            buildSizes(rewriter, loc, result));
@@ -67,16 +60,38 @@ LaneBuilder::LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
   buildPartLoops();
 }
 
+LaneBuilder::LaneBuilder(LaneBuilder &outer, linalg::LinalgOp op,
+                         pcf_gpu::PlanAttr plan)
+    : rewriter(outer.rewriter), root(op), loc(op.getLoc()), plan(plan),
+      tile(plan.getTile().asArrayRef()), evaluator(outer.evaluator),
+      math(*evaluator), subgroups(outer.subgroups), wave(outer.wave),
+      lane(outer.lane) {
+  findSizes();
+}
+
+void LaneBuilder::findSizes() {
+  for (auto [loop, known, step] :
+       llvm::enumerate(root.getStaticLoopRanges(), tile)) {
+    SmallVector<std::pair<Value, unsigned>> dims;
+    root.mapIterationSpaceDimToAllOperandDims(loop, dims);
+    sizes.push_back(math.getExpr(
+        ShapedType::isStatic(known)
+            ? rewriter.getIndexAttr(known)
+            : buildSizes(rewriter, loc,
+                         dims.front().first)[dims.front().second]));
+    inside.push_back(step && sizes.back().isMultipleOf(step) &&
+                     isa<AffineConstantExpr>(sizes.back()));
+  }
+  origin.assign(sizes.size(), rewriter.getAffineConstantExpr(0));
+  ends = sizes;
+}
+
 void LaneBuilder::buildPartLoops() {
   AffineExpr zero = rewriter.getAffineConstantExpr(0);
-  origin.assign(sizes.size(), zero);
-  ends = sizes;
-  for (auto [size, step] : llvm::zip_equal(sizes, tile))
-    inside.push_back(size.isMultipleOf(step) && isa<AffineConstantExpr>(size));
-
   SmallVector<int64_t> bounds = getLoopBounds(root);
   for (unsigned loop : getResultLoops(root)) {
-    if (ShapedType::isStatic(bounds[loop]) && bounds[loop] <= tile[loop])
+    if (!tile[loop] ||
+        (ShapedType::isStatic(bounds[loop]) && bounds[loop] <= tile[loop]))
       continue;
     Value first = math.buildValue(zero), end = math.buildValue(sizes[loop]);
     auto parts = scf::ForOp::create(rewriter, loc, first, end,

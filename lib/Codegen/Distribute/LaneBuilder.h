@@ -24,6 +24,10 @@ public:
   LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
               ArrayRef<Allocation> tiles = {});
 
+  /// For an inner op of the root of `outer`, with its own plan, in the same
+  /// lane.
+  LaneBuilder(LaneBuilder &outer, linalg::LinalgOp op, pcf_gpu::PlanAttr plan);
+
   /// Replaces the root.
   void finish();
 
@@ -32,6 +36,7 @@ public:
     wave = math.getExpr(subgroups.getIds().front()) % waves;
   }
   AffineExpr getWave() const { return wave; }
+  AffineExpr getLane() const { return lane; }
 
   /// The first point of the current part. Reductions are at zero.
   const Point &getOrigin() const { return origin; }
@@ -72,7 +77,8 @@ public:
   Location loc;
   pcf_gpu::PlanAttr plan;
   ArrayRef<int64_t> tile;
-  VectorEvaluator math;
+  std::shared_ptr<VectorEvaluator> evaluator;
+  VectorEvaluator &math;
   /// The size of each loop.
   SmallVector<AffineExpr> sizes;
   /// Where the current part ends. Past that, another lane may be writing.
@@ -81,6 +87,7 @@ public:
   SmallVector<Value> sharedTiles;
 
 private:
+  void findSizes();
   void buildPartLoops();
 
   GenericOp subgroups;

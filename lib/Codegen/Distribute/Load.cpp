@@ -2,6 +2,8 @@
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::pcf;
 
@@ -36,4 +38,41 @@ SmallVector<Value> pcf::getRuns(LaneBuilder &lane, ArrayRef<Tile> inputs,
                              lane.loc, tile.registers.front(), indices));
   }
   return runs;
+}
+
+void pcf::hold(LaneBuilder &lane, SharedTile &tile) {
+  constexpr int64_t kLongestRun = 8;
+  RewriterBase &rewriter = lane.rewriter;
+  pcf_gpu::Instruction instruction = lane.plan.getInstruction().describe();
+  int64_t depth = tile.shared.domain.back(),
+          fragments = tile.fragments.domain[3];
+  int64_t perRound = instruction.getRoundDepth(depth) / instruction.parts;
+  SmallVector<int64_t> shape(lane.tile.size(), 1);
+  int64_t run = shape[tile.depth.back()] =
+      std::gcd(instruction.getRun(depth), kLongestRun);
+  for (int64_t start = 0; start < depth / instruction.parts;
+       start += perRound) {
+    SmallVector<Value> elements;
+    for (int64_t fragment : llvm::seq(fragments))
+      for (int64_t index = start; index < start + perRound; index += run) {
+        SmallVector<AffineExpr> place =
+            lane.locate(tile.fragments, {0, fragment, index});
+        LaneBuilder::Point point = lane.getOrigin();
+        lane.advance(point, tile.rows, place.front());
+        lane.advance(point, tile.depth, place.back());
+        Value value = lane.read(lane.root.getDpsInputOperand(tile.factor.input),
+                                point, shape, tile.depth);
+        value = rewriter.createOrFold<vector::ShapeCastOp>(
+            lane.loc, VectorType::get(run, tile.factor.type), value);
+        value = tile.factor.convert(rewriter, lane.loc, value,
+                                    instruction.rhs.type);
+        llvm::append_range(
+            elements, vector::ToElementsOp::create(rewriter, lane.loc, value)
+                          .getResults());
+      }
+    tile.held.push_back(vector::FromElementsOp::create(
+        rewriter, lane.named(tile.name),
+        VectorType::get({fragments, perRound}, instruction.rhs.type),
+        elements));
+  }
 }

@@ -22,6 +22,42 @@ Value pcf::reduceInLane(LaneBuilder &lane, const Reduction::Fold &fold,
   return sum;
 }
 
+static int32_t countLanes(const LaneBuilder &lane) {
+  return static_cast<int32_t>(lane.plan.getAccumulator().getValue().domain[1]);
+}
+
+Value pcf::reduceInWave(LaneBuilder &lane, const Reduction::Fold &fold,
+                        const Team &team, Value sum) {
+  for (int32_t bit : team.laneBits)
+    sum = fold.build(lane.rewriter, lane.loc, sum,
+                     gpu::ShuffleOp::create(lane.rewriter, lane.loc, sum, bit,
+                                            countLanes(lane),
+                                            gpu::ShuffleMode::XOR)
+                         .getShuffleResult());
+  return sum;
+}
+
+/// The lanes of such a team are neighbours.
+SmallVector<Value> pcf::gatherInWave(LaneBuilder &lane, const Team &team,
+                                     ArrayRef<Value> elements) {
+  RewriterBase &rewriter = lane.rewriter;
+  int64_t size = int64_t{1} << team.laneBits.size();
+  Value width =
+      arith::ConstantIntOp::create(rewriter, lane.loc, countLanes(lane), 32);
+  SmallVector<Value> gathered;
+  for (Value element : elements)
+    for (int64_t member : llvm::seq(size)) {
+      Value source = arith::IndexCastOp::create(
+          rewriter, lane.loc, width.getType(),
+          lane.math.buildValue(lane.getLane().floorDiv(size) * size + member));
+      gathered.push_back(gpu::ShuffleOp::create(rewriter, lane.loc, element,
+                                                source, width,
+                                                gpu::ShuffleMode::IDX)
+                             .getShuffleResult());
+    }
+  return gathered;
+}
+
 /// The sums of all of a wave's lanes in the team, as a vector of `shape`.
 static Value joinLanes(LaneBuilder &lane, const Reduction::Fold &fold,
                        const Team &team, const Tile &sums,
@@ -50,6 +86,40 @@ static scf::IfOp buildIfZero(LaneBuilder &lane, AffineExpr expr) {
                             lane.loc, arith::CmpIPredicate::eq, index, zero));
   rewriter.setInsertionPointToStart(branch.thenBlock());
   return branch;
+}
+
+void pcf::reduceForTeam(LaneBuilder &lane, const Reduction &reduction,
+                        const Team &team, MutableArrayRef<Value> sums,
+                        ArrayRef<Value> shared) {
+  RewriterBase &rewriter = lane.rewriter;
+  for (auto [fold, sum] : llvm::zip_equal(reduction.folds, sums))
+    sum = reduceInWave(lane, fold, team, sum);
+  if (team.waves == 1)
+    return;
+  auto getSlice = [&](AffineExpr first, int64_t count) {
+    return Slice::dense(rewriter.getContext(), lane.math.build(first),
+                        OpFoldResult(rewriter.getIndexAttr(count)));
+  };
+  scf::IfOp isFirstLane = buildIfZero(lane, lane.getLane());
+  for (auto [sum, ref] : llvm::zip_equal(sums, shared)) {
+    Value one = vector::BroadcastOp::create(
+        rewriter, lane.loc, VectorType::get(1, sum.getType()), sum);
+    WriteSliceOp::create(rewriter, lane.loc, one, ref,
+                         getSlice(lane.getWave(), 1));
+  }
+  rewriter.setInsertionPointAfter(isFirstLane);
+  BarrierOp::create(rewriter, lane.loc,
+                    SubgroupScopeAttr::get(rewriter.getContext()));
+  for (auto [fold, sum, ref] : llvm::zip_equal(reduction.folds, sums, shared)) {
+    Slice slice =
+        getSlice(lane.getWave().floorDiv(team.waves) * team.waves, team.waves);
+    Value all = ReadSliceOp::create(rewriter, lane.loc,
+                                    VectorType::get(team.waves, sum.getType()),
+                                    ref, slice);
+    sum = reduceInLane(
+        lane, fold, all,
+        arith::ConstantOp::create(rewriter, lane.loc, fold.neutral));
+  }
 }
 
 void pcf::reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,

@@ -61,24 +61,40 @@ SmallVector<Tile> pcf::buildZeros(LaneBuilder &lane, size_t count) {
   return SmallVector<Tile>(count, {layout, SmallVector<Value>(blocks, zero)});
 }
 
+void pcf::markSchedule(scf::ForOp loop, pcf_gpu::PlanAttr plan) {
+  std::optional<pcf_gpu::Schedule> schedule = plan.getSchedule();
+  if (int64_t stages = plan.getStages().value_or(1); stages > 1 && schedule) {
+    pcf_gpu::setNumber(loop, pcf_gpu::kStagesAttr, stages);
+    loop->setDiscardableAttr(
+        pcf_gpu::kScheduleAttr,
+        pcf_gpu::ScheduleAttr::get(loop.getContext(), *schedule));
+  }
+}
+
+SharedTile pcf::describeTile(LaneBuilder &lane, const Contraction &contraction,
+                             unsigned index, Value ref, StringRef name) {
+  Factor factor = contraction.getFactors()[index];
+  auto promotion = cast<PromotionAttr>(lane.plan.getPromotions()[index]);
+  SharedTile tile{factor,
+                  promotion.getCopy().getValue(),
+                  promotion.getFragments().getValue(),
+                  promotion.getShared().getValue(),
+                  ref,
+                  contraction.isRowInput(factor.input) ? contraction.rows
+                                                       : contraction.columns,
+                  contraction.depth,
+                  name.str()};
+  lane.setExtent(tile.rows, tile.shared.domain.front());
+  return tile;
+}
+
 SmallVector<SharedTile, 3> pcf::describeTiles(LaneBuilder &lane,
                                               const Contraction &contraction) {
   SmallVector<SharedTile, 3> tiles;
-  for (auto [factor, promotion, ref] :
-       llvm::zip_equal(contraction.getFactors(),
-                       lane.plan.getPromotions().getAsRange<PromotionAttr>(),
-                       ArrayRef(lane.sharedTiles)
-                           .take_front(lane.plan.getPromotions().size()))) {
-    tiles.push_back({factor, promotion.getCopy().getValue(),
-                     promotion.getFragments().getValue(),
-                     promotion.getShared().getValue(), ref,
-                     contraction.isRowInput(factor.input) ? contraction.rows
-                                                          : contraction.columns,
-                     contraction.depth,
-                     std::string(1, static_cast<char>('a' + tiles.size()))});
-    lane.setExtent(tiles.back().rows,
-                   promotion.getShared().getValue().domain.front());
-  }
+  for (unsigned index : llvm::seq(lane.plan.getPromotions().size()))
+    tiles.push_back(
+        describeTile(lane, contraction, index, lane.sharedTiles[index],
+                     std::string(1, static_cast<char>('a' + index))));
   return tiles;
 }
 

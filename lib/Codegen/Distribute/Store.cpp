@@ -27,6 +27,7 @@ struct BlockWriter {
   RewriterBase &rewriter;
   const Contraction &contraction;
   const Layout &accumulator;
+  bool addsInits;
 };
 } // namespace
 
@@ -71,8 +72,8 @@ void BlockWriter::writeRun(unsigned result, Value run,
   OpOperand *init = lane.root.getDpsInitOperand(result);
   Type resultType = getElementTypeOrSelf(init->get());
   auto constant = dyn_cast_if_present<Attribute>(getSplat(init->get()));
-  if (!constant || !(matchPattern(constant, m_Zero()) ||
-                     matchPattern(constant, m_AnyZeroFloat()))) {
+  if (addsInits && (!constant || !(matchPattern(constant, m_Zero()) ||
+                                   matchPattern(constant, m_AnyZeroFloat())))) {
     Value first = rewriter.createOrFold<vector::ShapeCastOp>(
         lane.loc, type.clone(resultType), lane.read(init, point, shape, {}));
     first = Factor{0, resultType}.convert(rewriter, lane.loc, first,
@@ -124,10 +125,10 @@ void BlockWriter::writeBlock(unsigned result, Value sum, int64_t rowBlock,
 }
 
 void pcf::store(LaneBuilder &lane, const Contraction &contraction,
-                ArrayRef<Tile> sums) {
+                ArrayRef<Tile> sums, bool addsInits) {
   const Layout &layout = sums.front().layout;
   int64_t rowBlocks = layout.domain[2], columnBlocks = layout.domain[3];
-  BlockWriter writer{lane, lane.rewriter, contraction, layout};
+  BlockWriter writer{lane, lane.rewriter, contraction, layout, addsInits};
   for (int64_t rowBlock : llvm::seq(rowBlocks))
     for (auto [result, tile] : llvm::enumerate(sums))
       for (int64_t columnBlock : llvm::seq(columnBlocks))

@@ -6,6 +6,7 @@
 #include "Analysis/Contraction.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Distribute/LaneBuilder.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::pcf {
@@ -42,11 +43,19 @@ struct SharedTile {
   std::string name;
   /// In a ring, the current step's place along the first dimension of `ref`.
   Value slot;
+  /// In the place of `ref`, the fragments of each round in the lane's
+  /// registers.
+  SmallVector<Value> held;
 
   /// The allocation of such a tile, for the instruction's `rhs` or its `lhs`.
   static Allocation allocate(pcf_gpu::PromotionAttr promotion,
                              const pcf_gpu::Instruction &instruction,
                              bool isRhs);
+
+  /// Likewise with a slot for each step of a ring.
+  static Allocation allocateSlots(pcf_gpu::PromotionAttr promotion,
+                                  const pcf_gpu::Instruction &instruction,
+                                  int64_t slots);
 
   /// Of one step.
   ArrayRef<int64_t> getShape() const {
@@ -81,6 +90,9 @@ struct Team {
   Team(const Layout &layout, unsigned depth, int64_t threads);
 };
 
+/// The tile of the factor with this `index`.
+SharedTile describeTile(LaneBuilder &lane, const Contraction &contraction,
+                        unsigned index, Value ref, StringRef name);
 /// The tiles of the factors, in the first of the lane's allocations.
 SmallVector<SharedTile, 3> describeTiles(LaneBuilder &lane,
                                          const Contraction &contraction);
@@ -93,7 +105,23 @@ SmallVector<Tile> buildZeros(LaneBuilder &lane, size_t count);
 /// each starts.
 scf::ForOp buildSteps(LaneBuilder &lane, ArrayRef<unsigned> depth,
                       ValueRange sums, LaneBuilder::Point &step);
+/// Tells Schedule the order that `plan` has for such a loop.
+void markSchedule(scf::ForOp loop, pcf_gpu::PlanAttr plan);
 
+Allocation allocateRing(MLIRContext *context, int64_t slots);
+/// Builds the code of each of the plan's roles.
+void buildRoles(LaneBuilder &lane, function_ref<void()> producers,
+                function_ref<void()> consumers);
+/// Goes on inside a branch that is taken if `index` is to 0 as `predicate`
+/// says.
+void enterBranch(LaneBuilder &lane, arith::CmpIPredicate predicate,
+                 Value index);
+/// Completes all that `contractShared` has started, and updates those sums.
+void awaitProducts(LaneBuilder &lane, ArrayRef<Value *> sums);
+
+/// Reads the fragments of a tile of one step and one block straight into
+/// registers.
+void hold(LaneBuilder &lane, SharedTile &tile);
 /// Copies the step of `tile` that starts at `step` to shared memory.
 void stage(LaneBuilder &lane, const SharedTile &tile,
            const LaneBuilder::Point &step);
@@ -146,6 +174,17 @@ SmallVector<Value> mapToTerms(LaneBuilder &lane, const Reduction &reduction,
 /// Folds the elements of `terms` into `sum`, in their order.
 Value reduceInLane(LaneBuilder &lane, const Reduction::Fold &fold, Value terms,
                    Value sum);
+/// Gives each lane the fold of a scalar over its team's lanes in the wave.
+Value reduceInWave(LaneBuilder &lane, const Reduction::Fold &fold,
+                   const Team &team, Value sum);
+/// Likewise over all of the team, with an element of `shared` for each wave.
+void reduceForTeam(LaneBuilder &lane, const Reduction &reduction,
+                   const Team &team, MutableArrayRef<Value> sums,
+                   ArrayRef<Value> shared);
+/// For each of `elements` in turn, those of all of the team's lanes in the
+/// wave.
+SmallVector<Value> gatherInWave(LaneBuilder &lane, const Team &team,
+                                ArrayRef<Value> elements);
 /// Folds the team's `sums`, a scalar for each output of `box`, by exchanges and
 /// then through `lane.sharedTiles`. `finish` builds what its first thread does
 /// with each result.
@@ -156,7 +195,7 @@ void reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,
 /// Adds the inits to the sums of matrix instructions, rounds them, and writes
 /// them in runs of adjacent columns.
 void store(LaneBuilder &lane, const Contraction &contraction,
-           ArrayRef<Tile> sums);
+           ArrayRef<Tile> sums, bool addsInits = true);
 /// Folds its init into a vector with the outputs of `box`, and writes that.
 void store(LaneBuilder &lane, unsigned result, const Reduction::Fold &fold,
            Value sums, const Box &box);

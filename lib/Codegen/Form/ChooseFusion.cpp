@@ -50,7 +50,8 @@ private:
 
 bool FusionChooser::canStore(Value tensor, const Reading &reading) {
   Operation *op = tensor.getDefiningOp();
-  if (op == reading.reader || isPacked(tensor.getType()))
+  if (op == reading.reader || isPacked(tensor.getType()) ||
+      pcf_gpu::isInner(stripViews(tensor).getDefiningOp()))
     return false;
   // A kernel of its own, after the root, would take the epilogue from that.
   if (Operation *root =
@@ -142,6 +143,8 @@ void FusionChooser::explain(const Reading &reading, const Route &route,
           "It stores a value that would cost more to compute in its readers");
     return;
   }
+  if (pcf_gpu::isInner(stripViews(reading.tensor).getDefiningOp()))
+    return;
   std::string name = "An input";
   if (isa<linalg::LinalgOp>(reading.reader))
     if (auto operands = reading.reader->getOperands();

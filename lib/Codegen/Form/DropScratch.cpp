@@ -76,10 +76,10 @@ Operation *pcf::dropScratch(RewriterBase &rewriter, Operation *op) {
       loop.getUnsignedCmp());
   SmallVector<Value> arguments{kept.getInductionVar()};
   unsigned next = 0;
-  for (Value &result : results) {
+  for (auto [result, init] : llvm::zip_equal(results, loop.getInitArgs())) {
     arguments.push_back(result ? result : kept.getRegionIterArg(next));
-    if (!result)
-      result = kept.getResult(next++);
+    // The init shows a loop around this one that the sizes stay.
+    result = result ? init : kept.getResult(next++);
   }
   loop.getBody()->getTerminator()->eraseOperands(dropped);
   rewriter.mergeBlocks(loop.getBody(), kept.getBody(), arguments);

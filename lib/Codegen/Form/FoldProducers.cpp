@@ -80,7 +80,7 @@ static Value reorder(RewriterBase &rewriter, linalg::LinalgOp op,
 static AffineMap findBetterOrder(Value tensor) {
   auto op = tensor.getDefiningOp<linalg::LinalgOp>();
   if (!pcf::isElementwise(op) || op->getNumResults() != 1 ||
-      pcf_gpu::getPlan(op) || op.hasIndexSemantics() ||
+      pcf_gpu::getPlan(op) || pcf_gpu::isInner(op) || op.hasIndexSemantics() ||
       !op.hasOnlyProjectedPermutations())
     return {};
   // Arithmetic that others use too would be done twice.
@@ -184,7 +184,8 @@ static void foldInputs(RewriterBase &rewriter, linalg::LinalgOp op) {
 /// Whether all that reads `op` is a reduction, or feeds one elementwise.
 static bool feedsReduction(Operation *op, DenseSet<Operation *> &feeding) {
   auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
-  if (!linalgOp || !linalgOp.hasPureTensorSemantics())
+  if (!linalgOp || !linalgOp.hasPureTensorSemantics() || pcf_gpu::isInner(op) ||
+      op->hasAttr(pcf_gpu::kAttentionAttr))
     return false;
   if (linalgOp.getNumReductionLoops()) {
     pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op);

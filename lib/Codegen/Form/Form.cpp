@@ -19,6 +19,12 @@ static void undoKernels(RewriterBase &rewriter, func::FuncOp function) {
     pcf_gpu::inlineKernel(rewriter, kernel);
   });
   function.walk([](linalg::LinalgOp op) {
+    // The narrow types that scores had are gone.
+    if (pcf_gpu::isInner(op) &&
+        llvm::any_of(op->getUsers(), [](Operation *user) {
+          return user->hasAttr(pcf_gpu::kAttentionAttr);
+        }))
+      return;
     op->walk([](Operation *nested) {
       for (StringRef mark : {pcf_gpu::kRecomputedAttr, pcf_gpu::kPrecisionAttr,
                              pcf_gpu::kUnroundedAttr})
@@ -53,13 +59,16 @@ static void makePlain(RewriterBase &rewriter, func::FuncOp function) {
   mergeEqualOps(rewriter, function);
 }
 
+static void normalizeSums(RewriterBase &rewriter, Block &block) {
+  widenSums(rewriter, block);
+  foldProducers(rewriter, block);
+  normalizeContractions(rewriter, block);
+}
+
 /// Gives the values of `block` that must be in memory. Inside a loop over
 /// workgroups no others are, so its roots are marked here.
 static FailureOr<DenseSet<Value>> prepareRoots(RewriterBase &rewriter,
                                                Block &block) {
-  widenSums(rewriter, block);
-  foldProducers(rewriter, block);
-  normalizeContractions(rewriter, block);
   DenseSet<Value> inMemory = requireBuffers(rewriter, block);
   for (Operation &op : block) {
     if (failed(checkCompilable(&op)))
@@ -69,6 +78,7 @@ static FailureOr<DenseSet<Value>> prepareRoots(RewriterBase &rewriter,
     auto forall = dyn_cast<scf::ForallOp>(op);
     if (!forall)
       continue;
+    normalizeSums(rewriter, *forall.getBody());
     FailureOr<DenseSet<Value>> pieces =
         prepareRoots(rewriter, *forall.getBody());
     if (failed(pieces))
@@ -99,13 +109,22 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   mergeEqualOps(rewriter, function);
   if (!options.keepsRoots) {
     makePlain(rewriter, function);
+    rankTerms(rewriter, function.front());
     cutJoinChains(rewriter, function.front());
+  }
+  normalizeSums(rewriter, function.front());
+  Fusion fusion;
+  if (!options.keepsRoots) {
+    if (!options.roundsAsWritten)
+      findAttention(rewriter, function.front(), options.target, fusion);
+    resolveSizes(rewriter, function);
+    eraseDeadOps(rewriter, function);
+    findRows(function.front(), options.target);
   }
 
   FailureOr<DenseSet<Value>> needed = prepareRoots(rewriter, function.front());
   if (failed(needed))
     return failure();
-  Fusion fusion;
   fusion.inMemory = std::move(*needed);
   resolveSizes(rewriter, function);
   eraseDeadOps(rewriter, function);

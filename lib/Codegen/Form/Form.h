@@ -98,6 +98,17 @@ void foldProducers(RewriterBase &rewriter, Block &block);
 /// an input and an epilogue.
 void normalizeContractions(RewriterBase &rewriter, Block &block);
 
+/// Makes plain reductions of those that keep the place of their best term.
+void rankTerms(RewriterBase &rewriter, Block &block);
+
+/// Makes one root of each softmax between two products. `fusion` gets the
+/// reason where it cannot.
+void findAttention(RewriterBase &rewriter, Block &block, const Target &target,
+                   Fusion &fusion);
+
+/// Marks the ops that are to make the reductions along their own rows.
+void findRows(Block &block, const Target &target);
+
 /// The values of `block` that must be in memory.
 DenseSet<Value> requireBuffers(RewriterBase &rewriter, Block &block);
 linalg::LinalgOp buildCopy(OpBuilder &builder, Value tensor);

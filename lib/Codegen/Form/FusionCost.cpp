@@ -1,5 +1,6 @@
 #include "Codegen/Form/FusionCost.h"
 
+#include "Analysis/Attention.h"
 #include "Analysis/Contraction.h"
 #include "Analysis/Functions.h"
 #include "Codegen/Plan/Cost.h"
@@ -188,6 +189,11 @@ void FusionCost::addMatrixCosts(linalg::LinalgOp root, OpOperand &input,
   constexpr double kFewRows = 8, kStreamedRows = 4, kLeastSide = 32,
                    kLargestSide = 256;
   std::optional<Contraction> contraction = Contraction::match(root);
+  std::optional<Attention> attention = Attention::match(root);
+  if (attention && input.getOperandNumber() == Attention::Values)
+    contraction = attention->second;
+  else if (attention)
+    reading.count = countElements(input.get());
   if (!contraction)
     return;
   auto getExtent = [&](ArrayRef<unsigned> loops) {
@@ -222,7 +228,7 @@ void FusionCost::addMatrixCosts(linalg::LinalgOp root, OpOperand &input,
   if (canCopy)
     reading.stagingSeconds =
         target.getPace().stagedLoss *
-        std::max(2 * points * root->getNumResults() /
+        std::max(2 * points * real(std::ssize(contraction->products)) /
                      getPeakMatrixRate(target, type.getElementType()),
                  getWriteSeconds(input.get()));
 }
@@ -235,6 +241,12 @@ SmallVector<Reading> FusionCost::listReadings(Operation *root) {
         readings.push_back({input, root, countElements(input)});
     return readings;
   }
+  if (auto op = dyn_cast<linalg::LinalgOp>(root))
+    if (std::optional<Attention> attention = Attention::match(op)) {
+      readings = listReadings(attention->product);
+      for (Reading &reading : readings)
+        reading.reader = root;
+    }
   root->walk([&](linalg::LinalgOp op) {
     for (OpOperand &operand : op->getOpOperands()) {
       Value source = operand.get();

@@ -24,10 +24,11 @@ Holders pcf::findHolders(Block &block, const DenseSet<Value> &inMemory) {
       return inMemory.contains(result);
     });
     auto isFused = [&] {
-      return isElementwise(&op) &&
-             (holders.isEpilogue(&op) ||
-              (!isNeeded &&
-               holders.countRecomputedOps(&op) <= kMaxRecomputedOps));
+      return pcf_gpu::isInner(&op) ||
+             (isElementwise(&op) &&
+              (holders.isEpilogue(&op) ||
+               (!isNeeded &&
+                holders.countRecomputedOps(&op) <= kMaxRecomputedOps)));
     };
     holders.add(&op,
                 isMarkedRoot(&op) || (isa<linalg::LinalgOp>(op) && !isFused()));

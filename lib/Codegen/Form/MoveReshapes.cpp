@@ -91,8 +91,8 @@ bool ReshapeMover::sinkBelow(linalg::LinalgOp &op) {
 /// terminator if it only moves elements.
 static Operation *findSoleStep(Value tensor) {
   auto op = tensor.getDefiningOp<linalg::LinalgOp>();
-  if (!isElementwise(op) || isMarkedRoot(op) || op.getNumDpsInputs() != 1 ||
-      op->getNumResults() != 1 ||
+  if (!isElementwise(op) || isMarkedRoot(op) || pcf_gpu::isInner(op) ||
+      op.getNumDpsInputs() != 1 || op->getNumResults() != 1 ||
       !isa<TensorType>(op->getOperand(0).getType()) ||
       op.getBlock()->getOperations().size() > 2)
     return nullptr;
@@ -155,7 +155,8 @@ void ReshapeMover::visit(Operation *op) {
     return;
   }
   auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
-  if (!linalgOp || isMarkedRoot(op) || !op->getNumResults())
+  if (!linalgOp || isMarkedRoot(op) || pcf_gpu::isInner(op) ||
+      !op->getNumResults())
     return;
   auto step = isElementwise(op) ? &ReshapeMover::sinkBelow
                                 : &ReshapeMover::uncoverFactor;

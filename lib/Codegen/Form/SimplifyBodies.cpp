@@ -75,9 +75,6 @@ static void dropUnusedResults(RewriterBase &rewriter, linalg::GenericOp op) {
 /// Front ends spell a scalar as a tensor of one value, or as an f64 that is
 /// rounded.
 static void foldConstants(RewriterBase &rewriter, linalg::LinalgOp op) {
-  // A named op's body follows from its name, and is not printed.
-  if (!isa<linalg::GenericOp>(op))
-    return;
   rewriter.setInsertionPoint(op);
   for (OpOperand *input : op.getDpsInputOperands())
     if (auto constant = dyn_cast_if_present<Attribute>(
@@ -103,15 +100,70 @@ static void foldConstants(RewriterBase &rewriter, linalg::LinalgOp op) {
   });
 }
 
+/// The loop that `index` is, or 0, if that walks all of a dimension of this
+/// `size`. Front ends guard an open size in case it is to be broadcast.
+static AffineExpr findWalk(IndexProver &prover, linalg::GenericOp op,
+                           Value index, AffineExpr size) {
+  if (isZeroInteger(index))
+    return size == 1 ? size * 0 : AffineExpr();
+  if (auto guard = index.getDefiningOp<arith::SelectOp>()) {
+    auto isOne = guard.getCondition().getDefiningOp<arith::CmpIOp>();
+    if (!isOne || isOne.getPredicate() != arith::CmpIPredicate::eq ||
+        !isOneInteger(isOne.getRhs()) || !isZeroInteger(guard.getTrueValue()) ||
+        !isOne.getLhs().getType().isIndex() ||
+        !prover.isEqual(prover.expand(isOne.getLhs()), size))
+      return {};
+    index = guard.getFalseValue();
+  }
+  auto loop = index.getDefiningOp<linalg::IndexOp>();
+  if (!loop)
+    return {};
+  AffineExpr walk = getAffineDimExpr(loop.getDim(), op.getContext());
+  unsigned dim =
+      op.getIndexingMapsArray().back().getResultPosition(walk).value_or(0);
+  return prover.isEqual(prover.getSize(op.getOutputs().back(), dim), size)
+             ? walk
+             : AffineExpr();
+}
+
+/// Makes an input of each tensor that the body reads as if it were one.
+static void takeAsInputs(RewriterBase &rewriter, linalg::GenericOp op) {
+  IndexProver prover(op.getContext());
+  for (auto read : llvm::to_vector(op.getOps<tensor::ExtractOp>())) {
+    rewriter.setInsertionPoint(op);
+    SmallVector<AffineExpr> walks;
+    for (auto [dim, index] : llvm::enumerate(read.getIndices()))
+      walks.push_back(
+          findWalk(prover, op, index, prover.getSize(read.getTensor(), dim)));
+    if (llvm::is_contained(walks, AffineExpr()) ||
+        op->isAncestor(read.getTensor().getParentRegion()->getParentOp()))
+      continue;
+    SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+    int64_t inputs = op.getNumDpsInputs();
+    maps.insert(maps.begin() + inputs,
+                AffineMap::get(op.getNumLoops(), 0, walks, op.getContext()));
+    rewriter.modifyOpInPlace(op, [&] {
+      op.getInputsMutable().append(read.getTensor());
+      op.setIndexingMapsAttr(rewriter.getAffineMapArrayAttr(maps));
+    });
+    rewriter.replaceOp(read, op.getBody()->insertArgument(
+                                 inputs, read.getType(), read.getLoc()));
+  }
+}
+
 void pcf::simplifyBodies(RewriterBase &rewriter, func::FuncOp function) {
   function.walk<WalkOrder::PostOrder, ReverseIterator>(
       [&](linalg::LinalgOp op) {
         if (op->getParentOfType<ParallelOpInterface>() ||
             !op.hasPureTensorSemantics() || !isMemoryEffectFree(op) ||
-            pcf_gpu::getPlan(op))
+            pcf_gpu::getPlan(op) || pcf_gpu::isInner(op))
           return;
-        if (isElementwise(op))
+        // A named op's body follows from its name, and is not printed.
+        if (auto generic = dyn_cast<linalg::GenericOp>(*op);
+            generic && isElementwise(op)) {
           foldConstants(rewriter, op);
+          takeAsInputs(rewriter, generic);
+        }
         if (auto generic = dyn_cast<linalg::GenericOp>(*op))
           dropUnusedResults(rewriter, generic);
       });

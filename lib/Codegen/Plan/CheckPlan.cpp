@@ -60,7 +60,7 @@ LogicalResult pcf::checkGiven(const Problem &problem) {
            << ", but must be from 0 to " << kMaxGridWidth;
   if (given.split.value_or(1) == 1)
     return success();
-  if (!Reduction::match(root))
+  if (!Reduction::match(root) && !root->hasAttr(pcf_gpu::kAttentionAttr))
     return root.emitError("cannot split this op: its terms cannot be taken in "
                           "another order; leave out the split");
   if (problem.isTiled && llvm::any_of(getResultLoops(root), [&](unsigned loop) {
@@ -87,6 +87,11 @@ static bool agrees(Attribute given, Attribute planned) {
 LogicalResult pcf::checkKept(const Problem &problem, const PlanFields &plan) {
   linalg::LinalgOp root = problem.root;
   const PlanFields &given = problem.given;
+  if (given.strategy && given.strategy != plan.strategy)
+    return root.emitError()
+           << "the plan's strategy must be "
+           << stringifyStrategy(plan.strategy.value_or(Strategy::Parallel))
+           << " here; leave it out";
   if (!agrees(given.promotions, plan.promotions) ||
       !agrees(given.accumulator, plan.accumulator))
     return root.emitError(

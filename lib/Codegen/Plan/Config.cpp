@@ -83,7 +83,8 @@ LogicalResult ConfigReader::readField(StringRef key, const json::Value &value,
   StringRef text = value.getAsString().value_or("");
   if (key == "strategy") {
     plan.strategy = pcf_gpu::symbolizeStrategy(text);
-    return expect(plan.strategy.has_value(), "matrix, reduce or parallel");
+    return expect(plan.strategy.has_value(),
+                  "matrix, reduce, parallel, rows or attention");
   }
   if (key == "instruction") {
     for (auto instruction : target.getInstructions(context))

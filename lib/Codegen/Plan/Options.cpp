@@ -28,7 +28,8 @@ PlanOptions::parse(const PlanRequest &request, const Target &target,
     options.tile = {sizes[0], sizes[1], sizes[2]};
   }
   options.strategy = pcf_gpu::symbolizeStrategy(request.strategy);
-  if (!request.strategy.empty() && !options.strategy)
+  if (!request.strategy.empty() &&
+      (!options.strategy || options.strategy > pcf_gpu::Strategy::Parallel))
     return emitError() << "unknown strategy '" << request.strategy
                        << "'; choose matrix, reduce or parallel";
   options.split = parseCount(request.splitK, kMaxTileSize);

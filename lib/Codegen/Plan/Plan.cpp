@@ -4,6 +4,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
+#include "Codegen/Plan/Attention/PlanAttention.h"
 #include "Codegen/Plan/Roofline.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
@@ -64,6 +65,19 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
                                            std::string &reason) {
   linalg::LinalgOp root = problem.root;
   const PlanFields &given = problem.given;
+  if (std::optional<Attention> attention = Attention::match(root)) {
+    reason = "a softmax lies between two products";
+    return planAttention(problem, *attention);
+  }
+  if (given.strategy == Strategy::Rows) {
+    reason = "it needs reductions along its own rows";
+    return planRows(problem);
+  }
+  if (given.strategy == Strategy::Attention ||
+      root->hasAttr(pcf_gpu::kAttentionAttr))
+    return root.emitError("cannot use the attention strategy: the op is no "
+                          "softmax between two products; "
+                          "leave the strategy to the planner");
   std::optional<Contraction> contraction = Contraction::match(root);
   std::optional<std::string> obstacle =
       "it is not a sum of products of two inputs";

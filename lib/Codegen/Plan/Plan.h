@@ -11,6 +11,10 @@ namespace mlir::pcf {
 /// The rows of tiles that neighbouring workgroups of a matrix kernel share.
 constexpr int64_t kUsualBand = 4;
 
+/// The most of a row that a lane keeps in registers. Elements that it loads one
+/// by one count twice.
+constexpr int64_t kMaxHeldElements = 32;
+
 /// The best plan of one strategy, but for the split and the grid.
 struct Candidate {
   PlanFields plan;
@@ -37,6 +41,12 @@ FailureOr<Candidate> planMatrix(const Problem &problem,
                                 const Contraction &contraction);
 FailureOr<Candidate> planReduce(const Problem &problem);
 FailureOr<Candidate> planParallel(const Problem &problem);
+FailureOr<Candidate> planRows(const Problem &problem);
+
+/// Whether an elementwise `root` should make its reductions along `columns`
+/// itself.
+bool suitsRows(linalg::LinalgOp root, ArrayRef<unsigned> columns,
+               const Target &target);
 
 /// The plans that a strategy would choose among, without their layouts.
 SmallVector<Candidate, 0> listMatrixPlans(const Problem &problem,

@@ -71,23 +71,27 @@ std::optional<KLoop> KLoop::read(scf::ForOp loop) {
       return std::nullopt;
   }
 
-  auto isFromCopy = [&](Value value) {
-    Operation *op = value.getDefiningOp();
-    return value == loop.getInductionVar() ||
-           (op && op->getBlock() == &body && op->isBeforeInBlock(&*middle));
-  };
+  DenseSet<Operation *> needed;
+  SmallVector<Operation *> uses;
   for (Operation &op :
        llvm::make_range(std::next(middle), std::prev(ops.end()))) {
     auto read = dyn_cast<ReadSliceOp>(op);
-    bool readsTile = read && tiles.contains(read.getRef()) &&
-                     isa<VectorType>(read.getType());
-    if (!(readsTile || isa<pcf_gpu::MmaOp>(op)) ||
-        llvm::any_of(op.getOperands(), isFromCopy))
+    if (read
+            ? !tiles.contains(read.getRef()) || !isa<VectorType>(read.getType())
+            : !isMemoryEffectFree(&op))
       return std::nullopt;
-    plain.compute.push_back(&op);
+    uses.push_back(&op);
   }
-  if (llvm::any_of(loop.getYieldedValues(), isFromCopy))
-    return std::nullopt;
+  // What they share with the copies, which are steps ahead, is computed again.
+  for (Operation *op : uses)
+    for (Value input : getInputs(op))
+      needed.insert(input.getDefiningOp());
+  for (Value yielded : loop.getYieldedValues())
+    needed.insert(yielded.getDefiningOp());
+  addDependences(needed, filling);
+  plain.compute = llvm::filter_to_vector(
+      filling, [&](Operation *op) { return needed.contains(op); });
+  plain.compute.append(uses);
 
   for (Value tile : tiles) {
     Value origin = getOrigin(tile);
@@ -101,4 +105,13 @@ std::optional<KLoop> KLoop::read(scf::ForOp loop) {
     plain.copies.push_back(findCopy(tile, filling));
   }
   return plain;
+}
+
+bool KLoop::onlyMultiplies() const {
+  Value step = scf::ForOp(loop).getInductionVar();
+  return !llvm::is_contained(scf::ForOp(loop).getYieldedValues(), step) &&
+         llvm::all_of(compute, [&](Operation *op) {
+           return isa<ReadSliceOp, pcf_gpu::MmaOp>(op) &&
+                  !llvm::is_contained(op->getOperands(), step);
+         });
 }

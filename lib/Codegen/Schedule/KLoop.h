@@ -29,8 +29,11 @@ struct KLoop {
   /// The op whose waves share the tiles.
   GenericOp subgroups;
   SmallVector<TileCopy> copies;
-  /// The `pcf.read_slice` and `pcf_gpu.mma` ops.
+  /// The reads of the tiles, and all else that a step computes.
   SmallVector<Operation *> compute;
+
+  /// Whether that is nothing but reads and `pcf_gpu.mma` ops.
+  bool onlyMultiplies() const;
 
   /// Takes the loop apart, if it has that form.
   static std::optional<KLoop> read(scf::ForOp loop);

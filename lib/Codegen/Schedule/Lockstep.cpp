@@ -24,12 +24,12 @@ SmallVector<Value> Order::build(const Step &step, ValueRange carried) {
     pcf_gpu::ScheduleBoundaryOp::create(rewriter, builder.loc);
   }
   IRMapping mapping = mapSums(carried);
-  for (Operation *op : plain.compute) {
-    if (auto read = dyn_cast<ReadSliceOp>(op))
-      mapping.map(read.getResult(), builder.read(read, step.buffer));
-    else
-      rewriter.clone(*op, mapping);
-  }
+  mapping.map(scf::ForOp(plain.loop).getInductionVar(), step.k);
+  for (Operation *op : plain.compute)
+    if (auto read = dyn_cast<ReadSliceOp>(rewriter.clone(*op, mapping))) {
+      mapping.map(op->getResult(0), builder.read(read, step.buffer));
+      rewriter.eraseOp(read);
+    }
   if (!step.fetch)
     return builder.getYielded(mapping);
 
@@ -66,21 +66,23 @@ SmallVector<Value> pcf::buildLoops(StepBuilder &builder, Order &order) {
         loop.getLowerBound(), hotEnd, stride, carried, [&](AffineExpr k) {
           for (int64_t buffer : llvm::seq(ahead))
             carried = order.build(
-                {rewriter.getIndexAttr(buffer),
+                {math.buildValue(k + buffer * step),
+                 rewriter.getIndexAttr(buffer),
                  rewriter.getIndexAttr(1 - buffer),
                  Fetch{math.buildValue(k + (buffer + ahead) * step), true}},
                 carried);
         });
   if (!builder.isDirect && isEqualConstantIntOrValue(hotEnd, builder.last) &&
       getConstantIntValue(loop.getUpperBound()) > 0)
-    carried = order.build({}, carried);
+    carried = order.build({builder.last}, carried);
   else
     builder.addLoop(
         hotEnd, loop.getUpperBound(), step, carried, [&](AffineExpr k) {
-          carried = order.build({math.build(k.floorDiv(step) % 2),
-                                 math.build((k.floorDiv(step) + 1) % 2),
-                                 builder.fetchOrRepeat(k + stride)},
-                                carried);
+          carried =
+              order.build({math.buildValue(k), math.build(k.floorDiv(step) % 2),
+                           math.build((k.floorDiv(step) + 1) % 2),
+                           builder.fetchOrRepeat(k + stride)},
+                          carried);
         });
 
   return builder.finish(carried, [&] { order.leave(); });

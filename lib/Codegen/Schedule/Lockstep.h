@@ -9,6 +9,8 @@ namespace mlir::pcf {
 
 /// One K step to build.
 struct Step {
+  /// Where it starts.
+  Value k;
   /// The buffers that hold this step and the next.
   OpFoldResult buffer, nextBuffer;
   /// What to fetch meanwhile, if any step is left.

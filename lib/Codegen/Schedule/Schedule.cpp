@@ -29,6 +29,8 @@ static Pipelining chooseForAuthor(const KLoop &plain, int64_t stages,
   int64_t buffers = llvm::all_of(plain.copies, isUntouched)
                         ? std::min(stages, resources.getMaxStages()) - 1
                         : 1;
+  if (!plain.onlyMultiplies())
+    return {Schedule::Lockstep, std::min<int64_t>(buffers, 2)};
   if (buffers > 1 && resources.offers(Schedule::Ring))
     return {Schedule::Ring, buffers};
   bool pingPongs =
@@ -47,6 +49,8 @@ static const char *findFault(const KLoop &plain, Pipelining asked,
   if (asked.schedule == Schedule::Ring ? asked.buffers < 2 : asked.buffers > 2)
     return "a ring needs asynchronous copies, and only a ring can have more "
            "than 3 stages";
+  if (asked.schedule != Schedule::Lockstep && !plain.onlyMultiplies())
+    return "only in lockstep can a step do more than read and multiply";
   if (asked.schedule == Schedule::PingPong && !canPingPong(plain, resources))
     return "ping-pong needs two waves for each processor, and a 2x2 grid of "
            "blocks";
@@ -67,7 +71,7 @@ LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
   std::optional<KLoop> plain = KLoop::read(loop);
   if (!plain)
     return refuse("a step must fill its tiles, pass a barrier, only read and "
-                  "multiply, and pass another");
+                  "compute, and pass another");
 
   Resources resources = target.getResources();
   auto fills = loop.getOps<pcf_gpu::StageOp>();

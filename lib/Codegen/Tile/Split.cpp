@@ -3,6 +3,7 @@
 // root's place: it folds the parts into the init in a fixed order, and so gets
 // the epilogue.
 
+#include "Analysis/Attention.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Plan/Problem.h"
@@ -26,6 +27,7 @@ public:
         parts(plan.split.value_or(1)), bounds(getLoopBounds(root)),
         loops(getResultLoops(root)),
         reduction(Reduction::match(root).value_or(Reduction())),
+        isAttention(Attention::match(root)),
         tiled(dyn_cast<scf::ForallOp>(root->getParentOp())) {}
 
   LogicalResult run();
@@ -39,6 +41,10 @@ private:
   Slice getPlace(OpFoldResult part, ValueRange ids, ArrayRef<Range> ranges);
   LogicalResult buildPart(scf::ForallOp forall);
   void buildJoin(ValueRange workspaces);
+  /// Such a result is the same along the last loop, so a workspace has it once.
+  bool isRepeated(size_t result) const {
+    return isAttention && result != Attention::Sum;
+  }
 
   RewriterBase &rewriter;
   linalg::LinalgOp root;
@@ -49,6 +55,7 @@ private:
   SmallVector<int64_t> bounds;
   SmallVector<unsigned> loops;
   Reduction reduction;
+  bool isAttention;
   /// The caller's loop around the root, if there is one.
   scf::ForallOp tiled;
 };
@@ -114,10 +121,13 @@ scf::ForallOp Splitter::buildLoop() {
           math.build(math.getExpr(sizes[loop]).ceilDiv(plan.tile[loop])));
     }
   }
-  auto workspaces = llvm::map_to_vector(root->getResults(), [&](Value result) {
-    return Value(tensor::EmptyOp::create(rewriter, loc, shape,
-                                         getElementTypeOrSelf(result)));
-  });
+  auto workspaces =
+      llvm::map_to_vector(root->getResults(), [&](OpResult result) {
+        if (isRepeated(result.getResultNumber()))
+          shape.back() = rewriter.getIndexAttr(1);
+        return Value(tensor::EmptyOp::create(rewriter, loc, shape,
+                                             getElementTypeOrSelf(result)));
+      });
   return scf::ForallOp::create(rewriter, loc, counts, workspaces, std::nullopt);
 }
 
@@ -176,18 +186,32 @@ LogicalResult Splitter::buildPart(scf::ForallOp forall) {
                            rewriter.getI64IntegerAttr(parts));
 
   Slice place = getPlace(all.front(), ids, ranges);
-  for (auto [init, fold, workspace] :
-       llvm::zip_equal(part.getDpsInitsMutable(), reduction.folds,
-                       forall.getRegionOutArgs())) {
-    rewriter.setInsertionPoint(part);
-    Value neutral = arith::ConstantOp::create(rewriter, loc, fold.neutral);
-    Value empty = tensor::EmptyOp::create(
-        rewriter, loc, ArrayRef(place.sizes).take_back(loops.size()),
-        neutral.getType());
-    init.set(
-        linalg::FillOp::create(rewriter, loc, neutral, empty).getResult(0));
+  tileInnerOps(rewriter, part);
+  for (auto [index, init, workspace] :
+       llvm::enumerate(part.getDpsInitsMutable(), forall.getRegionOutArgs())) {
     Value result = part.getTiedOpResult(&init);
-    result.setType(empty.getType());
+    // Attention starts from nothing as it is.
+    if (!isAttention) {
+      rewriter.setInsertionPoint(part);
+      Value neutral = arith::ConstantOp::create(rewriter, loc,
+                                                reduction.folds[index].neutral);
+      Value empty = tensor::EmptyOp::create(
+          rewriter, loc, ArrayRef(place.sizes).take_back(loops.size()),
+          neutral.getType());
+      init.set(
+          linalg::FillOp::create(rewriter, loc, neutral, empty).getResult(0));
+      result.setType(empty.getType());
+    }
+    if (isRepeated(index)) {
+      place.offsets.back() = rewriter.getIndexAttr(0);
+      place.sizes.back() = rewriter.getIndexAttr(1);
+      rewriter.setInsertionPointAfter(part);
+      result = tensor::ExtractSliceOp::create(
+          rewriter, loc, result,
+          SmallVector<OpFoldResult>(loops.size(), place.offsets.back()),
+          ArrayRef(place.sizes).drop_front(),
+          ArrayRef(place.strides).drop_front());
+    }
     rewriter.setInsertionPointToEnd(forall.getTerminator().getBody());
     tensor::ParallelInsertSliceOp::create(rewriter, loc, result, workspace,
                                           place.offsets, place.sizes,
@@ -213,6 +237,15 @@ void Splitter::buildJoin(ValueRange workspaces) {
   }
   AffineMap all = rewriter.getMultiDimIdentityMap(loops.size() + 1);
   SmallVector<AffineMap> maps(inputs.size(), all);
+  for (auto [index, input] : llvm::enumerate(inputs))
+    if (isRepeated(index)) {
+      auto groups = llvm::map_to_vector(
+          llvm::seq<int64_t>(std::ssize(loops)),
+          [](int64_t dim) { return ReassociationIndices{dim}; });
+      groups.back().push_back(std::ssize(loops));
+      input = tensor::CollapseShapeOp::create(rewriter, loc, input, groups);
+      maps[index] = all.getMajorSubMap(loops.size());
+    }
   maps.append(inputs.size(), all.dropResult(0));
   SmallVector<utils::IteratorType> kinds(all.getNumDims(),
                                          utils::IteratorType::parallel);
@@ -221,6 +254,9 @@ void Splitter::buildJoin(ValueRange workspaces) {
       rewriter, loc, root->getResultTypes(), inputs, root.getDpsInits(), maps,
       kinds, [&](OpBuilder &body, Location, ValueRange elements) {
         SmallVector<Value> sums;
+        if (isAttention)
+          sums = mergeAttention(body, loc, elements.drop_front(inputs.size()),
+                                elements);
         for (auto [index, fold] : llvm::enumerate(reduction.folds))
           sums.push_back(fold.build(body, loc, elements[inputs.size() + index],
                                     elements[index]));
@@ -240,7 +276,7 @@ void Splitter::buildJoin(ValueRange workspaces) {
 
 LogicalResult Splitter::run() {
   if (!plan.isWhole() || !plan.tile || plan.tile.size() != root.getNumLoops() ||
-      reduction.folds.empty())
+      (reduction.folds.empty() && !isAttention))
     return root.emitError(
         "cannot split a root without a whole plan; run --pcf-plan first");
   OpBuilder::InsertionGuard guard(rewriter);

@@ -6,24 +6,34 @@
 
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// A root with results of rank 0 has nothing to tile, and takes one workgroup.
+/// A root of rank 0, or of one row, has nothing to tile, and takes one
+/// workgroup.
 static scf::ForallOp wrapInLoop(RewriterBase &rewriter, linalg::LinalgOp root) {
   auto forall =
       scf::ForallOp::create(rewriter, root.getLoc(), {rewriter.getIndexAttr(1)},
                             root.getDpsInits(), std::nullopt);
   rewriter.replaceAllOpUsesWith(root, forall);
   rewriter.moveOpBefore(root, forall.getTerminator());
-  rewriter.setInsertionPointToStart(forall.getTerminator().getBody());
-  ArrayRef<OpFoldResult> none;
   for (auto [result, shared] :
-       llvm::zip_equal(root->getResults(), forall.getRegionOutArgs()))
+       llvm::zip_equal(root->getResults(), forall.getRegionOutArgs())) {
+    rewriter.setInsertionPoint(root);
+    SmallVector<OpFoldResult> sizes =
+        buildSizes(rewriter, root.getLoc(), result);
+    Slice whole = Slice::dense(
+        root.getContext(),
+        SmallVector<OpFoldResult>(sizes.size(), rewriter.getIndexAttr(0)),
+        sizes);
+    rewriter.setInsertionPointToEnd(forall.getTerminator().getBody());
     tensor::ParallelInsertSliceOp::create(rewriter, root.getLoc(), result,
-                                          shared, none, none, none);
+                                          shared, whole.offsets, whole.sizes,
+                                          whole.strides);
+  }
   return forall;
 }
 
@@ -61,6 +71,24 @@ static void straightenInputs(RewriterBase &rewriter, linalg::LinalgOp root) {
   }
 }
 
+void pcf::tileInnerOps(RewriterBase &rewriter, linalg::LinalgOp root) {
+  if (!root->hasAttr(pcf_gpu::kAttentionAttr))
+    return;
+  for (Operation *op = root;;) {
+    auto slice = op->getOperand(0).getDefiningOp<tensor::ExtractSliceOp>();
+    if (!slice || !pcf_gpu::isInner(slice.getSource().getDefiningOp()))
+      return;
+    rewriter.setInsertionPoint(slice);
+    FailureOr<TilingResult> tiled =
+        tensor::replaceExtractSliceWithTiledProducer(
+            rewriter, slice, cast<OpResult>(slice.getSource()));
+    if (failed(tiled))
+      return;
+    rewriter.replaceOp(slice, tiled->tiledValues);
+    op = tiled->tiledOps.front();
+  }
+}
+
 FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
                                        linalg::LinalgOp root) {
   pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
@@ -76,7 +104,7 @@ FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
     sizes[loop] = rewriter.getIndexAttr(plan.getTile()[loop]);
 
   scf::ForallOp forall;
-  if (!root.getNumParallelLoops()) {
+  if (llvm::all_of(sizes, isZeroInteger)) {
     forall = wrapInLoop(rewriter, root);
   } else {
     // A named op's maps are sums of loops.
@@ -93,6 +121,7 @@ FailureOr<scf::ForallOp> pcf::tileRoot(RewriterBase &rewriter,
     rewriter.replaceOp(root, tiled->replacements);
     forall = cast<scf::ForallOp>(*tiled->loops.front());
     normalizeLoop(rewriter, forall);
+    tileInnerOps(rewriter, cast<linalg::LinalgOp>(tiled->tiledOps.front()));
   }
 
   // The tiles cover the results, so an init is an input like any other.

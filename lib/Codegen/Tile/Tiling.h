@@ -12,6 +12,9 @@ namespace mlir::pcf {
 FailureOr<scf::ForallOp> tileRoot(RewriterBase &rewriter,
                                   linalg::LinalgOp root);
 
+/// Brings the inner ops of an attention, which is tiled, into its loop.
+void tileInnerOps(RewriterBase &rewriter, linalg::LinalgOp root);
+
 /// Replaces `root`, whose whole plan has a split, with a root without a whole
 /// plan that joins the parts, and adds a kernel before it that computes them.
 LogicalResult splitReduction(RewriterBase &rewriter, linalg::LinalgOp root);

@@ -160,12 +160,22 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
   constexpr int64_t kMaxNumber = 1 << 20;
   if (int64_t number = getNumber(op, name).value_or(0);
       llvm::is_contained<StringRef>({kPartOfAttr, kJoinsAttr, kPrecisionAttr,
-                                     kPairedRowsAttr, kBandAttr, kStagesAttr},
+                                     kPairedRowsAttr, kBandAttr, kStagesAttr,
+                                     kLongestLastAttr},
                                     name))
     return expect(number >= 1 && number <= kMaxNumber,
                   "an integer from 1 to 2^20");
   if (name == kRecomputedAttr || name == kUnroundedAttr || name == kLastingAttr)
     return expect(isa<UnitAttr>(attribute.getValue()), "without a value");
+  if (name == kAttentionAttr)
+    return expect(isa<AttentionAttr>(attribute.getValue()) &&
+                      isa<linalg::LinalgOp>(op),
+                  "a #pcf_gpu.attention on a linalg op");
+  if (name == kInnerAttr)
+    return expect(
+        isa<UnitAttr, AffineMapAttr, PlanAttr>(attribute.getValue()) &&
+            isa<linalg::LinalgOp>(op),
+        "a map, a plan or without a value, on a linalg op");
   if (name == kRolesAttr)
     return expect(isa<RolesAttr>(attribute.getValue()), "a #pcf_gpu.roles");
   if (name == kScheduleAttr)

@@ -61,6 +61,17 @@ LogicalResult MmaSharedOp::verify() {
       getElementTypeOrSelf(getRhs()) != instruction.rhs.type)
     return emitOpError() << "instruction multiplies " << instruction.lhs.type
                          << " by " << instruction.rhs.type;
+  if (getRhsOffset()
+          ? isa<VectorType, TensorType>(getRhs().getType())
+          : getRhsPanel() ||
+                getRhs().getType() !=
+                    VectorType::get({instruction.rhsFragments,
+                                     instruction.getOperandElements()},
+                                    instruction.rhs.type))
+    return emitOpError()
+           << "rhs must be shared memory with an offset, or a vector of "
+           << instruction.rhsFragments << 'x'
+           << instruction.getOperandElements();
   int64_t fragments = getType().getDimSize(0);
   if (fragments % instruction.lhsGranule ||
       fragments > instruction.maxLhsFragments ||

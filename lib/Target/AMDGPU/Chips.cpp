@@ -116,7 +116,8 @@ public:
   std::optional<int64_t> countInstructions(Operation *op) const override {
     // Earlier chips round to bf16 with integer ops.
     constexpr int64_t kRoundingToBf16 = 5;
-    if (isa<arith::TruncFOp>(op) && op->getResult(0).getType().isBF16() &&
+    if (isa<arith::TruncFOp>(op) &&
+        getElementTypeOrSelf(op->getResult(0)).isBF16() &&
         generation != Generation::Gfx950)
       return kRoundingToBf16;
     return countLibraryCall(op, kLibrary);

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -27,7 +28,7 @@ Value nvptx::buildPtx(OpBuilder &builder, Location loc, const Twine &text,
 }
 
 /// Text that updates each element of `sums` in its register. Those are its
-/// first operands, and then come theirs again, and the 64-bit `others`.
+/// first operands, and then come theirs again, and the integers `others`.
 static Value updateSums(OpBuilder &builder, Location loc, const Twine &text,
                         Value sums, ValueRange others = {}) {
   SmallVector<Value> elements =
@@ -37,7 +38,8 @@ static Value updateSums(OpBuilder &builder, Location loc, const Twine &text,
                                        element.isF32() ? "=f" : "=r");
   for (size_t index : llvm::seq(elements.size()))
     constraints.push_back(std::to_string(index));
-  constraints.append(others.size(), "l");
+  for (Value other : others)
+    constraints.emplace_back(other.getType().isInteger(64) ? "l" : "r");
   SmallVector<Value> operands = elements;
   llvm::append_range(operands, others);
   Value updated = buildPtx(
@@ -68,6 +70,21 @@ static Value buildDescriptor(OpBuilder &builder, Location loc, Value address,
               64));
 }
 
+/// Its two fragments take turns.
+static SmallVector<Value> splitRhs(OpBuilder &builder, Location loc,
+                                   Value rhs) {
+  auto type = cast<VectorType>(rhs.getType());
+  rhs = vector::ShapeCastOp::create(
+      builder, loc,
+      VectorType::get(type.getNumElements(), type.getElementType()), rhs);
+  Value words = vector::BitCastOp::create(
+      builder, loc, VectorType::get(4, builder.getI32Type()), rhs);
+  return llvm::map_to_vector(llvm::seq<int64_t>(4), [&](int64_t word) -> Value {
+    return vector::ExtractOp::create(builder, loc, words,
+                                     word % 2 * 2 + word / 2);
+  });
+}
+
 static void convertProduct(RewriterBase &rewriter, pcf_gpu::MmaSharedOp op,
                            AddressBuilder getAddress) {
   pcf_gpu::Instruction instruction = op.getInstruction().describe();
@@ -95,24 +112,35 @@ static void convertProduct(RewriterBase &rewriter, pcf_gpu::MmaSharedOp op,
     return type.isF16() ? "f16" : "bf16";
   };
   int64_t count = op.getType().getNumElements();
-  auto registers = llvm::map_to_vector(llvm::seq(count), [](int64_t index) {
-    return "$" + std::to_string(index);
-  });
+  auto list = [](int64_t first, int64_t end) {
+    return "{$" +
+           llvm::join(llvm::map_range(llvm::seq(first, end), llvm::itostr),
+                      ",$") +
+           "}";
+  };
   // Our rhs is the instruction's A.
-  std::string text =
-      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} "
-                    "{{{5}}, ${6}, ${7}, 1",
-                    op.getType().getDimSize(0) * instruction.lhs.rows,
-                    instruction.depth, type.isInteger() ? "s32" : "f32",
-                    getName(op.getRhsUnsigned()), getName(op.getLhsUnsigned()),
-                    llvm::join(registers, ","), 2 * count, 2 * count + 1);
+  bool isHeld = !op.getRhsOffset();
+  SmallVector<Value> operands =
+      isHeld ? splitRhs(rewriter, op.getLoc(), op.getRhs())
+             : SmallVector{
+                   describe(op.getRhs(), op.getRhsOffset(), op.getRhsPanel())};
+  int64_t last = 2 * count + std::ssize(operands);
+  operands.push_back(
+      describe(op.getLhs(), op.getLhsOffset(), op.getLhsPanel()));
+  std::string text = llvm::formatv(
+      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, 1",
+      op.getType().getDimSize(0) * instruction.lhs.rows, instruction.depth,
+      type.isInteger() ? "s32" : "f32", getName(op.getRhsUnsigned()),
+      getName(op.getLhsUnsigned()), list(0, count),
+      isHeld ? list(2 * count, last) : "$" + llvm::itostr(2 * count), last);
   if (!type.isInteger())
-    text += llvm::formatv(", 1, 1, {0}, {1}", op.getRhsPanel() ? 1 : 0,
+    text += llvm::formatv(", 1, 1{0}, {1}",
+                          isHeld             ? ""
+                          : op.getRhsPanel() ? ", 1"
+                                             : ", 0",
                           op.getLhsPanel() ? 1 : 0);
-  Value a = describe(op.getRhs(), op.getRhsOffset(), op.getRhsPanel());
-  Value b = describe(op.getLhs(), op.getLhsOffset(), op.getLhsPanel());
   rewriter.replaceAllOpUsesWith(
-      op, updateSums(rewriter, op.getLoc(), text + ";", op.getAcc(), {a, b}));
+      op, updateSums(rewriter, op.getLoc(), text + ";", op.getAcc(), operands));
 }
 
 static bool endsBatch(Operation *op) {

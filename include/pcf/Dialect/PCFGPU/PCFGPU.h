@@ -76,6 +76,11 @@ constexpr llvm::StringLiteral kPartOfAttr =
     PCFGPUDialect::PartOfAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kJoinsAttr =
     PCFGPUDialect::JoinsAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kAttentionAttr =
+    PCFGPUDialect::AttentionAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kInnerAttr = "pcf_gpu.inner";
+constexpr llvm::StringLiteral kLongestLastAttr =
+    PCFGPUDialect::LongestLastAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kRecomputedAttr =
     PCFGPUDialect::RecomputedAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kPrecisionAttr =
@@ -115,6 +120,9 @@ void registerBufferizationModels(DialectRegistry &registry);
 /// The `pcf_gpu.plan` of `op`, or null.
 PlanAttr getPlan(Operation *op);
 void setPlan(Operation *op, PlanAttr plan);
+
+/// Whether `op`, which may be null, has `pcf_gpu.inner`.
+inline bool isInner(Operation *op) { return op && op->hasAttr(kInnerAttr); }
 
 /// The `pcf_gpu.layout` of `op`, or null.
 LayoutAttr getLayout(Operation *op);

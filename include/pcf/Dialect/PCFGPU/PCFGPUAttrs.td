@@ -17,6 +17,8 @@ def PCFGPU_Dialect : Dialect {
     | --- | --- | --- |
     | `plan` | a linalg op | That it is the root of a kernel, and how to build that |
     | `part_of`, `joins` | a root | That it computes one of so many parts of a split reduction, or joins them |
+    | `attention` | a root | That it weighs its second input by the softmax of its first |
+    | `inner` | a linalg op | That its results never leave the lanes of a later root. A reduction of `rows` has the map from that root's loops to its own, and the product of `attention` its plan |
     | `recomputed` | a linalg op | That an earlier kernel computes it too |
     | `precision` | an arith or math op | How many bits of its result must be right |
     | `unrounded` | an arith or math op | That its 16-bit result may stay in f32 |
@@ -25,12 +27,15 @@ def PCFGPU_Dialect : Dialect {
     | `lasting` | a `pcf.alloc` | That no barrier guards it, so it keeps its memory for the whole kernel. It starts at a multiple of 1024 bytes |
     | `roles` | the consumers' K loop | What is spare for the epilogue that follows it |
     | `band` | a `pcf.loop` over workgroups | That neighbours share operands, and should walk bands of so many rows of tiles |
+    | `longest_last` | a `pcf.loop` over workgroups | That tiles take longer along this one of its dimensions, counted from 1, so that the last should go first |
     | `stages`, `schedule` | a K loop | How many of its steps are under way at once, and in which order |
   }];
   let dependentDialects = ["::mlir::pcf::PCFDialect"];
   let discardableAttrs = (ins "::mlir::pcf_gpu::PlanAttr":$plan,
                               "::mlir::IntegerAttr":$part_of,
                               "::mlir::IntegerAttr":$joins,
+                              "::mlir::pcf_gpu::AttentionAttr":$attention,
+                              "::mlir::IntegerAttr":$longest_last,
                               "::mlir::UnitAttr":$recomputed,
                               "::mlir::IntegerAttr":$precision,
                               "::mlir::UnitAttr":$unrounded,
@@ -54,7 +59,9 @@ def PCFGPU_Dialect : Dialect {
 def PCFGPU_Strategy : I32Enum<"Strategy", "How a kernel's work is shared out", [
     I32EnumCase<"Matrix", 0, "matrix">,
     I32EnumCase<"Reduce", 1, "reduce">,
-    I32EnumCase<"Parallel", 2, "parallel">]> {
+    I32EnumCase<"Parallel", 2, "parallel">,
+    I32EnumCase<"Rows", 3, "rows">,
+    I32EnumCase<"Attention", 4, "attention">]> {
   let cppNamespace = "::mlir::pcf_gpu";
 }
 
@@ -152,6 +159,25 @@ def PCFGPU_RolesAttr : AttrDef<PCFGPU_Dialect, "Roles"> {
   }];
 }
 
+def PCFGPU_AttentionAttr : AttrDef<PCFGPU_Dialect, "Attention"> {
+  let mnemonic = "attention";
+  let summary = "Sums up the body of a root that is an online softmax";
+  let description = [{
+    The root's last two loops are the features and the keys. Its inputs are the
+    scores and the values. With a mask, the number of each key follows, and then
+    limits for each row: a key counts if it is at least the first `lower` of
+    those, and below the others. Each limit is linear in the rows.
+
+    Its results are the weighted sum, the peak that was taken off each score, and
+    the sum of the weights. Any peak is right that keeps the weights in range.
+
+    - `scale` multiplies each score, and is positive.
+    - `bits` of each weight must reach the product.
+  }];
+  let parameters = (ins "::mlir::FloatAttr":$scale, "int64_t":$bits, "int64_t":$lower);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
   let mnemonic = "plan";
   let summary = "Every choice about one kernel";
@@ -161,13 +187,14 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
 
     - `tile` has a size for each loop of the root: a workgroup's share of a
       parallel loop, and one step of a reduction. For `matrix`, 0 leaves a size
-      to the planner.
+      to the planner. For `rows` it is 0 along a row.
     - `hint` has the sizes of loops that the caller tiled inside a workgroup, or 0.
       They become the K step and a wave's share where they fit.
     - `waves` is the grid of waves: rows by columns for `matrix`, and one number
       otherwise.
     - `threads`, for `reduce`, has the number of threads along each loop: powers
       of two that divide the tile. One reduction at most may have a tile above 1.
+      `rows` has those of a row along its last loop.
     - `run` is how many adjacent elements a lane takes at once: of that reduction
       for `reduce`, and of the result for `parallel`.
     - `stages` is the number of K steps under way at once. With 1 the loop stays

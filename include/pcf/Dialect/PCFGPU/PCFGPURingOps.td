@@ -142,7 +142,7 @@ def PCFGPU_MmaSharedOp : PCFGPU_Op<"mma_shared", [
     `acc` is as for `pcf_gpu.mma`. An operand lies in lines of 128 bytes, as
     `load_tile` leaves them, from an offset in elements before the swizzle. A line
     runs along K. With a `panel` it runs along the rows, and the next rows are
-    that many elements on.
+    that many elements on. `rhs` may instead be the fragments of one `pcf_gpu.mma`.
 
     Until an `mma_wait` has completed it, the tiles must not be written, and the
     result may only go to the next such op.
@@ -150,13 +150,13 @@ def PCFGPU_MmaSharedOp : PCFGPU_Op<"mma_shared", [
   let arguments = (ins PCFGPU_InstructionAttrInterface:$instruction,
                        Arg<PCFGPU_Buffer, "", [MemRead]>:$lhs, Index:$lhs_offset,
                        OptionalAttr<I64Attr>:$lhs_panel, UnitAttr:$lhs_unsigned,
-                       Arg<PCFGPU_Buffer, "", [MemRead]>:$rhs, Index:$rhs_offset,
+                       Arg<AnyShaped, "", [MemRead]>:$rhs,
                        OptionalAttr<I64Attr>:$rhs_panel, UnitAttr:$rhs_unsigned,
-                       FixedVectorOfRank<[3]>:$acc);
+                       FixedVectorOfRank<[3]>:$acc, Optional<Index>:$rhs_offset);
   let results = (outs FixedVectorOfRank<[3]>:$result);
   let assemblyFormat = [{
     $instruction $lhs `[` $lhs_offset `]` (`panel` $lhs_panel^)? (`unsigned` $lhs_unsigned^)? `,`
-    $rhs `[` $rhs_offset `]` (`panel` $rhs_panel^)? (`unsigned` $rhs_unsigned^)? `,` $acc
+    $rhs (`[` $rhs_offset^ `]`)? (`panel` $rhs_panel^)? (`unsigned` $rhs_unsigned^)? `,` $acc
     attr-dict `:` type($lhs) `,` type($rhs) `,` type($acc)
   }];
   let hasVerifier = 1;

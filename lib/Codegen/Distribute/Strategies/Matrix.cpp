@@ -47,12 +47,7 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
 
   LaneBuilder::Point step = lane.getOrigin();
   scf::ForOp loop = buildSteps(lane, contraction.depth, getCarried(), step);
-  if (int64_t stages = plan.getStages().value_or(1); stages > 1) {
-    pcf_gpu::setNumber(loop, pcf_gpu::kStagesAttr, stages);
-    loop->setDiscardableAttr(
-        pcf_gpu::kScheduleAttr,
-        pcf_gpu::ScheduleAttr::get(rewriter.getContext(), *plan.getSchedule()));
-  }
+  markSchedule(loop, plan);
   setCarried(loop.getRegionIterArgs());
   auto workgroup = SubgroupScopeAttr::get(rewriter.getContext());
   for (const SharedTile &tile : tiles)

@@ -12,28 +12,6 @@ using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::Copies;
 
-/// A slot for each tile, and then the ring.
-static SmallVector<Allocation> allocateRing(pcf_gpu::PlanAttr plan) {
-  Builder builder(plan.getContext());
-  auto scope = SubgroupScopeAttr::get(plan.getContext());
-  NamedAttribute lasting(pcf_gpu::kLastingAttr, builder.getUnitAttr());
-  int64_t slots = plan.getStages().value_or(2) - 1;
-  SmallVector<Allocation> allocations;
-  for (auto promotion :
-       plan.getPromotions().getAsRange<pcf_gpu::PromotionAttr>()) {
-    SmallVector<int64_t> shape{slots};
-    shape.append(promotion.getShared().getValue().domain);
-    allocations.push_back(
-        {RefType::get(shape, plan.getInstruction().describe().lhs.type, scope),
-         {lasting,
-          {pcf_gpu::PCFGPUDialect::LayoutAttrHelper::getNameStr(),
-           promotion.getShared()}}});
-  }
-  allocations.push_back(
-      {RefType::get({2, slots}, builder.getI64Type(), scope), {lasting}});
-  return allocations;
-}
-
 namespace {
 class RoleBuilder {
 public:
@@ -49,8 +27,6 @@ public:
 
 private:
   Value acquire(bool empty);
-  /// Goes on inside a branch that is taken if `index` is as `predicate` says.
-  void enterBranch(arith::CmpIPredicate predicate, Value index);
 
   LaneBuilder &lane;
   RewriterBase &rewriter;
@@ -71,20 +47,12 @@ Value RoleBuilder::acquire(bool empty) {
   return slot;
 }
 
-void RoleBuilder::enterBranch(arith::CmpIPredicate predicate, Value index) {
-  Value holds = arith::CmpIOp::create(
-      rewriter, lane.loc, predicate, index,
-      arith::ConstantIndexOp::create(rewriter, lane.loc, 0));
-  rewriter.setInsertionPointToStart(
-      scf::IfOp::create(rewriter, lane.loc, holds).thenBlock());
-}
-
 void RoleBuilder::buildProducers() {
   lane.takeRole(roles.getProducers());
   // One wave starts the copies of whole tiles.
   Value wave = lane.math.buildValue(lane.getWave());
   if (hasOnlyTiles)
-    enterBranch(arith::CmpIPredicate::eq, wave);
+    enterBranch(lane, arith::CmpIPredicate::eq, wave);
   LaneBuilder::Point step = lane.getOrigin();
   buildSteps(lane, contraction.depth, {}, step);
   Value slot = acquire(/*empty=*/true);
@@ -94,7 +62,7 @@ void RoleBuilder::buildProducers() {
         continue;
       OpBuilder::InsertionGuard guard(rewriter);
       if (copies == Copies::Tile && !hasOnlyTiles)
-        enterBranch(arith::CmpIPredicate::eq, wave);
+        enterBranch(lane, arith::CmpIPredicate::eq, wave);
       stage(lane, tile, step, copies, ring);
     }
   pcf_gpu::ReleaseOp::create(rewriter, lane.loc, ring, slot,
@@ -118,15 +86,15 @@ void RoleBuilder::buildConsumers() {
         block = *next++;
   };
   auto finishProducts = [&] {
-    SmallVector<Value> pending = getSums();
-    setSums(pcf_gpu::MmaWaitOp::create(
-                rewriter, lane.loc, ValueRange(pending).getTypes(), 0, pending)
-                .getResults());
+    SmallVector<Value *> pending;
+    for (Tile &tile : sums)
+      llvm::append_range(pending, llvm::make_pointer_range(tile.registers));
+    awaitProducts(lane, pending);
   };
   auto release = [&](Value slot) {
     OpBuilder::InsertionGuard guard(rewriter);
     if (roles.getInFlight())
-      enterBranch(arith::CmpIPredicate::sge, slot);
+      enterBranch(lane, arith::CmpIPredicate::sge, slot);
     pcf_gpu::ReleaseOp::create(rewriter, lane.loc, ring, slot, consumers);
   };
 
@@ -165,17 +133,18 @@ void RoleBuilder::buildConsumers() {
 void pcf::distributeMatrixRoles(RewriterBase &rewriter, linalg::LinalgOp root) {
   pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
   Contraction contraction = Contraction::match(root).value_or(Contraction());
-  LaneBuilder lane(rewriter, root, allocateRing(plan));
+  int64_t slots = plan.getStages().value_or(2) - 1;
+  SmallVector<Allocation> allocations;
+  for (auto promotion :
+       plan.getPromotions().getAsRange<pcf_gpu::PromotionAttr>())
+    allocations.push_back(SharedTile::allocateSlots(
+        promotion, plan.getInstruction().describe(), slots));
+  allocations.push_back(allocateRing(rewriter.getContext(), slots));
+  LaneBuilder lane(rewriter, root, allocations);
   lane.sharedTiles.back().setLoc(lane.named("ring"));
   RoleBuilder builder(lane, contraction);
-  Value produces = pcf_gpu::ProducesOp::create(rewriter, lane.named("produces"),
-                                               plan.getRoles().getProducers(),
-                                               plan.getRoles().getRegisters());
-  auto branch =
-      scf::IfOp::create(rewriter, lane.loc, produces, /*withElseRegion=*/true);
-  rewriter.setInsertionPointToStart(branch.thenBlock());
-  builder.buildProducers();
-  rewriter.setInsertionPointToStart(branch.elseBlock());
-  builder.buildConsumers();
+  buildRoles(
+      lane, [&] { builder.buildProducers(); },
+      [&] { builder.buildConsumers(); });
   lane.finish();
 }

@@ -12,6 +12,10 @@ void distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root);
 void distributeMatrixRoles(RewriterBase &rewriter, linalg::LinalgOp root);
 void distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root);
 void distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root);
+/// These fail where the IR was edited since it was planned.
+LogicalResult distributeRows(RewriterBase &rewriter, linalg::LinalgOp root);
+LogicalResult distributeAttention(RewriterBase &rewriter,
+                                  linalg::LinalgOp root);
 
 } // namespace mlir::pcf
 

@@ -89,7 +89,8 @@ Layout LayoutBuilder::makeLayout(ArrayRef<int64_t> domain,
 /// it adjacent columns of the result, and wide reads where K is strided. A
 /// transposing read needs the rows of adjacent lanes adjacent instead.
 bool LayoutBuilder::isInterleaved(bool isRow) const {
-  if (shape.roles)
+  // The two products of attention must agree on their rows.
+  if (shape.roles || (isRow && shape.columnRun))
     return false;
   bool strided =
       llvm::any_of(contraction.getFactors(), [&](const Factor &factor) {
@@ -114,6 +115,13 @@ AffineExpr LayoutBuilder::getPosition(bool isRow, AffineExpr block,
                   : wave.floorDiv(shape.rows.waves) % side.waves;
   AffineExpr start =
       (block * side.waves + share) * (side.fragments * side.length);
+  if (int64_t length = instruction.getResultElements();
+      !isRow && shape.columnRun) {
+    int64_t together = shape.columnRun / length;
+    return start + fragment.floorDiv(together) * (together * side.length) +
+           fragment % together * length +
+           index.floorDiv(length) * shape.columnRun + index % length;
+  }
   return start + (isInterleaved(isRow) ? index * side.fragments + fragment
                                        : fragment * side.length + index);
 }

@@ -183,44 +183,49 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
 /// Whether all inputs can go from memory to shared memory untouched, each lane
 /// moving 16 bytes at a time.
 bool MatrixModel::canCopyDirectly(const MatrixShape &shape) const {
+  return llvm::all_of(contraction.getFactors(), [&](const Factor &factor) {
+    return canCopyDirectly(shape, factor);
+  });
+}
+
+bool MatrixModel::canCopyDirectly(const MatrixShape &shape,
+                                  const Factor &factor) const {
   if (!resources.asyncCopies || contraction.depth.size() != 1)
     return false;
   Instruction instruction = shape.instruction.describe();
   int64_t run = kMaxAccessBytes / bytes;
-  return llvm::all_of(contraction.getFactors(), [&](const Factor &factor) {
-    bool isRow = contraction.isRowInput(factor.input);
-    const OperandSource &source = sources[factor.input];
-    SmallVector<unsigned> side = getSpannedLoops(
-        isRow ? contraction.rows : contraction.columns, shape.tile);
-    // That such a copy takes a misaligned address is not confirmed.
-    if (source.run % run || side.size() != 1 ||
-        factor.type != (isRow ? instruction.rhs.type : instruction.lhs.type))
-      return false;
+  bool isRow = contraction.isRowInput(factor.input);
+  const OperandSource &source = sources[factor.input];
+  SmallVector<unsigned> side = getSpannedLoops(
+      isRow ? contraction.rows : contraction.columns, shape.tile);
+  // That such a copy takes a misaligned address is not confirmed.
+  if (source.run % run || side.size() != 1 ||
+      factor.type != (isRow ? instruction.rhs.type : instruction.lhs.type))
+    return false;
 
-    // The tile is lines along one loop, which lie a stride apart along the
-    // other.
-    int64_t extent = shape.getSide(isRow).getExtent();
-    bool isStrided = isDepthStrided(root, contraction, factor.input);
-    unsigned along = contraction.depth.back(), across = side.back();
-    if (isStrided)
-      std::swap(along, across);
-    OpOperand *input = root.getDpsInputOperand(factor.input);
-    std::optional<unsigned> dim =
-        root.getMatchingIndexingMap(input).getResultPosition(
-            getAffineDimExpr(across, root.getContext()));
-    int64_t stride = dim ? source.strides[*dim] : 0,
-            lines = isStrided ? shape.depth : extent;
+  // The tile is lines along one loop, which lie a stride apart along the
+  // other.
+  int64_t extent = shape.getSide(isRow).getExtent();
+  bool isStrided = isDepthStrided(root, contraction, factor.input);
+  unsigned along = contraction.depth.back(), across = side.back();
+  if (isStrided)
+    std::swap(along, across);
+  OpOperand *input = root.getDpsInputOperand(factor.input);
+  std::optional<unsigned> dim =
+      root.getMatchingIndexingMap(input).getResultPosition(
+          getAffineDimExpr(across, root.getContext()));
+  int64_t stride = dim ? source.strides[*dim] : 0,
+          lines = isStrided ? shape.depth : extent;
 
-    bool hasWholeLines =
-        getInnermostLoop(root, input) == along && shape.tile[along] % run == 0;
-    bool isInReach =
-        stride >= 0 &&
-        stride <= resources.asyncCopies->maxSpanBytes / lines / bytes;
-    bool canRead = !isStrided || (bytes == 2 && resources.reads.canTranspose);
-    bool usesAllLanes =
-        extent * shape.depth % (run * shape.getWaves() * resources.lanes) == 0;
-    return hasWholeLines && isInReach && canRead && usesAllLanes;
-  });
+  bool hasWholeLines =
+      getInnermostLoop(root, input) == along && shape.tile[along] % run == 0;
+  bool isInReach =
+      stride >= 0 &&
+      stride <= resources.asyncCopies->maxSpanBytes / lines / bytes;
+  bool canRead = !isStrided || (bytes == 2 && resources.reads.canTranspose);
+  bool usesAllLanes =
+      extent * shape.depth % (run * shape.getWaves() * resources.lanes) == 0;
+  return hasWholeLines && isInReach && canRead && usesAllLanes;
 }
 
 Schedule MatrixModel::chooseSchedule(const MatrixShape &shape) const {

@@ -18,6 +18,7 @@ public:
   int64_t countNarrowLoads(const MatrixShape &shape,
                            bool withOddRows = false) const;
   bool canCopyDirectly(const MatrixShape &shape) const;
+  bool canCopyDirectly(const MatrixShape &shape, const Factor &factor) const;
   pcf_gpu::Schedule chooseSchedule(const MatrixShape &shape) const;
   Cost estimate(const MatrixShape &shape) const;
 

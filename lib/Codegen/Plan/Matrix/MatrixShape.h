@@ -27,6 +27,9 @@ struct MatrixShape {
   int64_t stages;
   /// Set for an instruction that reads shared memory.
   pcf_gpu::RolesAttr roles;
+  /// If set, a lane ends with runs of so many adjacent columns, and the lanes
+  /// of a row take turns. That is how a further product takes an operand.
+  int64_t columnRun = 0;
 
   int64_t getWaves() const { return rows.waves * columns.waves; }
   const Side &getSide(bool isRow) const { return isRow ? rows : columns; }
@@ -44,6 +47,12 @@ bool isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,
 /// along its side, and not along its depth.
 bool liesInPanels(linalg::LinalgOp root, const Contraction &contraction,
                   unsigned input, const pcf_gpu::Instruction &instruction);
+
+/// How the producers of a ring can copy a `tile` of this factor.
+pcf_gpu::Copies chooseFill(const Problem &problem,
+                           const Contraction &contraction,
+                           const pcf_gpu::Instruction &instruction,
+                           const Factor &factor, ArrayRef<int64_t> tile);
 
 /// The instructions that lose nothing of the factors or of the sum, best first.
 SmallVector<pcf_gpu::InstructionAttrInterface>

@@ -43,7 +43,6 @@ private:
   using Tile = SmallVector<int64_t>;
 
   SmallVector<Tile, 0> listTiles() const;
-  Copies chooseCopies(const Factor &factor, const Tile &tile) const;
   bool hasPanels(bool isRow) const;
   int64_t getTileBytes(const MatrixShape &shape, const Factor &factor) const;
   std::optional<MatrixShape> complete(const Tile &tile, ArrayRef<Copies> fills,
@@ -100,7 +99,12 @@ SmallVector<RolePlanner::Tile, 0> RolePlanner::listTiles() const {
   return tiles;
 }
 
-Copies RolePlanner::chooseCopies(const Factor &factor, const Tile &tile) const {
+Copies pcf::chooseFill(const Problem &problem, const Contraction &contraction,
+                       const pcf_gpu::Instruction &instruction,
+                       const Factor &factor, ArrayRef<int64_t> tile) {
+  linalg::LinalgOp root = problem.root;
+  Resources resources = problem.target.getResources();
+  int64_t bytes = getElementBytes(instruction.lhs.type);
   OpOperand *input = root.getDpsInputOperand(factor.input);
   SmallVector<unsigned> side = getSpannedLoops(
       contraction.isRowInput(factor.input) ? contraction.rows
@@ -257,7 +261,7 @@ SmallVector<Choice, 0> RolePlanner::list() const {
     if (getArea(tile, contraction.batch) > 1)
       continue;
     auto fills = llvm::map_to_vector(factors, [&](const Factor &factor) {
-      return chooseCopies(factor, tile);
+      return chooseFill(problem, contraction, instruction, factor, tile);
     });
     std::optional<Choice> best;
     // Of equals, the one with the widest instructions.

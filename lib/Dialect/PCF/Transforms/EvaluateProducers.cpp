@@ -37,9 +37,14 @@ bool pcf::isElementwise(Operation *op) {
          });
 }
 
-OpFoldResult pcf::getSplat(Value tensor) {
+Value pcf::stripViews(Value tensor) {
   while (isView(tensor.getDefiningOp()))
     tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor;
+}
+
+OpFoldResult pcf::getSplat(Value tensor) {
+  tensor = stripViews(tensor);
   Type elementType = getElementTypeOrSelf(tensor);
   SplatElementsAttr constant;
   if (matchPattern(tensor, m_Constant(&constant)))

@@ -250,6 +250,8 @@ Value VectorEvaluator::load(Value tensor, const Window &window) {
 }
 
 Value VectorEvaluator::read(Value tensor, const Window &window) {
+  if (Value scalar = provided.lookup(stripViews(tensor)))
+    return splat(window, scalar);
   SmallVector<AffineExpr> identity = window.coordinates;
   for (Window::Bound bound : window.bounds)
     llvm::append_values(identity, bound.index, bound.size);

@@ -45,6 +45,9 @@ bool isComputedOnRead(Value tensor);
 /// iteration space.
 bool isElementwise(Operation *op);
 
+/// What `tensor` is a reshape or a slice of, or itself.
+Value stripViews(Value tensor);
+
 /// The value of all elements of `tensor`, if they are known to be one.
 OpFoldResult getSplat(Value tensor);
 
@@ -60,6 +63,8 @@ public:
   Value read(Value tensor, const Window &window);
   /// Stops reusing earlier reads, as after the end of the region that has them.
   void forgetReads() { known.clear(); }
+  /// Has each later read of `tensor`, or of a view of it, give `scalar`.
+  void provide(Value tensor, Value scalar) { provided[tensor] = scalar; }
 
   /// Applies the body of `op` to a window on its iteration space. `operands`
   /// has a vector for each operand that is at hand, and null for the others.
@@ -87,6 +92,7 @@ private:
   AffineExpr simplify(const Window &window, AffineExpr expr) const;
 
   DenseMap<std::pair<Value, AffineMap>, Value> known;
+  DenseMap<Value, Value> provided;
 };
 
 /// Replaces a read of a tensor that `isComputedOnRead` with the computation.
