@@ -121,6 +121,9 @@ struct Pace {
   double barrier;
   /// From the end of a kernel, or of a workgroup, to the start of the next.
   double launch, dispatch;
+  /// What the parts of a split reduction cost, over the time that as many bytes
+  /// take to stream.
+  double partTraffic = 1;
 };
 
 /// The instructions of a library's function in f32 and in f64, as counted in a

@@ -68,8 +68,8 @@ static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
           static_cast<double>(getElementBytes(type)) *
           static_cast<double>(problem.getExtent(getResultLoops(problem.root)));
     cycles += pace.launch + 2 * pace.latency +
-              2 * partBytes * static_cast<double>(split) / chip.bytesPerSecond *
-                  chip.clockHz;
+              2 * pace.partTraffic * partBytes * static_cast<double>(split) /
+                  chip.bytesPerSecond * chip.clockHz;
   }
   // Only where no other workgroup can run meanwhile does the gap between two
   // cost anything.

@@ -87,7 +87,8 @@ public:
             .latency = 700,
             .barrier = 200,
             .launch = 4000,
-            .dispatch = 500};
+            .dispatch = 500,
+            .partTraffic = 4};
   }
 
   SmallVector<pcf_gpu::InstructionAttrInterface>

@@ -160,6 +160,7 @@ Shapes AttentionPlanner::build(InstructionAttrInterface attribute,
                       : std::gcd(columns, 8 / instruction.getResultElements());
   shapes.second = {
       attribute, tile, side, {1, columns / block, block, length}, step};
+  shapes.second.sparesReads = true;
   shapes.second.tile.append({columns * length, step});
   return shapes;
 }

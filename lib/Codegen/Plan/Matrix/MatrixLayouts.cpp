@@ -174,6 +174,11 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
                               shape.tile, std::gcd(longest, extent));
     int64_t share = static_cast<int64_t>(
         llvm::bit_floor<uint64_t>(extent * depth / threads / run));
+    if (shape.sparesReads && !readsTranspose() && share == 4 / bytes &&
+        run > 1) {
+      run /= 2;
+      share *= 2;
+    }
     int64_t stack = std::clamp<int64_t>(share, 4 / bytes, 8 / bytes);
     stack =
         readsTranspose() ? 1 : std::gcd(std::max<int64_t>(stack, 1), laneRun);

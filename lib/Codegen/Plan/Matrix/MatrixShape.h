@@ -30,6 +30,9 @@ struct MatrixShape {
   /// If set, a lane ends with runs of so many adjacent columns, and the lanes
   /// of a row take turns. That is how a further product takes an operand.
   int64_t columnRun = 0;
+  /// Whether a transposing copy should rather load less at once than leave work
+  /// to the reads.
+  bool sparesReads = false;
 
   int64_t getWaves() const { return rows.waves * columns.waves; }
   const Side &getSide(bool isRow) const { return isRow ? rows : columns; }

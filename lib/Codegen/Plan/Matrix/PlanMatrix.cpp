@@ -389,7 +389,7 @@ SmallVector<MatrixShape, 0> MatrixPlanner::listRings() const {
 }
 
 /// The fastest ring, or else the largest tile that is nearly as fast as the
-/// fastest.
+/// fastest with no split.
 MatrixShape MatrixPlanner::chooseTile() const {
   constexpr double kNearly = 1.1;
   std::optional<std::pair<double, MatrixShape>> best;
@@ -407,7 +407,8 @@ MatrixShape MatrixPlanner::chooseTile() const {
     for (const MatrixShape &shape : candidates)
       fastest = std::min(fastest, model.estimate(shape).cycles);
     candidates = candidates.drop_while([&](const MatrixShape &shape) {
-      return model.estimate(shape).cycles > kNearly * fastest;
+      Cost cost = model.estimate(shape);
+      return cost.cycles > (cost.split > 1 ? 1 : kNearly) * fastest;
     });
     int64_t registers = model.estimateRegisters(candidates.front());
     ArrayRef<MatrixShape> smaller =
