@@ -36,6 +36,9 @@ struct AsyncCopies {
 /// Copies of a whole box between global and shared memory, by one instruction.
 struct TileCopies {
   int64_t maxRank, maxSide;
+  /// For the planner's model, in cycles: a copy's first byte, and the rates of
+  /// the second-level cache and of shared memory.
+  double latency, loadBytesPerCycle, sharedBytesPerCycle;
 };
 
 /// What the code of one target may assume and use.

@@ -5,7 +5,6 @@ Checks and times what h100_problems.py left in FOLDER, beside cuBLAS, cuBLASLt a
 Triton. Needs an H100, PyTorch and Triton.
 """
 
-import os
 import statistics
 import sys
 from collections.abc import Callable
@@ -111,7 +110,6 @@ def measure_all(folder: Path, problem: Problem) -> tuple[dict[str, float], float
 
 
 def main() -> None:
-    os.environ["DISABLE_MMA_V3"] = "1"
     folder = Path(sys.argv[1])
     versions = f"PyTorch {torch.__version__}, Triton {triton.__version__}"
     print(torch.cuda.get_device_name(), versions)

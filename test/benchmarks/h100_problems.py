@@ -104,6 +104,16 @@ def main() -> None:
             for index, options in enumerate(list_cases(source)):
                 case = folder / "cases" / f"{kind}_{source.stem}_{index}"
                 run([tools / "pcf-run", source, *options, f"--save-case={case}"])
+                # The planner gives small programs mma.sync. Not each takes this tile.
+                forced = [
+                    "--target=sm_90",
+                    "--tile=128x64x64",
+                    f"--save-case={case}_wgmma",
+                ]
+                command = [tools / "pcf-run", source, *options, *forced]
+                subprocess.run(
+                    list(map(str, command)), capture_output=True, check=False
+                )
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(compile_problem, SQUARES + SKINNY))

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the hot loop's counts and the compile time of one GEMM, for us and our peers."""
+"""Prints the hot loop's counts and the compile time of a few kernels, for us and our peers."""
 
 import argparse
 import json
@@ -11,31 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loop_counts import Counts, count, output_of
-
-PROGRAM = """
-!half = tensor<{size}x{size}xf16>
-!single = tensor<{size}x{size}xf32>
-#all = affine_map<(m, n) -> (m, n)>
-func.func @main(%a: !half, %b: !half, %bias: tensor<{size}xf32>) -> !half {{
-  %zero = arith.constant 0.0 : f32
-  %sums = tensor.empty() : !single
-  %zeros = linalg.fill ins(%zero : f32) outs(%sums : !single) -> !single
-  %product = linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
-      affine_map<(m, n, k) -> ({b})>, affine_map<(m, n, k) -> (m, n)>]
-      ins(%a, %b : !half, !half) outs(%zeros : !single) -> !single
-  %out = tensor.empty() : !half
-  %result = linalg.generic {{indexing_maps = [#all, affine_map<(m, n) -> (n)>, #all],
-      iterator_types = ["parallel", "parallel"]}}
-      ins(%product, %bias : !single, tensor<{size}xf32>) outs(%out : !half) {{
-  ^bb0(%sum: f32, %shift: f32, %unused: f16):
-    %shifted = arith.addf %sum, %shift : f32
-    %relu = arith.maximumf %shifted, %zero : f32
-    %narrow = arith.truncf %relu : f32 to f16
-    linalg.yield %narrow : f16
-  }} -> !half
-  return %result : !half
-}}
-"""
+from loop_problems import Problem, list_problems
 
 
 @dataclass(frozen=True)
@@ -56,19 +32,19 @@ def cpu_seconds(runs: int, *command: str | Path) -> float:
 
 
 def measure(
-    options: argparse.Namespace, target: str, layout: str, folder: Path
+    options: argparse.Namespace, target: str, problem: Problem, folder: Path
 ) -> Iterator[Row]:
-    source, binary = folder / "gemm.mlir", folder / "ours"
-    b = "n, k" if layout == "NxK" else "k, n"
-    source.write_text(PROGRAM.format(size=options.size, b=b))
+    source, binary = folder / "program.mlir", folder / "ours"
+    source.write_text(problem.program)
     seconds = cpu_seconds(
         5, options.compiler, source, f"--target={target}", "-o", binary
     )
     yield Row("pcf-mlir", count(binary), seconds)
 
     for python in options.triton:
-        script = Path(__file__).with_name("triton_gemm.py")
-        printed = output_of(python, script, target, str(options.size), layout, folder)
+        script = Path(__file__).with_name("triton_kernels.py")
+        kernel = problem.triton_kernel, json.dumps(problem.triton_constants)
+        printed = output_of(python, script, target, folder, *kernel)
         version, times = printed.split(maxsplit=1)
         rows = [
             Row(f"Triton {version}", count(Path(path)), time)
@@ -77,6 +53,7 @@ def measure(
         yield min(rows, key=lambda row: (row.counts.spills > 0, row.counts.overhead))
 
     if options.iree:
+        source.write_text(problem.iree_program)
         flags = [
             "--iree-hal-target-device=hip",
             f"--iree-rocm-target={target}",
@@ -96,18 +73,21 @@ def main() -> None:
         "--triton", action="append", default=[], help="a Python that has Triton"
     )
     parser.add_argument("--iree", help="the path of iree-compile")
-    parser.add_argument("--size", type=int, default=4096, help="M, N and K")
+    parser.add_argument("--size", type=int, default=4096, help="a GEMM's M, N and K")
+    parser.add_argument("names", nargs="*", help="of problems; all by default")
     options = parser.parse_args()
 
-    print("| Target | B | Compiler | Overhead | Cover | Spills | Compile time |")
+    print("| Target | Problem | Compiler | Overhead | Cover | Spills | Compile time |")
     print("| --- " * 7 + "|")
     for target in ["gfx942", "gfx950"]:
-        for layout in ["NxK", "KxN"]:
+        for problem in list_problems(options.size):
+            if options.names and problem.name not in options.names:
+                continue
             with tempfile.TemporaryDirectory() as folder:
-                rows = list(measure(options, target, layout, Path(folder)))
+                rows = list(measure(options, target, problem, Path(folder)))
             for row in rows:
                 print(
-                    f"| {target} | {layout} | {row.compiler} "
+                    f"| {target} | {problem.name} | {row.compiler} "
                     f"| {row.counts.overhead:.1f} | {row.counts.cover:.2f} "
                     f"| {row.counts.spills} | {row.seconds / rows[0].seconds:.1f} |"
                 )

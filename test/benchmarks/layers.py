@@ -6,6 +6,8 @@ folder there with --save, and give that as --binaries.
 """
 
 import argparse
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +16,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def check_assembly(ptx: Path) -> None:
+    """ptxas only mentions a spill, or a wgmma that it runs by itself."""
+    ptxas = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin/ptxas")
+    command = [str(ptxas), "-arch=sm_90a", "-v", str(ptx), "-o", os.devnull]
+    messages = subprocess.run(
+        command, check=True, capture_output=True, text=True
+    ).stderr
+    if fault := re.search(r"C75.*|[1-9]\d* bytes spill", messages):
+        raise RuntimeError(f"{ptx.name}: {fault[0]}")
 
 
 def compile_layers(folder: Path, target: str, build: Path) -> None:
@@ -30,6 +43,8 @@ def compile_layers(folder: Path, target: str, build: Path) -> None:
             binary,
         ]
         subprocess.run(list(map(str, command)), check=True)
+        if target == "sm_90":
+            check_assembly(binary)
 
     layers = (ROOT / "test/e2e/Inputs/workloads").iterdir()
     plain = ROOT / "test/benchmarks/linear_plain.mlir"

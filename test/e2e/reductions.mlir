@@ -1,6 +1,6 @@
 // RUN: split-file %s %t
 // RUN: check-programs %t/*.mlir
-// RUN: for file in %t/*.mlir; do pcf-compile $file --report=text | grep '^main_0 *reduce' || exit 1; done
+// RUN: for file in %t/*.mlir; do pcf-compile $file --report=text | grep -E '^main_0 *(reduce|rows)' || exit 1; done
 // RUN: check-programs %{corpus}/core/{f16_tt,tiled_ragged}.mlir %{corpus}/fusion/{dequantize,swiglu}.mlir \
 // RUN:   %{corpus}/types/i8*.mlir -- --strategy=reduce
 

@@ -55,22 +55,22 @@ runtime::Array Harness::runOnAllBits(StringRef text,
   return std::move(call->arrays[function.countArguments()]);
 }
 
-std::string Harness::check(ModuleOp program, CompileOptions options,
-                           const std::string &shapes) {
+std::string Harness::check(ModuleOp module, const RandomProgram &program) {
+  CompileOptions options = program.options;
   options.report = ReportFormat::Json;
-  options.shapes = shapes;
+  options.shapes = program.shapes;
   // Only a binary for NVIDIA would need CUDA.
   if (options.target == "sm_90")
     options.emit = Emit::Rocdl;
-  FailureOr<Compiled> compiled = runPipeline(program, options);
+  FailureOr<Compiled> compiled = runPipeline(module, options);
   if (failed(compiled))
     return "compiling failed: " + takeErrors();
   const runtime::Function &function = compiled->manifest.functions.front();
   auto arguments = runtime::makeRandomArguments(
-      function, {.shapes = shapes,
+      function, {.shapes = program.shapes,
                  .seed = 1,
                  .indexing = emulator::findIndexingArguments(
-                     program.lookupSymbol<func::FuncOp>(function.name))});
+                     module.lookupSymbol<func::FuncOp>(function.name))});
   auto call = arguments ? runtime::Call::bind(function, std::move(*arguments))
                         : arguments.error();
   auto checker = call ? emulator::Checker::prepare(*call) : call.error();
@@ -79,17 +79,25 @@ std::string Harness::check(ModuleOp program, CompileOptions options,
               : checker.error();
   if (!counters)
     return counters.error().message;
-  auto verdict = checker->check(program, *call);
+  auto verdict = checker->check(module, *call);
   if (!verdict)
     return verdict.error().message.empty()
                ? "the reference failed: " + takeErrors()
                : verdict.error().message;
-  if (!verdict->isAsWritten)
-    return "it is near the program in f64, but not what the program gives";
 
   FailureOr<Report> report = Report::build(*compiled, options);
   if (failed(report))
     return "the report failed: " + takeErrors();
+  if (!program.strategy.empty())
+    return llvm::any_of(report->kernels,
+                        [&](const KernelReport &kernel) {
+                          return kernel.getStrategy() == program.strategy;
+                        })
+               ? ""
+               : "no kernel has the strategy " + program.strategy;
+
+  if (!verdict->isAsWritten)
+    return "it is near the program in f64, but not what the program gives";
   double issued = 0;
   for (const KernelReport &kernel : report->kernels)
     issued += kernel.counts ? kernel.counts->issuedMatrixFlops : NAN;

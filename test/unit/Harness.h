@@ -5,6 +5,7 @@
 
 #include "Compiler/Pipeline.h"
 #include "Emulator/Emulator.h"
+#include "RandomProgram.h"
 
 namespace mlir::pcf::test {
 
@@ -17,8 +18,7 @@ public:
 
   /// Runs the first function on seeded inputs, and says how it differs from the
   /// reference, or why it did not run. Empty if all is well.
-  std::string check(ModuleOp program, CompileOptions options,
-                    const std::string &shapes);
+  std::string check(ModuleOp module, const RandomProgram &program);
 
   /// The result of a program whose one argument holds each pattern of bits in
   /// turn. It must compile and run.

@@ -5,10 +5,12 @@
 
 namespace mlir::pcf::test {
 
-/// A program whose sums are exact in any order.
 struct RandomProgram {
   std::string text, shapes;
   CompileOptions options;
+  /// One that must be among its kernels. Without it, the program's sums are
+  /// exact in any order.
+  std::string strategy;
 
   /// A contraction of random shape and types, with random producers, epilogue,
   /// tiling, plan and target. Without `isForced`, the same program leaves all
@@ -18,6 +20,9 @@ struct RandomProgram {
   /// Several kernels with shared producers, reshapes and buffers that are
   /// overwritten.
   static RandomProgram generateGraph(uint64_t seed);
+  /// Attention with any changes to its scores, or a chain of norms and
+  /// softmaxes.
+  static RandomProgram generateSoftmax(uint64_t seed);
 };
 
 } // namespace mlir::pcf::test

@@ -18,6 +18,7 @@ static uint64_t getSetting(StringRef name, uint64_t usual) {
 namespace {
 class RandomPrograms : public testing::TestWithParam<uint64_t> {};
 class RandomGraphs : public RandomPrograms {};
+class RandomSoftmaxes : public RandomPrograms {};
 class RandomRoles : public RandomPrograms {};
 } // namespace
 
@@ -45,8 +46,7 @@ static void checkProgram(uint64_t seed, bool hasRoles) {
     Harness harness;
     OwningOpRef<ModuleOp> module = harness.parse(program.text);
     std::string fault =
-        module ? harness.check(*module, program.options, program.shapes)
-               : harness.takeErrors();
+        module ? harness.check(*module, program) : harness.takeErrors();
     auto mentions = [&](StringRef text) {
       return StringRef(fault).contains(text);
     };
@@ -67,16 +67,23 @@ static void checkProgram(uint64_t seed, bool hasRoles) {
 TEST_P(RandomPrograms, MatchTheReference) { checkProgram(GetParam(), false); }
 TEST_P(RandomRoles, MatchTheReference) { checkProgram(GetParam(), true); }
 
-TEST_P(RandomGraphs, MatchTheReference) {
-  RandomProgram program = RandomProgram::generateGraph(GetParam());
+static void checkAsItIs(const RandomProgram &program) {
   Harness harness;
   OwningOpRef<ModuleOp> module = harness.parse(program.text);
-  EXPECT_EQ(module ? harness.check(*module, program.options, program.shapes)
-                   : harness.takeErrors(),
-            "")
+  EXPECT_EQ(module ? harness.check(*module, program) : harness.takeErrors(), "")
       << describe(program, *module);
 }
 
+TEST_P(RandomGraphs, MatchTheReference) {
+  checkAsItIs(RandomProgram::generateGraph(GetParam()));
+}
+TEST_P(RandomSoftmaxes, MatchTheReference) {
+  checkAsItIs(RandomProgram::generateSoftmax(GetParam()));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Seed, RandomSoftmaxes,
+    testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_SOFTMAXES", 60)));
 INSTANTIATE_TEST_SUITE_P(
     Seed, RandomGraphs,
     testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_GRAPHS", 80)));

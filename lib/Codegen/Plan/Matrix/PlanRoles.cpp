@@ -14,7 +14,7 @@ using pcf_gpu::Copies;
 using pcf_gpu::kLineBytes;
 
 /// Beside a consumer's sums: addresses, counters and the epilogue's values.
-constexpr int64_t kOtherRegisters = 40;
+constexpr int64_t kOtherRegisters = 48;
 constexpr int64_t kMaxSlots = 8, kMaxGroups = 3;
 
 static int64_t roundUp(int64_t count, int64_t unit) {
@@ -202,12 +202,6 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
     return std::nullopt;
   // Groups take turns at the matrix unit. A lone one must keep it busy itself.
   int64_t inFlight = waves == group && shape.stages > 3;
-  if (const char *e = getenv("X_FLIGHT"))
-    inFlight = atoi(e);
-  if (const char *e = getenv("X_SPARE"))
-    spare = atoi(e);
-  if (const char *e = getenv("X_STAGING"))
-    staging = atoi(e);
   shape.roles = pcf_gpu::RolesAttr::get(root.getContext(), group, kept, fills,
                                         inFlight, spare, staging);
   return shape;
@@ -236,15 +230,23 @@ Cost RolePlanner::estimate(const MatrixShape &shape) const {
                   pace.waveIssue /
                   real(shape.roles.getProducers() * resources.lanes);
   }
+  // Each instruction reads both of its operands, and the copies write them.
+  const TileCopies &copies = *resources.tileCopies;
+  int64_t height =
+      instruction.groupWaves * instruction.rhsFragments * instruction.rhs.rows;
+  int64_t width = shape.columns.getExtent() / shape.columns.waves;
+  double shared = (tileBytes + real(area / (height * width) * products *
+                                    (height + width) * shape.depth * bytes)) /
+                  copies.sharedBytesPerCycle;
   Demand demand;
-  demand.busy.perStep =
-      std::max(filling, std::hypot(matrix, tileBytes / 64) / 1.25);
+  demand.busy.perStep = std::max({filling, matrix, shared});
   // All slots but the one in use are on their way.
-  double refill = (1000 + tileBytes / 48) / real(shape.stages - 2);
-  demand.alone.perStep = std::max({filling, matrix, tileBytes / 64, refill});
+  double arrival = tileBytes / copies.loadBytesPerCycle;
+  double refill = (copies.latency + arrival) / real(shape.stages - 2);
+  demand.alone.perStep = std::max({demand.busy.perStep, arrival, refill});
   double sums = real(area * products / (shape.getWaves() * resources.lanes));
   demand.alone.once = demand.busy.once =
-      500 + sums * 2 * (3 + problem.epilogueInstructions);
+      pace.dispatch + sums * 2 * (3 + problem.epilogueInstructions);
   demand.rowBytes = shape.depth * bytes;
   Cost cost = estimateCost(problem, shape.tile, demand);
   // The producers then fill the ring for the next tile during the epilogue.
@@ -326,7 +328,5 @@ std::optional<Candidate> pcf::planRoles(const Problem &problem,
            std::ssize(contraction.products)) /
       real(shape.rows.getExtent()));
   plan.band = problem.given.band.value_or(std::lround(side));
-  if (const char *e = getenv("X_BAND"))
-    plan.band = atoi(e);
   return Candidate{plan, cost};
 }

@@ -1,0 +1,84 @@
+"""The problems of hot_loop.py, in each compiler's own terms."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+WORKLOADS = Path(__file__).resolve().parents[1] / "e2e/Inputs/workloads"
+
+GEMM = """
+!half = tensor<{size}x{size}xf16>
+!single = tensor<{size}x{size}xf32>
+#all = affine_map<(m, n) -> (m, n)>
+func.func @main(%a: !half, %b: !half, %bias: tensor<{size}xf32>) -> !half {{
+  %zero = arith.constant 0.0 : f32
+  %sums = tensor.empty() : !single
+  %zeros = linalg.fill ins(%zero : f32) outs(%sums : !single) -> !single
+  %product = linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
+      affine_map<(m, n, k) -> ({b})>, affine_map<(m, n, k) -> (m, n)>]
+      ins(%a, %b : !half, !half) outs(%zeros : !single) -> !single
+  %out = tensor.empty() : !half
+  %result = linalg.generic {{indexing_maps = [#all, affine_map<(m, n) -> (n)>, #all],
+      iterator_types = ["parallel", "parallel"]}}
+      ins(%product, %bias : !single, tensor<{size}xf32>) outs(%out : !half) {{
+  ^bb0(%sum: f32, %shift: f32, %unused: f16):
+    %shifted = arith.addf %sum, %shift : f32
+    %relu = arith.maximumf %shifted, %zero : f32
+    %narrow = arith.truncf %relu : f32 to f16
+    linalg.yield %narrow : f16
+  }} -> !half
+  return %result : !half
+}}
+"""
+
+# IREE makes one kernel only of its own op.
+IREE_ATTENTION = """
+!heads = tensor<{heads}x{length}x{head}xbf16>
+func.func @main(%q: !heads, %k: !heads, %v: !heads) -> !heads {{
+  %scale = arith.constant 0.125 : bf16
+  %empty = tensor.empty() : !heads
+  %out = iree_linalg_ext.attention {{indexing_maps = [
+      affine_map<(h, m, n, d, e) -> (h, m, d)>, affine_map<(h, m, n, d, e) -> (h, n, d)>,
+      affine_map<(h, m, n, d, e) -> (h, n, e)>, affine_map<(h, m, n, d, e) -> ()>,
+      affine_map<(h, m, n, d, e) -> (h, m, e)>]}}
+      ins(%q, %k, %v, %scale : !heads, !heads, !heads, bf16) outs(%empty : !heads) {{
+  ^bb0(%score: f32):
+    iree_linalg_ext.yield %score : f32
+  }} -> !heads
+  return %out : !heads
+}}
+"""
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    program: str
+    iree_program: str
+    triton_kernel: str
+    triton_constants: dict[str, int]
+
+
+def make_gemm(layout: str, size: int) -> Problem:
+    b, row, column = ("n, k", 1, size) if layout == "NxK" else ("k, n", size, 1)
+    program = GEMM.format(size=size, b=b)
+    constants = {"SIZE": size, "B_ROW": row, "B_COLUMN": column}
+    return Problem(layout, program, program, "gemm", constants)
+
+
+def make_attention(name: str, heads: int, length: int, head: int) -> Problem:
+    return Problem(
+        name,
+        (WORKLOADS / f"{name}.mlir").read_text(),
+        IREE_ATTENTION.format(heads=heads, length=length, head=head),
+        "attention",
+        {"LENGTH": length, "HEAD": head},
+    )
+
+
+def list_problems(size: int) -> list[Problem]:
+    return [
+        make_gemm("NxK", size),
+        make_gemm("KxN", size),
+        make_attention("attention_causal", 32, 4096, 128),
+        make_attention("attention_bert", 384, 512, 64),
+    ]
