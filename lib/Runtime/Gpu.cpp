@@ -72,15 +72,15 @@ public:
   Result<EncodedMap> encode(const TileView &view, void *buffer) const override {
     constexpr int kPromote128Bytes = 2;
     EncodedMap map;
-    // The driver refuses an empty view, which no copy touches.
-    if (std::ranges::min(view.sizes) == 0)
-      return map;
     if (!encodeTiled)
       return Error{
           "the driver lacks cuTensorMapEncodeTiled; install a newer one"};
     // Its lists have the innermost dimension first.
     std::vector<uint64_t> sizes(view.sizes.rbegin(), view.sizes.rend()),
         strides(view.strides.rbegin(), view.strides.rend());
+    // The driver refuses an empty view. No copy touches the element that this
+    // adds.
+    std::ranges::replace(sizes, 0, 1);
     for (uint64_t &stride : strides)
       stride *= view.elementBytes;
     std::vector<uint32_t> box(view.box.rbegin(), view.box.rend()),

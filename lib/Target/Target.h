@@ -36,9 +36,12 @@ struct AsyncCopies {
 /// Copies of a whole box between global and shared memory, by one instruction.
 struct TileCopies {
   int64_t maxRank, maxSide;
-  /// For the planner's model, in cycles: a copy's first byte, and the rates of
-  /// the second-level cache and of shared memory.
-  double latency, loadBytesPerCycle, sharedBytesPerCycle;
+  /// For the planner's model of a ring of them: the cycles to a copy's first
+  /// byte, and the rate of the rest.
+  double latency, loadBytesPerCycle;
+  /// The share of the peak that is reached, and the rate at which copies take
+  /// as long again.
+  double matrixShare, busyBytesPerCycle;
 };
 
 /// What the code of one target may assume and use.

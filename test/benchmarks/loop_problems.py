@@ -36,10 +36,10 @@ IREE_ATTENTION = """
 func.func @main(%q: !heads, %k: !heads, %v: !heads) -> !heads {{
   %scale = arith.constant 0.125 : bf16
   %empty = tensor.empty() : !heads
-  %out = iree_linalg_ext.attention {{indexing_maps = [
+  %out = iree_linalg_ext.attention <{{indexing_maps = [
       affine_map<(h, m, n, d, e) -> (h, m, d)>, affine_map<(h, m, n, d, e) -> (h, n, d)>,
       affine_map<(h, m, n, d, e) -> (h, n, e)>, affine_map<(h, m, n, d, e) -> ()>,
-      affine_map<(h, m, n, d, e) -> (h, m, e)>]}}
+      affine_map<(h, m, n, d, e) -> (h, m, e)>]}}>
       ins(%q, %k, %v, %scale : !heads, !heads, !heads, bf16) outs(%empty : !heads) {{
   ^bb0(%score: f32):
     iree_linalg_ext.yield %score : f32

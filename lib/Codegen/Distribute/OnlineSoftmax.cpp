@@ -83,6 +83,24 @@ KeyRange KeyRange::of(LaneBuilder &lane, const Attention &attention) {
   return {first, lane.math.getExpr(upper) - first};
 }
 
+KeyRange KeyRange::withSomeStep(LaneBuilder &lane) const {
+  if (isa<AffineConstantExpr>(count) &&
+      cast<AffineConstantExpr>(count).getValue() > 0)
+    return *this;
+  auto build = [&](AffineExpr expr) { return lane.math.buildValue(expr); };
+  Value isEmpty =
+      arith::CmpIOp::create(lane.rewriter, lane.loc, arith::CmpIPredicate::sle,
+                            build(count), build(count * 0));
+  auto choose = [&](AffineExpr ifEmpty, AffineExpr usual) {
+    return lane.math.getExpr(lane.rewriter.createOrFold<arith::SelectOp>(
+        lane.loc, isEmpty, build(ifEmpty), build(usual)));
+  };
+  int64_t step = lane.tile.back();
+  return {choose(lane.sizes.back().floorDiv(step) + 1, first.floorDiv(step)) *
+              step,
+          choose(count * 0 + step, count)};
+}
+
 OnlineSoftmax::OnlineSoftmax(LaneBuilder &lane, const Attention &attention,
                              Layout scores)
     : sums(buildZeros(lane, 1).front()), lane(lane), rewriter(lane.rewriter),
@@ -103,7 +121,7 @@ OnlineSoftmax::OnlineSoftmax(LaneBuilder &lane, const Attention &attention,
                  lane.math.getExpr(lane.math.build(
                      lane.locate(layout, {0, 0, 0, fragment}).front(), "row")));
     auto [lower, upper] = findSeen(lane, attention, point);
-    rows.push_back({point, lower, upper, number(kLowest), nothing});
+    rows.push_back({point, lower, upper, number(kLowest), nothing, {}});
   }
 }
 
@@ -264,11 +282,11 @@ Value OnlineSoftmax::getWeight(Value score, Value peak) {
                                      pcf_gpu::Estimate::Exp2, exponent);
 }
 
-void OnlineSoftmax::raisePeaks(const Runs &scores) {
+void OnlineSoftmax::raisePeaks(const Runs &scores, bool scalesSums) {
   Location loc = lane.loc;
   Reduction::Fold largest{vector::CombiningKind::MAXNUMF};
   SmallVector<Value> peaks;
-  Value anyRises;
+  anyRises = {};
   for (auto [row, runs] : llvm::zip_equal(rows, scores)) {
     Value top = row.peak;
     for (Value run : runs)
@@ -283,26 +301,39 @@ void OnlineSoftmax::raisePeaks(const Runs &scores) {
         anyRises ? arith::OrIOp::create(rewriter, loc, anyRises, rises) : rises;
   }
 
-  auto blocks = llvm::map_to_vector(sums.registers,
-                                    [&](Value block) { return split(block); });
   SmallVector<Value *> all;
-  for (auto [index, row] : llvm::enumerate(rows)) {
-    all.append({&row.peak, &row.total});
-    for (Runs &block : blocks)
-      llvm::append_range(all, llvm::make_pointer_range(block[index]));
+  for (Row &row : rows) {
+    row.share = number(1);
+    all.append({&row.peak, &row.total, &row.share});
   }
-  changeIf(rewriter, loc, anyRises, all, [&] {
+  changeIfRisen(all, scalesSums, [&] {
     for (auto [index, row] : llvm::enumerate(rows)) {
       // The lanes of a row must agree, whatever their other rows do.
       Value peak = arith::SelectOp::create(rewriter, loc, peaks[2 * index],
                                            peaks[2 * index + 1], row.peak);
-      Value share =
-          spread(getWeight(std::exchange(row.peak, peak), peak), row.total);
-      row.total = arith::MulFOp::create(rewriter, loc, row.total, share);
-      for (Runs &block : blocks)
-        for (Value &run : block[index])
-          run = arith::MulFOp::create(rewriter, loc, run, share);
+      row.share = getWeight(std::exchange(row.peak, peak), peak);
+      row.total = arith::MulFOp::create(rewriter, loc, row.total,
+                                        spread(row.share, row.total));
     }
+  });
+}
+
+void OnlineSoftmax::changeIfRisen(SmallVector<Value *> values, bool scalesSums,
+                                  function_ref<void()> change) {
+  if (!scalesSums)
+    return changeIf(rewriter, lane.loc, anyRises, values, change);
+  auto blocks = llvm::map_to_vector(sums.registers,
+                                    [&](Value block) { return split(block); });
+  for (Runs &block : blocks)
+    for (SmallVector<Value> &runs : block)
+      llvm::append_range(values, llvm::make_pointer_range(runs));
+  changeIf(rewriter, lane.loc, anyRises, values, [&] {
+    change();
+    for (Runs &block : blocks)
+      for (auto [row, runs] : llvm::zip_equal(rows, block))
+        for (Value &run : runs)
+          run = arith::MulFOp::create(rewriter, lane.loc, run,
+                                      spread(row.share, run));
   });
   for (auto [block, runs] : llvm::zip_equal(sums.registers, blocks))
     block = join(runs, block.getType());
@@ -334,23 +365,29 @@ SmallVector<Value> OnlineSoftmax::buildOperands(const Runs &weights) {
   });
 }
 
-SmallVector<SmallVector<Value>> OnlineSoftmax::addStep(Value product,
-                                                       AffineExpr key) {
+Value OnlineSoftmax::weigh(Value product, AffineExpr key, bool areSumsReady) {
   Location loc = lane.loc;
   lane.math.forgetReads();
   Runs runs = split(product);
   if (attention.scores)
     applyFunction(runs, key);
-  if (!attention.getLimits().empty() || !lane.isInside(lane.tile.size() - 1))
+  if (!attention.getLimits().empty() || !lane.isInside(lane.tile.size() - 1) ||
+      (instruction.readsShared() &&
+       !isa<AffineConstantExpr>(lane.sizes.back())))
     hide(runs, key);
-  raisePeaks(runs);
+  raisePeaks(runs, areSumsReady);
   for (auto [row, list] : llvm::zip_equal(rows, runs))
     for (Value &run : list) {
       run = getWeight(run, row.peak);
       row.total = arith::AddFOp::create(rewriter, loc, row.total, run);
       run = rewriter.createOrFold<arith::MulFOp>(loc, run, number(gain, run));
     }
+  return join(runs, product.getType());
+}
 
+SmallVector<SmallVector<Value>> OnlineSoftmax::buildTerms(Value weights) {
+  Location loc = lane.loc;
+  Runs runs = split(weights);
   // A NaN reaches the result through the total, whatever it is rounded to.
   auto noNans = arith::FastMathFlagsAttr::get(rewriter.getContext(),
                                               arith::FastMathFlags::nnan);

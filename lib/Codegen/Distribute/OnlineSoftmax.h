@@ -12,6 +12,8 @@ struct KeyRange {
 
   /// Leaves out the steps that the limits hide from all of its rows.
   static KeyRange of(LaneBuilder &lane, const Attention &attention);
+  /// In the place of none, one step that lies past the last key.
+  KeyRange withSomeStep(LaneBuilder &lane) const;
 };
 
 /// What a lane keeps of its rows from one step of keys to the next, and all of
@@ -24,9 +26,16 @@ public:
   SmallVector<Value> getCarried() const;
   void setCarried(ValueRange values);
 
-  /// Takes in the product of the step at `key`. Gives its weights as the rows
-  /// of a second product: for each term, the fragments of each round.
-  SmallVector<SmallVector<Value>> addStep(Value product, AffineExpr key);
+  /// Takes in the product of the step at `key`, and gives its weights. If the
+  /// sums are still being made, `rescale` must follow.
+  Value weigh(Value product, AffineExpr key, bool areSumsReady);
+  /// Brings the sums to the peaks of the last step.
+  void rescale() {
+    changeIfRisen({}, /*scalesSums=*/true, [] {});
+  }
+  /// The weights as the rows of a second product: for each term, the fragments
+  /// of each round.
+  SmallVector<SmallVector<Value>> buildTerms(Value weights);
   /// Writes the root's results.
   void finish();
 
@@ -44,6 +53,8 @@ private:
     Value lower, upper;
     /// The total has a part for each column of a run.
     Value peak, total;
+    /// What the last step has left of the sums before it.
+    Value share;
   };
 
   Value number(double value, Value like = {});
@@ -54,7 +65,9 @@ private:
 
   void applyFunction(Runs &scores, AffineExpr key);
   void hide(Runs &scores, AffineExpr key);
-  void raisePeaks(const Runs &scores);
+  void changeIfRisen(SmallVector<Value *> values, bool scalesSums,
+                     function_ref<void()> change);
+  void raisePeaks(const Runs &scores, bool scalesSums);
   Value getWeight(Value score, Value peak);
   SmallVector<Value> buildOperands(const Runs &weights);
 
@@ -70,6 +83,7 @@ private:
   /// Keeps the last terms of a weight clear of the subnormals of f16.
   double gain;
   SmallVector<Row, 4> rows;
+  Value anyRises;
 };
 
 } // namespace mlir::pcf

@@ -54,10 +54,12 @@ void pcf::enterBranch(LaneBuilder &lane, arith::CmpIPredicate predicate,
       scf::IfOp::create(rewriter, lane.loc, holds).thenBlock());
 }
 
-void pcf::awaitProducts(LaneBuilder &lane, ArrayRef<Value *> sums) {
+void pcf::awaitProducts(LaneBuilder &lane, ArrayRef<Value *> sums,
+                        int64_t inFlight) {
   auto pending = llvm::to_vector(llvm::make_pointee_range(sums));
-  auto wait = pcf_gpu::MmaWaitOp::create(
-      lane.rewriter, lane.loc, ValueRange(pending).getTypes(), 0, pending);
+  auto wait = pcf_gpu::MmaWaitOp::create(lane.rewriter, lane.loc,
+                                         ValueRange(pending).getTypes(),
+                                         inFlight, pending);
   for (auto [sum, result] : llvm::zip_equal(sums, wait.getResults()))
     *sum = result;
 }

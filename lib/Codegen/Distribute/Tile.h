@@ -116,8 +116,10 @@ void buildRoles(LaneBuilder &lane, function_ref<void()> producers,
 /// says.
 void enterBranch(LaneBuilder &lane, arith::CmpIPredicate predicate,
                  Value index);
-/// Completes all that `contractShared` has started, and updates those sums.
-void awaitProducts(LaneBuilder &lane, ArrayRef<Value *> sums);
+/// Completes all but the newest batches that `contractShared` has started, and
+/// updates those sums.
+void awaitProducts(LaneBuilder &lane, ArrayRef<Value *> sums,
+                   int64_t inFlight = 0);
 
 /// Reads the fragments of a tile of one step and one block straight into
 /// registers.

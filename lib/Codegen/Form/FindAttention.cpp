@@ -59,7 +59,8 @@ private:
 
   Operand buildScores(Space &space, double &scale);
   linalg::GenericOp buildRoot(Space &space);
-  Value buildResult(Space &space, linalg::GenericOp online);
+  Value buildResult(Space &space, linalg::GenericOp online,
+                    OpFoldResult keyCount);
 
   RewriterBase &rewriter;
   linalg::LinalgOp root;
@@ -416,7 +417,8 @@ linalg::GenericOp AttentionFinder::buildRoot(Space &space) {
   return online;
 }
 
-Value AttentionFinder::buildResult(Space &space, linalg::GenericOp online) {
+Value AttentionFinder::buildResult(Space &space, linalg::GenericOp online,
+                                   OpFoldResult keyCount) {
   auto loops = llvm::to_vector(llvm::seq(getKeys()));
   loops.push_back(getFeatures());
   SmallVector<unsigned> order;
@@ -437,13 +439,18 @@ Value AttentionFinder::buildResult(Space &space, linalg::GenericOp online) {
                    space.buildEmpty(order, rewriter.getF32Type()),
                    [&](OpBuilder &body, ValueRange elements) {
                      Value total = elements[1];
-                     if (softmax.isGuarded) {
-                       Value isEmpty = arith::CmpFOp::create(
+                     Value isEmpty;
+                     if (softmax.isGuarded)
+                       isEmpty = arith::CmpFOp::create(
                            body, loc, arith::CmpFPredicate::OEQ, total,
                            buildFloat(body, loc, 0));
+                     else if (auto count = dyn_cast<Value>(keyCount))
+                       isEmpty = arith::CmpIOp::create(
+                           body, loc, arith::CmpIPredicate::eq, count,
+                           arith::ConstantIndexOp::create(body, loc, 0));
+                     if (isEmpty)
                        total = arith::SelectOp::create(
                            body, loc, isEmpty, buildFloat(body, loc, 1), total);
-                     }
                      return SmallVector<Value>{
                          arith::DivFOp::create(body, loc, elements[0], total)};
                    })
@@ -490,7 +497,8 @@ const char *AttentionFinder::run(Value weight, Value factor) {
   sizes.append({buildSize(keys, 1), rewriter.getIndexAttr(depth),
                 rewriter.getIndexAttr(root.getStaticLoopRanges()[features])});
   Space space(rewriter, loc, *formulas, sizes);
-  rewriter.replaceOp(root, buildResult(space, buildRoot(space)));
+  rewriter.replaceOp(root,
+                     buildResult(space, buildRoot(space), sizes[getKeys()]));
   return "";
 }
 

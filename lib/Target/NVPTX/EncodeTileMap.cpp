@@ -49,9 +49,14 @@ Value nvptx::encodeTileMap(OpBuilder &outer, pcf_gpu::TileMapOp op,
       word(bytes / 2),
       word(std::ssize(box)),
       LLVM::IntToPtrOp::create(builder, pointer, first),
-      storeList(i64,
-                llvm::map_to_vector(op.getSizes(),
-                                    [&](Value size) { return widen(size); })),
+      storeList(i64, llvm::map_to_vector(
+                         op.getSizes(),
+                         [&](Value size) {
+                           // The driver refuses an empty view.
+                           return builder.createOrFold<arith::MaxSIOp>(
+                               widen(size),
+                               arith::ConstantIntOp::create(builder, i64, 1));
+                         })),
       storeList(i64, llvm::map_to_vector(
                          op.getStrides().drop_back(),
                          [&](Value stride) { return widen(stride, bytes); })),

@@ -1,6 +1,9 @@
-// in step:    hold queries; loop { stage; stage; contract; softmax; contract };
-// store producers:  stage queries; loop { stage keys; stage values } consumers:
-// loop { contract; wait; softmax; contract }; wait; store
+// In step:
+//   hold queries; loop { stage; stage; contract; softmax; contract }; store
+// Producers:
+//   stage queries; loop { stage keys; stage values }
+// Consumers, whose softmax runs under the second product of the step before:
+//   contract; softmax; loop { contract; contract; softmax }; contract; store
 
 #include "Codegen/Distribute/OnlineSoftmax.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
@@ -35,7 +38,8 @@ struct AttentionBuilder {
     weights = describeTile(second, attention.second, 0, {}, "p");
     values = describeTile(second, attention.second, 1, valueRef, "v");
   }
-  scf::ForOp buildLoop(ValueRange carried);
+  void moveTo(AffineExpr key);
+  scf::ForOp buildLoop(KeyRange range, ValueRange carried);
 
   void buildInStep();
   void buildProducers();
@@ -50,8 +54,13 @@ struct AttentionBuilder {
 };
 } // namespace
 
-scf::ForOp AttentionBuilder::buildLoop(ValueRange carried) {
-  KeyRange range = KeyRange::of(second, attention);
+void AttentionBuilder::moveTo(AffineExpr key) {
+  keyStep = first.getOrigin();
+  valueStep = second.getOrigin();
+  keyStep[attention.countOuterLoops()] = valueStep.back() = key;
+}
+
+scf::ForOp AttentionBuilder::buildLoop(KeyRange range, ValueRange carried) {
   VectorEvaluator &math = second.math;
   AffineExpr zero = range.first * 0;
   Value start = math.buildValue(zero), end = math.buildValue(range.count);
@@ -60,10 +69,7 @@ scf::ForOp AttentionBuilder::buildLoop(ValueRange carried) {
                          math.buildValue(zero + second.tile.back()), carried);
   loop.getInductionVar().setLoc(second.named("k"));
   rewriter.setInsertionPointToStart(loop.getBody());
-  keyStep = first.getOrigin();
-  valueStep = second.getOrigin();
-  keyStep[attention.countOuterLoops()] = valueStep.back() =
-      range.first + math.getExpr(loop.getInductionVar());
+  moveTo(range.first + math.getExpr(loop.getInductionVar()));
   return loop;
 }
 
@@ -72,7 +78,8 @@ void AttentionBuilder::buildInStep() {
   hold(first, queries);
   OnlineSoftmax softmax(second, attention,
                         first.plan.getAccumulator().getValue());
-  scf::ForOp loop = buildLoop(softmax.getCarried());
+  scf::ForOp loop =
+      buildLoop(KeyRange::of(second, attention), softmax.getCarried());
   markSchedule(loop, second.plan);
   softmax.setCarried(loop.getRegionIterArgs());
 
@@ -82,8 +89,9 @@ void AttentionBuilder::buildInStep() {
   BarrierOp::create(rewriter, second.loc, workgroup);
   SmallVector<Tile> scores = buildZeros(first, 1);
   contract(first, {{&queries, &keys}}, scores);
-  for (SmallVector<Value> &term :
-       softmax.addStep(scores.front().registers.front(), valueStep.back())) {
+  Value step = softmax.weigh(scores.front().registers.front(), valueStep.back(),
+                             /*areSumsReady=*/true);
+  for (SmallVector<Value> &term : softmax.buildTerms(step)) {
     weights.held = term;
     contract(second, {{&weights, &values}}, softmax.sums);
   }
@@ -113,12 +121,11 @@ void AttentionBuilder::buildProducers() {
                                /*filled=*/true);
   };
   fill(first, queries, first.getOrigin(), Queries);
-  buildLoop({});
+  buildLoop(KeyRange::of(second, attention).withSomeStep(second), {});
   fill(first, keys, keyStep, Keys);
   fill(second, values, valueStep, Values);
 }
 
-/// The second product of a step runs on until the first of the next is done.
 void AttentionBuilder::buildConsumers() {
   Location loc = second.loc;
   int64_t consumers = llvm::product_of(second.plan.getWaves().asArrayRef());
@@ -130,47 +137,72 @@ void AttentionBuilder::buildConsumers() {
                                       /*empty=*/false);
   };
   auto release = [&](Ring ring, Value slot) {
-    OpBuilder::InsertionGuard guard(rewriter);
-    if (ring == Values)
-      enterBranch(second, arith::CmpIPredicate::sge, slot);
     pcf_gpu::ReleaseOp::create(rewriter, loc, second.sharedTiles[ring], slot,
                                consumers);
   };
   OnlineSoftmax softmax(second, attention,
                         first.plan.getAccumulator().getValue());
   Value &sums = softmax.sums.registers.front();
-  auto getCarried = [&](Value slot) {
+  SmallVector<SmallVector<Value>> terms;
+  auto getCarried = [&] {
     SmallVector<Value> carried = softmax.getCarried();
-    carried.push_back(slot);
+    for (ArrayRef<Value> term : terms)
+      llvm::append_range(carried, term);
     return carried;
   };
+  auto setCarried = [&](ValueRange carried) {
+    softmax.setCarried(carried);
+    auto next = carried.begin() + std::ssize(softmax.getCarried());
+    for (SmallVector<Value> &term : terms)
+      for (Value &round : term)
+        round = *next++;
+  };
+  auto startScores = [&] {
+    keys.slot = acquire(Keys);
+    SmallVector<Tile> scores = buildZeros(first, 1);
+    contractShared(first, {{&queries, &keys}}, scores);
+    return scores.front().registers.front();
+  };
+  auto startSums = [&] {
+    values.slot = acquire(Values);
+    for (SmallVector<Value> &term : terms) {
+      weights.held = term;
+      contractShared(second, {{&weights, &values}}, softmax.sums);
+    }
+  };
+  auto weigh = [&](Value scores, int64_t inFlight) {
+    awaitProducts(second, &scores, inFlight);
+    release(Keys, keys.slot);
+    return softmax.weigh(scores, valueStep.back(), /*areSumsReady=*/false);
+  };
 
+  KeyRange range = KeyRange::of(second, attention).withSomeStep(second);
   queries.slot = acquire(Queries);
+  moveTo(range.first);
+  terms = softmax.buildTerms(weigh(startScores(), /*inFlight=*/0));
+
+  int64_t length = second.tile.back();
   scf::ForOp loop =
-      buildLoop(getCarried(arith::ConstantIndexOp::create(rewriter, loc, -1)));
+      buildLoop({range.first + length, range.count - length}, getCarried());
   loop->setDiscardableAttr(pcf_gpu::kRolesAttr, second.plan.getRoles());
-  softmax.setCarried(loop.getRegionIterArgs());
-  keys.slot = acquire(Keys);
-  SmallVector<Tile> scores = buildZeros(first, 1);
-  contractShared(first, {{&queries, &keys}}, scores);
-  Value &product = scores.front().registers.front();
-  awaitProducts(second, {&product, &sums});
-  release(Keys, keys.slot);
-  release(Values, loop.getRegionIterArgs().back());
-  SmallVector<SmallVector<Value>> terms =
-      softmax.addStep(product, valueStep.back());
-  values.slot = acquire(Values);
-  for (SmallVector<Value> &term : terms) {
-    weights.held = term;
-    contractShared(second, {{&weights, &values}}, softmax.sums);
-  }
-  scf::YieldOp::create(rewriter, loc, getCarried(values.slot));
+  setCarried(loop.getRegionIterArgs());
+  Value scores = startScores();
+  awaitProducts(second, {}, /*inFlight=*/1);
+  startSums();
+  Value step = weigh(scores, /*inFlight=*/1);
+  // The new weights must not take the registers of the old before this.
+  awaitProducts(second, {&sums, &step});
+  release(Values, values.slot);
+  softmax.rescale();
+  terms = softmax.buildTerms(step);
+  scf::YieldOp::create(rewriter, loc, getCarried());
 
   rewriter.setInsertionPointAfter(loop);
-  softmax.setCarried(loop.getResults());
+  setCarried(loop.getResults());
   release(Queries, queries.slot);
+  startSums();
   awaitProducts(second, &sums);
-  release(Values, loop.getResults().back());
+  release(Values, values.slot);
   softmax.finish();
 }
 

@@ -200,6 +200,10 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
       1 + (problem.given.stages ? slots : std::min(countSlots(), kMaxSlots));
   if (shape.stages < 3 || shape.stages > 1 + std::min(countSlots(), kMaxSlots))
     return std::nullopt;
+  // A second line in each step is not worth the third slot.
+  if (shape.stages < 4 && shape.depth * bytes > kLineBytes &&
+      !problem.given.tile && !problem.options.tile)
+    return std::nullopt;
   // Groups take turns at the matrix unit. A lone one must keep it busy itself.
   int64_t inFlight = waves == group && shape.stages > 3;
   shape.roles = pcf_gpu::RolesAttr::get(root.getContext(), group, kept, fills,
@@ -230,23 +234,28 @@ Cost RolePlanner::estimate(const MatrixShape &shape) const {
                   pace.waveIssue /
                   real(shape.roles.getProducers() * resources.lanes);
   }
-  // Each instruction reads both of its operands, and the copies write them.
   const TileCopies &copies = *resources.tileCopies;
+  // Each instruction reads both of its operands, and the copies write them.
   int64_t height =
       instruction.groupWaves * instruction.rhsFragments * instruction.rhs.rows;
   int64_t width = shape.columns.getExtent() / shape.columns.waves;
-  double shared = (tileBytes + real(area / (height * width) * products *
-                                    (height + width) * shape.depth * bytes)) /
-                  copies.sharedBytesPerCycle;
+  int64_t reads = area / (height * width) * products * (height + width) *
+                  shape.depth * bytes;
   Demand demand;
-  demand.busy.perStep = std::max({filling, matrix, shared});
+  demand.busy.perStep =
+      std::max({filling, (tileBytes + real(reads)) / pace.sharedBytesPerCycle,
+                std::hypot(matrix / copies.matrixShare,
+                           tileBytes / copies.busyBytesPerCycle)});
   // All slots but the one in use are on their way.
-  double arrival = tileBytes / copies.loadBytesPerCycle;
-  double refill = (copies.latency + arrival) / real(shape.stages - 2);
-  demand.alone.perStep = std::max({demand.busy.perStep, arrival, refill});
+  demand.alone.perStep = std::max(
+      demand.busy.perStep, std::hypot(tileBytes / copies.loadBytesPerCycle,
+                                      copies.latency / real(shape.stages - 2)));
   double sums = real(area * products / (shape.getWaves() * resources.lanes));
+  // One group cannot issue in each cycle, and more than two take turns.
+  double groups =
+      real(std::max<int64_t>(shape.getWaves() / instruction.groupWaves, 2));
   demand.alone.once = demand.busy.once =
-      pace.dispatch + sums * 2 * (3 + problem.epilogueInstructions);
+      pace.latency + sums * (6 + groups * problem.epilogueInstructions);
   demand.rowBytes = shape.depth * bytes;
   Cost cost = estimateCost(problem, shape.tile, demand);
   // The producers then fill the ring for the next tile during the epilogue.
@@ -295,11 +304,14 @@ static SmallVector<Choice, 0> listChoices(const Problem &problem,
     return {};
   SmallVector<Choice, 0> choices =
       RolePlanner(problem, contraction, instructions.front()).list();
-  // A tile that would be mostly padding is not what whoever asks for it means.
-  if (!given.instruction && (given.tile || problem.options.tile))
+  // Padding is not what whoever asks for a tile means, and a tile that is half
+  // padding is no faster.
+  if (!given.instruction)
     llvm::erase_if(choices, [&](const Choice &choice) {
-      const MatrixShape &shape = choice.shape;
-      return getArea(shape.tile, contraction.rows) != shape.rows.getExtent();
+      int64_t rows = getArea(choice.shape.tile, contraction.rows),
+              held = choice.shape.rows.getExtent();
+      return given.tile || problem.options.tile ? rows != held
+                                                : 2 * rows <= held;
     });
   return choices;
 }
