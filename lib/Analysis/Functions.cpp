@@ -78,5 +78,11 @@ double pcf::getElementSize(Type type) {
 }
 
 bool pcf::isPacked(Type type) {
-  return getElementTypeOrSelf(type).isInteger(4);
+  type = getElementTypeOrSelf(type);
+  return type.isInteger(4) || type.isFloat(4);
+}
+
+bool pcf::isSmallFloat(Type type) {
+  type = getElementTypeOrSelf(type);
+  return type.isFloat(8) || type.isFloat(4);
 }

@@ -60,6 +60,8 @@ double getElementSize(Type type);
 
 /// Whether two elements share a byte, the first in its low bits.
 bool isPacked(Type type);
+/// Whether its elements are floats that no target computes with.
+bool isSmallFloat(Type type);
 
 } // namespace mlir::pcf
 

@@ -1,4 +1,5 @@
 #include "Analysis/Reduction.h"
+#include "Analysis/Functions.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -29,7 +30,7 @@ static std::optional<Reduction::Fold> matchFold(linalg::LinalgOp op,
                                                 unsigned result) {
   Value sum = op.getRegionOutputArgs()[result];
   Operation *combiner = findCombiner(op, result);
-  if (!combiner || !sum.getType().isIntOrFloat() || sum.getType().isFloat(8))
+  if (!combiner || !sum.getType().isIntOrFloat() || isSmallFloat(sum.getType()))
     return std::nullopt;
   // Only a negative zero leaves every number as it is.
   if (auto fma = dyn_cast<math::FmaOp>(combiner);

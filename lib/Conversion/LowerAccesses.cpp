@@ -5,6 +5,7 @@
 #include "Conversion/Runs.h"
 #include "Dialect/PCF/Transforms/Tidy.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -29,6 +30,7 @@ public:
 private:
   FailureOr<Access> describe(Operation *op);
   Value buildCondition(Operation *op, const Run &run);
+  Value halve(const LinearForm &offset);
   Value loadPacked(Value buffer, const Run &run, Value condition);
   LogicalResult lowerRead(Operation *op);
   LogicalResult lowerWrite(Operation *op);
@@ -98,6 +100,24 @@ Value AccessLowering::buildCondition(Operation *op, const Run &run) {
              : bit;
 }
 
+/// Term by term where that is exact, so that the lanes' part of an address
+/// stays apart from the rest.
+Value AccessLowering::halve(const LinearForm &offset) {
+  LinearForm half{offset.constant >> 1}, odd{offset.constant & 1};
+  for (auto [value, factor] : offset.terms)
+    if (factor % 2 == 0)
+      half.add(LinearForm::of(value), factor / 2);
+    else if (builder.facts.get(value).isMultipleOf(2))
+      half.add(LinearForm::of(
+                   builder.build<arith::ShRSIOp>(value, builder.constant(1))),
+               factor);
+    else
+      odd.terms[value] = factor;
+  half.add(LinearForm::of(
+      builder.build<arith::ShRSIOp>(builder.build(odd), builder.constant(1))));
+  return builder.build(half);
+}
+
 /// Loads the bytes that a run of 4-bit elements lies in.
 Value AccessLowering::loadPacked(Value buffer, const Run &run,
                                  Value condition) {
@@ -106,27 +126,17 @@ Value AccessLowering::loadPacked(Value buffer, const Run &run,
     return VectorType::get(count, rewriter.getIntegerType(bits));
   };
   auto load = [&](const LinearForm &offset, int64_t bytes) {
-    // Halved term by term where that is exact, so that the lanes' part of the
-    // address stays apart from the rest.
-    LinearForm half{offset.constant >> 1}, odd{offset.constant & 1};
-    for (auto [value, factor] : offset.terms)
-      if (factor % 2 == 0)
-        half.add(LinearForm::of(value), factor / 2);
-      else if (builder.facts.get(value).isMultipleOf(2))
-        half.add(LinearForm::of(
-                     builder.build<arith::ShRSIOp>(value, builder.constant(1))),
-                 factor);
-      else
-        odd.terms[value] = factor;
-    half.add(LinearForm::of(builder.build<arith::ShRSIOp>(
-        builder.build(odd), builder.constant(1))));
     return pcf_gpu::LoadOp::create(rewriter, loc, getType(bytes, 8), buffer,
-                                   builder.build(half), condition, 1);
+                                   halve(offset), condition, 1);
   };
   int64_t count = std::ssize(run.elements);
   LinearForm offset = LinearForm::of(run.offset);
   bool isWhole = count % 2 == 0 && builder.facts.get(offset).isMultipleOf(2);
   Value bytes = isWhole ? load(offset, count / 2) : Value();
+  auto type = VectorType::get(count, getElementTypeOrSelf(buffer));
+  // Floats are converted by the word.
+  if (isWhole && isSmallFloat(type) && count % 8 == 0)
+    return vector::BitCastOp::create(rewriter, loc, type, bytes);
   SmallVector<Value> elements;
   for (int64_t index = 0; index < count; ++index, ++offset.constant) {
     Value byte = vector::ExtractOp::create(rewriter, loc,
@@ -141,8 +151,31 @@ Value AccessLowering::loadPacked(Value buffer, const Run &run,
         rewriter, loc, rewriter.getI4Type(),
         rewriter.createOrFold<arith::ShRUIOp>(loc, byte, shift)));
   }
-  return vector::FromElementsOp::create(rewriter, loc, getType(count, 4),
-                                        elements);
+  return rewriter.createOrFold<arith::BitcastOp>(
+      loc, type,
+      vector::FromElementsOp::create(rewriter, loc, getType(count, 4),
+                                     elements));
+}
+
+/// Two to a byte, the first in its low bits.
+static Value packNibbles(OpBuilder &builder, Location loc,
+                         ArrayRef<Element> elements) {
+  std::array<SmallVector<Element>, 2> halves;
+  for (auto [index, element] : llvm::enumerate(elements))
+    halves[index % 2].push_back(element);
+  auto bytes = VectorType::get(std::ssize(elements) / 2, builder.getI8Type());
+  auto widen = [&](ArrayRef<Element> half) {
+    return arith::ExtUIOp::create(builder, loc, bytes,
+                                  builder.createOrFold<arith::BitcastOp>(
+                                      loc, bytes.clone(builder.getI4Type()),
+                                      buildVector(builder, loc, half)));
+  };
+  Value low = widen(halves[0]), high = widen(halves[1]);
+  return arith::OrIOp::create(
+      builder, loc, low,
+      arith::ShLIOp::create(
+          builder, loc, high,
+          createScalarOrSplatConstant(builder, loc, bytes, int64_t{4})));
 }
 
 LogicalResult AccessLowering::lowerRead(Operation *op) {
@@ -201,9 +234,6 @@ LogicalResult AccessLowering::lowerWrite(Operation *op) {
   Value value = op->getOperand(0);
   if (auto copy = value.getDefiningOp<pcf_gpu::CopyAsyncOp>())
     return lowerAsyncCopy(op, copy);
-  if (isPacked(value.getType()))
-    return op->emitError("cannot store i4, since two lanes may share a byte; "
-                         "extend it to i8, or pack pairs into i8 yourself");
   FailureOr<Access> access = describe(op);
   if (failed(access))
     return failure();
@@ -213,13 +243,21 @@ LogicalResult AccessLowering::lowerWrite(Operation *op) {
         rewriter, loc, VectorType::get(1, value.getType()), value);
   SmallVector<Element> elements = traceElements(value);
   for (const Run &run : runs.split(*access)) {
-    Value part = buildVector(rewriter, loc,
-                             llvm::map_to_vector(run.elements, [&](int64_t i) {
-                               return elements[i];
-                             }));
-    pcf_gpu::StoreOp::create(rewriter, loc, part, access->view.buffer,
-                             run.offset, buildCondition(op, run),
-                             run.alignment);
+    auto taken = llvm::map_to_vector(run.elements,
+                                     [&](int64_t i) { return elements[i]; });
+    LinearForm offset = LinearForm::of(run.offset);
+    if (!isPacked(value.getType()))
+      pcf_gpu::StoreOp::create(rewriter, loc, buildVector(rewriter, loc, taken),
+                               access->view.buffer, run.offset,
+                               buildCondition(op, run), run.alignment);
+    else if (taken.size() % 2 == 0 && builder.facts.get(offset).isMultipleOf(2))
+      pcf_gpu::StoreOp::create(rewriter, loc, packNibbles(rewriter, loc, taken),
+                               access->view.buffer, halve(offset),
+                               buildCondition(op, run), 1);
+    else
+      return op->emitError("cannot store these 4-bit elements, since two lanes "
+                           "would share a byte; make their last dimension even "
+                           "and static, or extend them to 8 bits");
   }
   return success();
 }

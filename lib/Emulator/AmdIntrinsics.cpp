@@ -199,6 +199,58 @@ static void addFloatProducts(Machine &machine, const Site &site, Thread &thread,
   frame.setResult(static_cast<float>(sum));
 }
 
+//===----------------------------------------------------------------------===//
+// Conversions
+//===----------------------------------------------------------------------===//
+
+/// One encoding of an instruction has each chip's own family.
+static const llvm::fltSemantics &getFp8(const Machine &machine,
+                                        const Site &site) {
+  bool isE5M2 = StringRef(site.name).contains("bf8");
+  if (machine.target == "gfx942")
+    return isE5M2 ? APFloat::Float8E5M2FNUZ() : APFloat::Float8E4M3FNUZ();
+  return isE5M2 ? APFloat::Float8E5M2() : APFloat::Float8E4M3FN();
+}
+
+static void widenFp8(Machine &machine, const Site &site, Thread &,
+                     Frame &frame) {
+  APInt word(32, frame.get<uint32_t>(0));
+  auto widen = [&](unsigned byte) {
+    return APFloat(
+               getFp8(machine, site),
+               word.extractBits(8, 16 * (frame.get<uint8_t>(1) & 1) + 8 * byte))
+        .convertToFloat();
+  };
+  frame.setResult(std::array{widen(0), widen(1)});
+}
+
+static void narrowToFp8(Machine &machine, const Site &site, Thread &,
+                        Frame &frame) {
+  APInt word(32, frame.get<uint32_t>(2));
+  for (unsigned byte : {0, 1}) {
+    APFloat number(frame.get<float>(byte));
+    bool isInexact = false;
+    number.convert(getFp8(machine, site), APFloat::rmNearestTiesToEven,
+                   &isInexact);
+    word.insertBits(number.bitcastToAPInt(),
+                    16 * (frame.get<uint8_t>(3) & 1) + 8 * byte);
+  }
+  frame.setResult(word.getZExtValue());
+}
+
+/// Only the exponent of the scale counts.
+static void widenFp4(Machine &, const Site &, Thread &, Frame &frame) {
+  APInt word(32, frame.get<uint32_t>(0));
+  auto widen = [&](unsigned nibble) {
+    return std::ldexp(
+        APFloat(APFloat::Float4E2M1FN(),
+                word.extractBits(4, 8 * frame.get<uint32_t>(2) + 4 * nibble))
+            .convertToFloat(),
+        std::ilogb(frame.get<float>(1)));
+  };
+  frame.setResult(std::array{widen(0), widen(1)});
+}
+
 bool emulator::bindAmdIntrinsic(Site &site) {
   if (site.name.starts_with("mfma."))
     site.perWave = runMfma;
@@ -217,6 +269,11 @@ bool emulator::bindAmdIntrinsic(Site &site) {
                   {"fdot2", addFloatProducts<false>},
                   {"fdot2.f32.bf16", addFloatProducts<true>},
                   {"sdot4", addByteProducts},
+                  {"cvt.pk.f32.fp8", widenFp8},
+                  {"cvt.pk.f32.bf8", widenFp8},
+                  {"cvt.pk.fp8.f32", narrowToFp8},
+                  {"cvt.pk.bf8.f32", narrowToFp8},
+                  {"cvt.scalef32.pk.f32.fp4", widenFp4},
                   {"exp2", estimate<std::exp2>},
                   {"log", estimate<std::log2>},
                   {"rcp", estimate<reciprocal>},

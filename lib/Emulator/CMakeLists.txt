@@ -16,6 +16,7 @@ pcf_library(PCFEmulator
   NvidiaIntrinsics.cpp
   Reference.cpp
   ReferenceArithmetic.cpp
+  ReferenceSmallFloats.cpp
   LINK PCFCompiler Boost::context)
 set_source_files_properties(HostCode.cpp PROPERTIES
   COMPILE_DEFINITIONS PCF_RUNNER_UTILS="${PCF_RUNNER_UTILS}")

@@ -44,7 +44,8 @@ constexpr llvm::StringLiteral kFromPcf =
 constexpr llvm::StringLiteral kToLoops =
     "scf-forall-to-for,convert-linalg-to-loops,expand-strided-metadata,"
     "affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-extend-to-"
-    "supported-types,"
+    "supported-types";
+constexpr llvm::StringLiteral kFromMath =
     "convert-math-to-llvm{approximate-log1p=false},convert-math-to-libm,";
 constexpr llvm::StringLiteral kToLLVM =
     "arith-expand,convert-to-llvm,reconcile-unrealized-casts";
@@ -166,18 +167,6 @@ static LogicalResult runPasses(ModuleOp module, const Twine &pipeline) {
                  failed(passes.run(module)));
 }
 
-static bool usesFp8(ModuleOp module) {
-  auto isFp8 = [](Type type) { return getElementTypeOrSelf(type).isFloat(8); };
-  return module
-      .walk([&](Operation *op) {
-        return llvm::any_of(op->getOperandTypes(), isFp8) ||
-                       llvm::any_of(op->getResultTypes(), isFp8)
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
 LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
                                        Arithmetic arithmetic) {
   static std::once_flag once;
@@ -213,6 +202,7 @@ LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
   if (failed(spellOutConstants(module)))
     return failure();
   decompose(module);
+  defineScaling(module);
   setArithmetic(module, arithmetic);
   bool hasPcf = module
                     .walk([](Operation *op) {
@@ -224,7 +214,9 @@ LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
   if (failed(runPasses(module, kToBuffers + (hasPcf ? kFromPcf.data() : ""))))
     return failure();
   dropDimensionsByCasts(module);
+  if (failed(runPasses(module, kToLoops)))
+    return failure();
+  defineSmallFloats(module);
   return runPasses(
-      module, kToLoops + (usesFp8(module) ? "convert-arith-to-apfloat," : "") +
-                  (hasPcf ? "convert-vector-to-llvm," : "") + kToLLVM);
+      module, kFromMath + (hasPcf ? "convert-vector-to-llvm," : "") + kToLLVM);
 }

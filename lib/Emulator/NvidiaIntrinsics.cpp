@@ -115,6 +115,19 @@ static void roundPair(Machine &, const Site &, Thread &, Frame &frame) {
   frame.setResult(round(0) << 16 | round(1));
 }
 
+static void widenPair(Machine &, const Site &site, Thread &, Frame &frame) {
+  auto widen = [&](size_t byte) {
+    APFloat number(site.name.starts_with("e5m2") ? APFloat::Float8E5M2()
+                                                 : APFloat::Float8E4M3FN(),
+                   APInt(8, frame.get<std::array<uint8_t, 2>>(0)[byte]));
+    bool isInexact = false;
+    number.convert(APFloat::IEEEhalf(), APFloat::rmNearestTiesToEven,
+                   &isInexact);
+    return number.bitcastToAPInt().getZExtValue();
+  };
+  frame.setResult(widen(1) << 16 | widen(0));
+}
+
 bool emulator::bindNvidiaIntrinsic(Site &site) {
   if (site.name.starts_with("mma."))
     site.perWave = runMma;
@@ -140,6 +153,8 @@ bool emulator::bindNvidiaIntrinsic(Site &site) {
                {"sqrt.approx.ftz.f", estimate<std::sqrt>},
                {"tanh.approx", estimateTanh},
                {"ff2bf16x2.rn", roundPair},
+               {"e4m3x2.to.f16x2.rn", widenPair},
+               {"e5m2x2.to.f16x2.rn", widenPair},
                {"idp4a.s.s", addByteProducts}},
               {{"bar.warp.sync", meetInWave}});
 }

@@ -36,6 +36,11 @@ LogicalResult lowerReference(ModuleOp module, func::FuncOp function,
 /// Rewrites a program of linalg ops to compute in `arithmetic`.
 void setArithmetic(ModuleOp module, Arithmetic arithmetic);
 
+/// Replace the scaling ops, and all arithmetic on floats of 8 bits or fewer, by
+/// their definitions.
+void defineScaling(ModuleOp module);
+void defineSmallFloats(ModuleOp module);
+
 /// Whether `WideTiesUp` may differ from `Wide`.
 bool mayRoundAtTies(ModuleOp program);
 

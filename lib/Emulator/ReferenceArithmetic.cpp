@@ -86,7 +86,7 @@ static void widenSum(RewriterBase &rewriter, linalg::LinalgOp op) {
 static bool quantizes(Operation *op) {
   return isa<arith::FPToSIOp, arith::FPToUIOp, math::CeilOp, math::FloorOp,
              math::RoundOp, math::RoundEvenOp, math::TruncOp>(op) ||
-         (isa<arith::TruncFOp>(op) &&
+         (isa<arith::TruncFOp, arith::ScalingTruncFOp>(op) &&
           hasFloats(op->getResult(0).getType(), 0, 8));
 }
 
@@ -185,7 +185,9 @@ static void widenFloats(ModuleOp module, bool breaksTiesUp) {
         value = arith::TruncFOp::create(builder, from, value);
       value = arith::BitcastOp::create(builder, to, value);
     } else if (isa<arith::TruncFOp>(op) && isQuantizing) {
-      value = arith::TruncFOp::create(builder, to, value);
+      value = arith::TruncFOp::create(
+          builder, to, value, cast<arith::TruncFOp>(op).getRoundingmodeAttr(),
+          nullptr);
     } else if (isQuantizing) {
       continue;
     }

@@ -1,7 +1,7 @@
 pcf_library(PCFNumerics
   Approximations.cpp
-  Fp8.cpp
   Instructions.cpp
   LegalizeFloats.cpp
   Precision.cpp
+  SmallFloats.cpp
   LINK PCFTarget)

@@ -1,6 +1,6 @@
 #include "Numerics/Approximations.h"
-#include "Numerics/Fp8.h"
 #include "Numerics/Numerics.h"
+#include "Numerics/SmallFloats.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -17,29 +17,111 @@ static unsigned getFloatWidth(Type type) {
 
 static Value convertFloat(OpBuilder &builder, Location loc, Value value,
                           Type type) {
-  unsigned from = getFloatWidth(value.getType()), to = getFloatWidth(type);
-  Type f32 = withElement(type, builder.getF32Type());
   if (value.getType() == type)
     return value;
-  if (from == 8)
-    return convertFloat(builder, loc, extendFp8(builder, loc, value), type);
-  if (to == 8)
-    return truncateToFp8(builder, loc, convertFloat(builder, loc, value, f32),
-                         type);
-  return from < to ? Value(arith::ExtFOp::create(builder, loc, type, value))
-                   : Value(arith::TruncFOp::create(builder, loc, type, value));
+  return getFloatWidth(value.getType()) < getFloatWidth(type)
+             ? Value(arith::ExtFOp::create(builder, loc, type, value))
+             : Value(arith::TruncFOp::create(builder, loc, type, value));
+}
+
+/// The upper halves of `words`, as bf16.
+static Value takeUpperHalf(OpBuilder &outer, Location loc, Value words) {
+  ImplicitLocOpBuilder builder(loc, outer);
+  Type type = words.getType();
+  Value upper = arith::ShRUIOp::create(
+      builder, words,
+      createScalarOrSplatConstant(builder, loc, type, int64_t{16}));
+  return arith::BitcastOp::create(
+      builder, withElement(type, builder.getBF16Type()),
+      arith::TruncIOp::create(builder, withElement(type, builder.getI16Type()),
+                              upper));
+}
+
+/// Goes from or to a float of 8 bits or fewer by way of f32.
+static Value convertSmallFloat(OpBuilder &builder, Operation *op,
+                               const Target &target) {
+  Location loc = op->getLoc();
+  Value value = op->getOperand(0);
+  Type type = op->getResult(0).getType(), f32 = builder.getF32Type(),
+       floats = withElement(type, f32);
+  bool isSmall = getFloatWidth(value.getType()) <= 8;
+  value = isSmall && !target.hasConversion(getElementTypeOrSelf(value), f32)
+              ? extendSmallFloat(builder, loc, value)
+              : convertFloat(builder, loc, value, floats);
+  if (isSmall && getElementTypeOrSelf(type).isBF16())
+    return takeUpperHalf(
+        builder, loc,
+        arith::BitcastOp::create(
+            builder, loc, withElement(type, builder.getI32Type()), value));
+  if (getFloatWidth(type) > 8 ||
+      target.hasConversion(f32, getElementTypeOrSelf(type)))
+    return convertFloat(builder, loc, value, type);
+  auto truncate = dyn_cast<arith::TruncFOp>(op);
+  return truncateToSmallFloat(
+      builder, loc, value, type,
+      (truncate ? truncate.getRoundingmode() : std::nullopt)
+          .value_or(arith::RoundingMode::to_nearest_even));
+}
+
+/// The exponent alone, as the scaling ops take it.
+static Value toPowerOfTwo(OpBuilder &builder, Location loc, Value scale) {
+  Type powers =
+      withElement(scale.getType(), builder.getType<Float8E8M0FNUType>());
+  if (scale.getType() == powers)
+    return scale;
+  if (getFloatWidth(scale.getType()) <= 8)
+    scale = convertFloat(builder, loc, scale,
+                         withElement(powers, builder.getF32Type()));
+  auto exponent = arith::TruncFOp::create(builder, loc, powers, scale);
+  exponent.setRoundingmode(arith::RoundingMode::toward_zero);
+  return exponent;
+}
+
+void pcf::expandScaling(RewriterBase &rewriter, Operation *root) {
+  root->walk([&](Operation *op) {
+    if (!isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
+      return;
+    Location loc = op->getLoc();
+    rewriter.setInsertionPoint(op);
+    Value value = op->getOperand(0),
+          scale = toPowerOfTwo(rewriter, loc, op->getOperand(1));
+    Type type = op->getResult(0).getType();
+    if (isa<arith::ScalingTruncFOp>(op)) {
+      // The reciprocal's code, which leaves that of a NaN as it is.
+      Type bytes = withElement(type, rewriter.getI8Type());
+      scale = arith::BitcastOp::create(
+          rewriter, loc, scale.getType(),
+          arith::SubIOp::create(
+              rewriter, loc,
+              createScalarOrSplatConstant(rewriter, loc, bytes, int64_t{-2}),
+              arith::BitcastOp::create(rewriter, loc, bytes, scale)));
+    }
+    Type wide = withElement(
+        type, std::max(getFloatWidth(type), getFloatWidth(value.getType())) > 32
+                  ? rewriter.getF64Type()
+                  : rewriter.getF32Type());
+    value = convertFloat(rewriter, loc, value, wide);
+    value = arith::MulFOp::create(rewriter, loc, value,
+                                  convertFloat(rewriter, loc, scale, wide));
+    value = convertFloat(rewriter, loc, value, type);
+    if (auto truncate = dyn_cast<arith::ScalingTruncFOp>(op))
+      value.getDefiningOp<arith::TruncFOp>().setRoundingmodeAttr(
+          truncate.getRoundingmodeAttr());
+    rewriter.replaceOp(op, value);
+  });
 }
 
 LogicalResult pcf::checkFloats(Operation *root) {
   WalkResult result = root->walk([](arith::TruncFOp op) -> WalkResult {
     if (op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even) !=
-        arith::RoundingMode::to_nearest_even)
+            arith::RoundingMode::to_nearest_even &&
+        !isa<Float8E8M0FNUType>(getElementTypeOrSelf(op)))
       return op.emitError(
           "cannot compile this rounding mode; round to nearest even");
     if (getFloatWidth(op.getIn().getType()) == 64 &&
-        getFloatWidth(op.getType()) == 8)
+        getFloatWidth(op.getType()) <= 8)
       return op.emitError(
-          "cannot round f64 to fp8 in one step; truncate to f32 first");
+          "cannot round f64 to fp8 or fp4 in one step; truncate to f32 first");
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
@@ -150,10 +232,7 @@ static Value roundToBf16(OpBuilder &outer, arith::TruncFOp op) {
       builder, arith::ShRUIOp::create(builder, bits, number(16)), number(1));
   bits = arith::AddIOp::create(
       builder, arith::AddIOp::create(builder, bits, number(0x7FFF)), isOdd);
-  Value upper = arith::TruncIOp::create(
-      builder, withElement(words, builder.getI16Type()),
-      arith::ShRUIOp::create(builder, bits, number(16)));
-  return arith::BitcastOp::create(builder, op.getType(), upper);
+  return takeUpperHalf(builder, op.getLoc(), bits);
 }
 
 void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
@@ -191,6 +270,10 @@ void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
         !target.estimatesTanh())
       return (void)rewriter.replaceOpWithNewOp<math::TanhOp>(
           op, estimate.getOperand());
+    if (isa<arith::ExtFOp, arith::TruncFOp>(op) &&
+        std::min(getFloatWidth(op->getOperand(0).getType()),
+                 getFloatWidth(op->getResult(0).getType())) <= 8)
+      return rewriter.replaceOp(op, convertSmallFloat(rewriter, op, target));
     if (auto truncate = dyn_cast<arith::TruncFOp>(op)) {
       bool hasNoNans = bitEnumContainsAny(
           truncate.getFastmath().value_or(arith::FastMathFlags::none),
@@ -200,14 +283,7 @@ void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
       if (hasNoNans && getElementTypeOrSelf(truncate).isBF16() &&
           getFloatWidth(truncate.getIn().getType()) == 32 &&
           target.countInstructions(op))
-        return rewriter.replaceOp(op, roundToBf16(rewriter, truncate));
+        rewriter.replaceOp(op, roundToBf16(rewriter, truncate));
     }
-    if (!isa<arith::ExtFOp, arith::TruncFOp>(op) ||
-        std::min(getFloatWidth(op->getOperand(0).getType()),
-                 getFloatWidth(op->getResult(0).getType())) != 8)
-      return;
-    rewriter.replaceOp(op,
-                       convertFloat(rewriter, op->getLoc(), op->getOperand(0),
-                                    op->getResult(0).getType()));
   });
 }

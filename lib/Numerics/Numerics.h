@@ -14,12 +14,16 @@ namespace mlir::pcf {
 /// `pcf_gpu.precision` and `pcf_gpu.unrounded`.
 void markPrecision(func::FuncOp function, const Target &target);
 
+/// Spells each `arith.scaling_extf` and `scaling_truncf` inside `root` as a
+/// product.
+void expandScaling(RewriterBase &rewriter, Operation *root);
+
 /// Fails on a conversion inside `root` that cannot be rounded as it says.
 LogicalResult checkFloats(Operation *root);
 
 /// Leaves only float ops that a target converts inside `root`, the cheapest
-/// that their marks allow. Does math on narrow floats in f32, and converts fp8
-/// with integer ops.
+/// that their marks allow. Does math on narrow floats in f32, and converts the
+/// smallest with integer ops unless the chip can.
 void legalizeFloats(RewriterBase &rewriter, Operation *root,
                     const Target &target);
 

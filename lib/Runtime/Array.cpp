@@ -66,6 +66,11 @@ void Array::fillRandomly(std::mt19937_64 &random, Spread spread) {
     double value = 0;
     if (type->name == "i1") {
       value = below(2);
+    } else if (type->kind == ElementType::Kind::PowerOfTwo) {
+      value = std::exp2(below(4) - 2);
+    } else if (type->isFloat() && type->isPacked()) {
+      *at(index) = static_cast<std::byte>(random() % 16);
+      continue;
     } else if (type->isFloat() && spread == Spread::Full) {
       value = (1 + 15 * std::ldexp(below(uint64_t{1} << 53), -53)) / 16;
       value = below(2) != 0 ? -value : value;

@@ -56,14 +56,15 @@ Result<Call> Call::bind(const Function &function,
       if (!array)
         return Error{value.name + ": " + array.error().message};
       call.arrays.push_back(std::move(*array));
-    } else if (!value.strides.empty() || value.type->isPacked()) {
-      Result<Image> image = Image::of(call.arrays[index], strides[index]);
+    }
+    if (!value.strides.empty() || value.type->isPacked()) {
+      Result<Image> image = Image::of(
+          call.arrays[index], value.isArgument() ? strides[index] : Shape());
       if (!image)
         return Error{"argument " + std::to_string(index) + ": " +
                      image.error().message};
       // Where elements share a place, they all have the value that is there.
-      if (!value.type->isPacked())
-        image->copyTo(call.arrays[index]);
+      image->copyTo(call.arrays[index]);
       call.images.emplace(index, std::move(*image));
     }
   }

@@ -16,6 +16,8 @@ constexpr ElementType kTypes[] = {
     {"f8E4M3FN", 1, FiniteWithNan, 3, 7},
     {"f8E5M2FNUZ", 1, FiniteWithUnsignedZero, 2, 16},
     {"f8E4M3FNUZ", 1, FiniteWithUnsignedZero, 3, 8},
+    {"f8E8M0FNU", 1, PowerOfTwo, 0, 127},
+    {"f4E2M1FN", 1, Finite, 1, 1},
     {"index", 8, Integer},
     {"i64", 8, Integer},
     {"i32", 4, Integer},
@@ -31,12 +33,14 @@ const ElementType *ElementType::find(std::string_view name) {
 }
 
 double ElementType::decode(const void *element) const {
-  uint64_t bits = 0, sign = uint64_t{1} << (8 * bytes - 1);
+  uint64_t bits = 0, sign = uint64_t{1} << (getBits() - 1);
   std::memcpy(&bits, element, bytes);
   if (name == "i1")
     return static_cast<double>(bits & 1);
-  if (isPacked())
-    return static_cast<double>(static_cast<int>((bits & 15) ^ 8) - 8);
+  bits &= 2 * sign - 1;
+  if (kind == PowerOfTwo)
+    return bits == UINT8_MAX ? NAN
+                             : std::ldexp(1, static_cast<int>(bits) - bias);
   if (!isFloat())
     return static_cast<double>(static_cast<int64_t>((bits ^ sign) - sign));
 
@@ -57,6 +61,8 @@ void ElementType::encode(double value, void *element) const {
   uint64_t bits = 0;
   if (!isFloat()) {
     bits = static_cast<int64_t>(value) & (isPacked() ? 15 : -1);
+  } else if (kind == PowerOfTwo) {
+    bits = value == 0 ? 0 : std::ilogb(value) + bias;
   } else if (value != 0) {
     int exponent = std::max(std::ilogb(value), 1 - bias);
     // The leading one of a normal number carries into the exponent's field.
@@ -64,7 +70,7 @@ void ElementType::encode(double value, void *element) const {
                std::ldexp(std::abs(value), mantissaBits - exponent)) +
            (static_cast<uint64_t>(exponent + bias - 1) << mantissaBits);
     if (bits && value < 0)
-      bits |= uint64_t{1} << (8 * bytes - 1);
+      bits |= uint64_t{1} << (getBits() - 1);
   }
   std::memcpy(element, &bits, bytes);
 }

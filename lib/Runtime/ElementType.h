@@ -14,7 +14,10 @@ struct ElementType {
     Integer,
     Ieee,
     FiniteWithNan,
-    FiniteWithUnsignedZero
+    FiniteWithUnsignedZero,
+    Finite,
+    /// Without a sign or a zero, and with one NaN.
+    PowerOfTwo
   };
 
   std::string_view name;
@@ -24,7 +27,8 @@ struct ElementType {
 
   bool isFloat() const { return kind != Kind::Integer; }
   /// Whether two elements share a byte on a device. An `Array` has one in each.
-  bool isPacked() const { return name == "i4"; }
+  bool isPacked() const { return name == "i4" || name == "f4E2M1FN"; }
+  size_t getBits() const { return isPacked() ? 4 : 8 * bytes; }
   /// What it is in a program whose floats are all f64.
   const ElementType &getWide() const {
     return isFloat() ? *find("f64") : *this;

@@ -58,8 +58,13 @@ bool Image::copyTo(const Array &array) const {
   std::vector<bool> isElement(memory.getCount());
   for (size_t index = 0; index < array.getCount(); ++index) {
     size_t offset = locate(index, array.getShape(), strides);
-    std::memcpy(array.at(index), memory.at(offset), bytes);
-    isElement[offset] = true;
+    bool isPacked = array.getType().isPacked();
+    if (isPacked)
+      *array.at(index) =
+          *memory.at(offset / 2) >> offset % 2 * 4 & std::byte{15};
+    else
+      std::memcpy(array.at(index), memory.at(offset), bytes);
+    isElement[isPacked ? offset / 2 : offset] = true;
   }
   for (size_t offset = 0; offset < isElement.size(); ++offset)
     if (!isElement[offset] &&

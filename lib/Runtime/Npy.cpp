@@ -104,9 +104,9 @@ Result<Array> mlir::pcf::runtime::parseNpy(std::string_view contents,
     number -= descriptor[1] == 'i' && number > INT8_MAX ? 256 : 0;
     if (number < -8 || number > 15)
       return Error{"its element " + std::to_string(index) + " is " +
-                   std::to_string(number) +
-                   ", which is out of range for i4; give one number from -8 to "
-                   "15 in each byte"};
+                   std::to_string(number) + ", which is out of range for " +
+                   std::string(type.name) +
+                   "; give one number from -8 to 15 in each byte"};
   }
   return array;
 }

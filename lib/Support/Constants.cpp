@@ -53,7 +53,9 @@ static FailureOr<Attribute> spellOut(Attribute value, Location loc) {
   if (auto sparse = dyn_cast<SparseElementsAttr>(value))
     return densify(sparse, loc);
   auto resource = dyn_cast<DenseResourceElementsAttr>(value);
-  if (!resource || !resource.getElementType().isInteger(4) ||
+  if (!resource ||
+      !(resource.getElementType().isInteger(4) ||
+        resource.getElementType().isFloat(4)) ||
       std::ssize(resource.getData()) != (resource.size() + 1) / 2)
     return value;
   // Two to a byte, the first in its low bits.

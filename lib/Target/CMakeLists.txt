@@ -7,6 +7,7 @@ pcf_library(PCFTarget
   AMDGPU/Instructions.cpp
   AMDGPU/Serialize.cpp
   LLVM/BackEnd.cpp
+  LLVM/ConvertSmallFloats.cpp
   LLVM/Expand.cpp
   LLVM/Globals.cpp
   LLVM/KernelConverter.cpp

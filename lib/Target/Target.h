@@ -185,6 +185,9 @@ public:
   virtual bool hasPackedArithmetic(Type type) const = 0;
   /// How far the estimate of `log2` may be off near 1, besides its last places.
   virtual double getLog2ErrorNearOne() const = 0;
+  /// Whether an instruction converts between f32 and a float of 8 bits or
+  /// fewer, just as `arith` does.
+  virtual bool hasConversion(Type from, Type to) const = 0;
   virtual bool estimatesTanh() const { return false; }
   /// The instructions of a scalar float op that takes several.
   virtual std::optional<int64_t> countInstructions(Operation *op) const = 0;

@@ -6,6 +6,7 @@
 
 #include "Codegen/Distribute/Tile.h"
 
+#include "Analysis/Functions.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -148,7 +149,7 @@ static Value addDotProduct(LaneBuilder &lane,
   // can use its dot-product instructions.
   Type type = product.row.type;
   if (type != product.column.type || product.row.isUnsigned ||
-      product.column.isUnsigned || type.isFloat(8) || type.isInteger(1) ||
+      product.column.isUnsigned || isSmallFloat(type) || type.isInteger(1) ||
       type.isInteger() != sum.getType().isInteger())
     type = sum.getType();
   auto getFactor = [&](const Factor &factor) {

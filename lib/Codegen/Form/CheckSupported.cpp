@@ -17,7 +17,7 @@ static bool isSupportedElement(Type type) {
                               type.getIntOrFloatBitWidth());
   return isa<IndexType, Float16Type, BFloat16Type, Float32Type, Float64Type,
              Float8E4M3FNType, Float8E5M2Type, Float8E4M3FNUZType,
-             Float8E5M2FNUZType>(type);
+             Float8E5M2FNUZType, Float8E8M0FNUType, Float4E2M1FNType>(type);
 }
 
 static LogicalResult checkType(Location loc, Type type) {
@@ -41,13 +41,11 @@ static LogicalResult checkType(Location loc, Type type) {
       (isInMemory || !element.isSignlessInteger()))
     return emitError(loc)
            << "cannot compile elements of type " << element
-           << "; use f64, f32, f16, bf16, an E4M3 or E5M2 fp8, index, or a "
-              "signless integer of 1, 4, 8, 16, 32 or 64 bits"
-           << (isa<Float4E2M1FNType, Float8E8M0FNUType>(element)
-                   ? ". Block-scaled fp4 is not supported; pass its codes as "
-                     "i4 and its scales as i8, and decode them in a "
-                     "linalg.generic"
-                   : "");
+           << "; use f64, f32, f16, bf16, an E4M3, E5M2 or E8M0 fp8, fp4, "
+              "index, or a signless integer of 1, 4, 8, 16, 32 or 64 bits"
+           << (element.isFloat(6) ? ". fp6 has no form in memory here; "
+                                    "f8E4M3FN holds each of its values"
+                                  : "");
   if (!shaped)
     return success();
   std::optional<int64_t> bytes = getElementBytes(element);
@@ -97,8 +95,9 @@ LogicalResult pcf::checkSupported(func::FuncOp function) {
         (!isSupportedElement(type) || isPacked(type)))
       return emitError(argument.getLoc())
              << "cannot pass an argument of type " << type
-             << "; pass a tensor, a strided memref (dense for i4), or a scalar "
-                "other than i4";
+             << "; pass a tensor, a strided memref (dense for 4 bits), or a "
+                "scalar "
+                "of more bits";
     if (Attribute space = memref ? memref.getMemorySpace() : Attribute();
         space && !isGlobalSpace(space))
       return emitError(argument.getLoc())

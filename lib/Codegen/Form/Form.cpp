@@ -95,6 +95,7 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   eraseDeadOps(rewriter, function);
   if (failed(checkSupported(function)) || failed(spellOutConstants(function)))
     return failure();
+  expandScaling(rewriter, function);
   if (!isFormed)
     assertNeededSizes(rewriter, function);
   if (failed(tensorize(rewriter, function)) ||

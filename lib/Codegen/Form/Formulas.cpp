@@ -3,6 +3,7 @@
 #include "Codegen/Form/Holders.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
+#include "Analysis/Functions.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -282,7 +283,7 @@ Value pcf::stripFloatCasts(Value formula) {
   while (formula &&
          isa_and_present<arith::ExtFOp, arith::TruncFOp>(
              formula.getDefiningOp()) &&
-         !formula.getType().isFloat(8))
+         !isSmallFloat(formula.getType()))
     formula = formula.getDefiningOp()->getOperand(0);
   return formula;
 }

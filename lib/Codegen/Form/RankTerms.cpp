@@ -2,6 +2,7 @@
 // stands. With each term's rank and place in one integer it is a plain maximum.
 // Which term its body prefers is found by trying the body on a few numbers.
 
+#include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Space.h"
@@ -90,7 +91,7 @@ bool Search::findTerms() {
          (term.getType().isIntOrFloat() &&
           llvm::is_contained({8U, 16U, 32U},
                              term.getType().getIntOrFloatBitWidth())) &&
-         !term.getType().isFloat(8) &&
+         !isSmallFloat(term.getType()) &&
          op.getRegionOutputArgs()[best].getType() == term.getType() &&
          op.getRegionOutputArgs()[place].getType() == position.getType();
 }

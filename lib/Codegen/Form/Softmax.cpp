@@ -1,5 +1,6 @@
 #include "Codegen/Form/Softmax.h"
 
+#include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Form/Holders.h"
 #include "Codegen/Form/Space.h"
@@ -180,7 +181,7 @@ double pcf::takeScale(Value &formula, bool isRounding) {
   double factor = NAN;
   if (isa_and_present<arith::ExtFOp>(op) ||
       (isRounding && isa_and_present<arith::TruncFOp>(op) &&
-       !formula.getType().isFloat(8)) ||
+       !isSmallFloat(formula.getType())) ||
       (isRounding && isa_and_present<arith::AddFOp>(op) &&
        getNumber(op->getOperand(1)) == 0))
     factor = 1;
@@ -191,7 +192,7 @@ double pcf::takeScale(Value &formula, bool isRounding) {
   // A few of them together must stay far inside the range of f32.
   constexpr double kLargest = 0x1p16;
   if (!(factor >= 1 / kLargest && factor <= kLargest) ||
-      formula.getType().isFloat(8))
+      isSmallFloat(formula.getType()))
     return 1;
   formula = op->getOperand(0);
   return factor * takeScale(formula, isRounding);

@@ -113,6 +113,15 @@ public:
   bool hasPackedArithmetic(Type type) const override {
     return type.isF16() || type.isF32();
   }
+  bool hasConversion(Type from, Type to) const override {
+    Type small = from.isF32() ? to : from;
+    // What a NaN becomes in fp4 is not documented.
+    if (generation == Generation::Gfx950)
+      return isa<Float8E4M3FNType, Float8E5M2Type>(small) ||
+             isa<Float4E2M1FNType>(from);
+    return generation == Generation::Gfx942 &&
+           isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(small);
+  }
   double getLog2ErrorNearOne() const override { return 0; }
   std::optional<int64_t> countInstructions(Operation *op) const override {
     // Earlier chips round to bf16 with integer ops.

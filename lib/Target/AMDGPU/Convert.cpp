@@ -155,11 +155,33 @@ private:
     Type factor = sum.getType().isInteger() ? rewriter.getI8Type()
                                             : getElementTypeOrSelf(lhs);
     Value noClamp = arith::ConstantIntOp::create(rewriter, loc, 0, 1);
-    return LLVM::CallIntrinsicOp::create(
-               rewriter, loc, sum.getType(),
-               rewriter.getStringAttr(findDotProduct(factor, sum.getType())),
-               {lhs, rhs, sum, noClamp})
-        .getResult(0);
+    return callIntrinsic(loc, sum.getType(),
+                         findDotProduct(factor, sum.getType()),
+                         {lhs, rhs, sum, noClamp});
+  }
+
+  static StringRef getFormat(Type fp8) {
+    return isa<Float8E5M2Type, Float8E5M2FNUZType>(fp8) ? "bf8" : "fp8";
+  }
+  Value widenPair(Location loc, Value word, int64_t pair, Type small) override {
+    auto floats = VectorType::get(2, rewriter.getF32Type());
+    if (isPacked(small))
+      return callIntrinsic(
+          loc, floats, "llvm.amdgcn.cvt.scalef32.pk.f32.fp4",
+          {word,
+           arith::ConstantOp::create(rewriter, loc,
+                                     rewriter.getF32FloatAttr(1)),
+           arith::ConstantIntOp::create(rewriter, loc, pair, 32)});
+    return callIntrinsic(
+        loc, floats, "llvm.amdgcn.cvt.pk.f32." + getFormat(small),
+        {word, arith::ConstantIntOp::create(rewriter, loc, pair, 1)});
+  }
+  Value narrowPair(Location loc, ArrayRef<Value> numbers, Value word,
+                   int64_t pair, Type small) override {
+    return callIntrinsic(
+        loc, word.getType(), "llvm.amdgcn.cvt.pk." + getFormat(small) + ".f32",
+        {numbers[0], numbers[1], word,
+         arith::ConstantIntOp::create(rewriter, loc, pair, 1)});
   }
 
   StringRef getIntrinsic(pcf_gpu::Estimate function) const override {

@@ -1,5 +1,6 @@
 #include "Target/LLVM/KernelConverter.h"
 
+#include "Analysis/Functions.h"
 #include "Analysis/IndexFacts.h"
 #include "Dialect/PCF/Transforms/Tidy.h"
 #include "Target/LLVM/Globals.h"
@@ -23,8 +24,7 @@ void KernelConverter::convertDot(vector::ContractionOp op) {
   Value sum = op.getAcc();
   if (type != op.getRhsType() || type.getRank() != 1 ||
       !sum.getType().isIntOrFloat() || !type.getElementType().isIntOrFloat() ||
-      type.getElementType().isFloat(8) ||
-      op.getKind() != vector::CombiningKind::ADD)
+      isSmallFloat(type) || op.getKind() != vector::CombiningKind::ADD)
     return;
   Location loc = op.getLoc();
   rewriter.setInsertionPoint(op);
@@ -220,6 +220,7 @@ LogicalResult KernelConverter::convertKernel(gpu::GPUFuncOp kernel) {
     return failure();
   kernel.walk([&](vector::ContractionOp op) { convertDot(op); });
   kernel.walk([&](pcf_gpu::EstimateOp op) { convertEstimate(op); });
+  convertSmallFloats(kernel);
   narrowLoops(kernel);
   convertIds(kernel);
   tidy(rewriter, kernel);

@@ -32,6 +32,14 @@ protected:
   virtual Value buildDotProduct(Location loc, Value lhs, Value rhs,
                                 Value sum) = 0;
   virtual bool hasDotProduct(Type factor, Type sum) const = 0;
+  /// For a target's `hasConversion`: one pair of the `small` floats in `word`
+  /// as two f32, and the reverse.
+  virtual Value widenPair(Location loc, Value word, int64_t pair,
+                          Type small) = 0;
+  virtual Value narrowPair(Location loc, ArrayRef<Value> numbers, Value word,
+                           int64_t pair, Type small) {
+    llvm_unreachable("the target has no such conversion");
+  }
   /// The intrinsic that takes and gives one f32.
   virtual StringRef getIntrinsic(pcf_gpu::Estimate function) const = 0;
   virtual Value buildThreadId(Location loc, LLVM::ConstantRangeAttr range) = 0;
@@ -45,6 +53,12 @@ protected:
   /// The patterns for the `gpu` and `math` dialects.
   virtual void addPatterns(RewritePatternSet &patterns) = 0;
 
+  Value callIntrinsic(Location loc, Type type, const Twine &name,
+                      ValueRange operands) {
+    return LLVM::CallIntrinsicOp::create(rewriter, loc, type,
+                                         rewriter.getStringAttr(name), operands)
+        .getResult(0);
+  }
   /// Applies `build` to a scalar, or to each element of a vector.
   Value mapElements(Value value, function_ref<Value(Value)> build);
 
@@ -57,6 +71,7 @@ protected:
 private:
   void convertDot(vector::ContractionOp op);
   void convertEstimate(pcf_gpu::EstimateOp op);
+  void convertSmallFloats(gpu::GPUFuncOp kernel);
   void narrowLoops(gpu::GPUFuncOp kernel);
   void convertIds(gpu::GPUFuncOp kernel);
   void convertSignature(gpu::GPUFuncOp kernel);

@@ -78,6 +78,10 @@ public:
   bool hasPackedArithmetic(Type type) const override {
     return type.isFloat(16);
   }
+  /// Its narrowing saturates.
+  bool hasConversion(Type from, Type) const override {
+    return isa<Float8E4M3FNType, Float8E5M2Type>(from);
+  }
   double getLog2ErrorNearOne() const override { return 0x1p-22; }
   bool estimatesTanh() const override { return true; }
   std::optional<int64_t> countInstructions(Operation *op) const override {

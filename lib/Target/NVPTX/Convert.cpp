@@ -123,6 +123,21 @@ private:
     return true;
   }
 
+  Value widenPair(Location loc, Value word, int64_t pair, Type small) override {
+    Value codes = arith::TruncIOp::create(
+        rewriter, loc, rewriter.getI16Type(),
+        rewriter.createOrFold<arith::ShRUIOp>(
+            loc, word,
+            arith::ConstantIntOp::create(rewriter, loc, 16 * pair, 32)));
+    return arith::ExtFOp::create(
+        rewriter, loc, VectorType::get(2, rewriter.getF32Type()),
+        callIntrinsic(loc, VectorType::get(2, rewriter.getF16Type()),
+                      isa<Float8E5M2Type>(small)
+                          ? "llvm.nvvm.e5m2x2.to.f16x2.rn"
+                          : "llvm.nvvm.e4m3x2.to.f16x2.rn",
+                      codes));
+  }
+
   bool hasDotProduct(Type factor, Type sum) const override {
     return factor.isInteger(8) && sum.isInteger(32);
   }
