@@ -33,6 +33,7 @@ pcf_tool(pcf-unit-tests
   unit/RandomGraph.cpp
   unit/RandomProgram.cpp
   unit/RandomProgramsTest.cpp
+  unit/RandomQuantized.cpp
   unit/RandomSoftmax.cpp
   unit/RandomTiling.cpp
   unit/ThreadsTest.cpp

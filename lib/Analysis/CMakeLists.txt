@@ -7,6 +7,7 @@ pcf_library(PCFAnalysis
   InPlace.cpp
   IndexFacts.cpp
   Kernels.cpp
+  Nibbles.cpp
   Operand.cpp
   Reduction.cpp
   SizeReader.cpp

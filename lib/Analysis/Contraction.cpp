@@ -1,18 +1,19 @@
 #include "Analysis/Contraction.h"
 
 #include "Analysis/Reduction.h"
-
-#include "Analysis/Reduction.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 
 bool Factor::fitsIn(Type other) const {
   if (type == other)
-    return true;
+    return !zero;
   auto wide = dyn_cast<FloatType>(other);
   if (type.isInteger())
     return type.getIntOrFloatBitWidth() <=
@@ -32,8 +33,28 @@ bool Factor::fitsIn(Type other) const {
          staysNormal(APFloat::getLargest(from));
 }
 
+bool Factor::decodesTo(Type other) const {
+  unsigned bits = type.getIntOrFloatBitWidth();
+  return (bits == 4 || bits == 8) &&
+         (other.isFloat(16) ||
+          (bits == 4 &&
+           (type.isInteger() ? other.isInteger(8) : other.isFloat(8))));
+}
+
 Value Factor::convert(OpBuilder &builder, Location loc, Value value,
                       Type elementType) const {
+  if (zero) {
+    value = Factor{input, type, isUnsigned}.convert(builder, loc, value,
+                                                    elementType);
+    Value point = convertScalarToDtype(
+        builder, loc, arith::ConstantIntOp::create(builder, loc, zero, 32),
+        elementType, /*isUnsignedCast=*/false);
+    if (isa<VectorType>(value.getType()))
+      point = vector::BroadcastOp::create(builder, loc, value.getType(), point);
+    return elementType.isInteger()
+               ? Value(arith::SubIOp::create(builder, loc, value, point))
+               : Value(arith::SubFOp::create(builder, loc, value, point));
+  }
   if (type == elementType)
     return value;
   auto vector = dyn_cast<VectorType>(value.getType());
@@ -110,15 +131,59 @@ SmallVector<Factor> Contraction::getFactors() const {
   return factors;
 }
 
+SmallVector<unsigned> Contraction::getScales() const {
+  SmallVector<unsigned> inputs;
+  for (const Factor &factor : {products.front().row, products.front().column})
+    for (std::optional<unsigned> input : {factor.scale, factor.offset})
+      if (input)
+        inputs.push_back(*input);
+  return inputs;
+}
+
 bool Contraction::isRowInput(unsigned input) const {
   return llvm::any_of(products, [&](const Product &product) {
-    return product.row.input == input;
+    return product.row.input == input || product.row.scale == input ||
+           product.row.offset == input;
   });
 }
 
 static llvm::SmallBitVector getLoops(linalg::LinalgOp op,
                                      const Factor &factor) {
   return getUnusedDimsBitVector(op.getIndexingMapsArray()[factor.input]).flip();
+}
+
+/// Takes an `Op` off `value` if its second operand is an input that holds for a
+/// stretch.
+template <typename Op>
+static std::optional<unsigned> takeScale(linalg::LinalgOp op, Value &value) {
+  auto applied = value.getDefiningOp<Op>();
+  std::optional<Factor> scale =
+      applied ? matchFactor(op, applied.getRhs()) : std::nullopt;
+  if (!scale || op.getNumReductionLoops() < 2 ||
+      getLoops(op, *scale)[op.getNumLoops() - 1])
+    return std::nullopt;
+  value = applied.getLhs();
+  return scale->input;
+}
+
+static std::optional<Factor> matchScaledFactor(linalg::LinalgOp op,
+                                               Value value) {
+  if (!op->hasAttr(pcf_gpu::kScaledAttr) || op->getNumResults() != 1)
+    return matchFactor(op, value);
+  std::optional<unsigned> offset = takeScale<arith::AddFOp>(op, value),
+                          scale = takeScale<arith::MulFOp>(op, value);
+  APFloat zero(0.0);
+  if (auto shifted = value.getDefiningOp<arith::SubFOp>();
+      shifted && matchPattern(shifted.getRhs(), m_ConstantFloat(&zero)) &&
+      zero.isInteger())
+    value = shifted.getLhs();
+  std::optional<Factor> factor = matchFactor(op, value);
+  if (!factor)
+    return std::nullopt;
+  factor->zero = std::lround(zero.convertToDouble());
+  factor->scale = scale;
+  factor->offset = offset;
+  return factor;
 }
 
 static std::optional<SmallVector<Contraction::Product>>
@@ -128,8 +193,8 @@ matchProducts(linalg::LinalgOp op) {
     std::optional<std::array<Value, 2>> values = matchProduct(op, result);
     if (!values)
       return std::nullopt;
-    std::optional<Factor> row = matchFactor(op, (*values)[0]);
-    std::optional<Factor> column = matchFactor(op, (*values)[1]);
+    std::optional<Factor> row = matchScaledFactor(op, (*values)[0]);
+    std::optional<Factor> column = matchScaledFactor(op, (*values)[1]);
     if (!row || !column || row->input == column->input)
       return std::nullopt;
     if (result > 0) {
@@ -186,9 +251,10 @@ std::optional<Contraction> Contraction::match(linalg::LinalgOp op) {
     std::optional<unsigned> loop =
         getInnermostLoop(op, op.getDpsInputOperand(factor.input));
     for (SmallVector<unsigned> *group : {&result.rows, &result.depth})
-      llvm::stable_sort(*group, [&](unsigned a, unsigned b) {
-        return a != loop && b == loop;
-      });
+      if (group == &result.rows || !result.hasScales())
+        llvm::stable_sort(*group, [&](unsigned a, unsigned b) {
+          return a != loop && b == loop;
+        });
   }
   return result;
 }

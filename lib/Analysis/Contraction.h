@@ -11,10 +11,20 @@ struct Factor {
   /// The input's element type, and for an integer how it is read.
   Type type;
   bool isUnsigned = false;
+  /// In a root with `pcf_gpu.scaled`, it stands for
+  ///
+  ///   (input - zero) * scale + offset
+  ///
+  /// The last two are inputs that are the same along the last reduction.
+  int64_t zero = 0;
+  std::optional<unsigned> scale, offset;
 
   /// Whether `other` can hold each of its values, and as a normal number.
   bool fitsIn(Type other) const;
-  /// Builds the conversion of a scalar or vector of it to `elementType`.
+  /// Whether `pcf_gpu.decode` widens it to `other`.
+  bool decodesTo(Type other) const;
+  /// Builds the conversion of a scalar or vector of it to `elementType`, and
+  /// takes its zero off.
   Value convert(OpBuilder &builder, Location loc, Value value,
                 Type elementType) const;
 };
@@ -42,6 +52,9 @@ struct Contraction {
 
   /// The inputs, each once: the rows' and then the columns'.
   SmallVector<Factor> getFactors() const;
+  /// The inputs that are their scales and offsets.
+  SmallVector<unsigned> getScales() const;
+  bool hasScales() const { return !getScales().empty(); }
   bool isRowInput(unsigned input) const;
 
   static std::optional<Contraction> match(linalg::LinalgOp op);

@@ -6,6 +6,7 @@
 
 #include "Analysis/Contraction.h"
 #include "Analysis/Reduction.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -105,7 +106,21 @@ static Type getNarrowType(linalg::LinalgOp op, Value value) {
   return factor ? factor->type : value.getType();
 }
 
+static Type getWider(Type a, Type b) {
+  return a.getIntOrFloatBitWidth() < b.getIntOrFloatBitWidth() ? b : a;
+}
+
 Flops pcf::countFlopsPerPoint(linalg::LinalgOp op) {
+  Flops flops;
+  // What is done once for a stretch of K counts for nothing beside the
+  // products.
+  if (std::optional<Contraction> scaled = op->hasAttr(pcf_gpu::kScaledAttr)
+                                              ? Contraction::match(op)
+                                              : std::nullopt) {
+    auto [row, column] = scaled->products.front();
+    flops.matrix[getWider(row.type, column.type)] = 2;
+    return flops;
+  }
   // What depends on no element is a constant, or index arithmetic.
   DenseSet<Value> data(op.getBlock()->args_begin(), op.getBlock()->args_end());
   auto isData = [&](Value value) { return data.contains(value); };
@@ -127,7 +142,6 @@ Flops pcf::countFlopsPerPoint(linalg::LinalgOp op) {
       arithmetic.push_back(nested);
   });
 
-  Flops flops;
   for (unsigned result : llvm::seq(op->getNumResults())) {
     std::optional<std::array<Value, 2>> factors = matchProduct(op, result);
     if (!op.getNumReductionLoops() || !factors ||
@@ -139,11 +153,8 @@ Flops pcf::countFlopsPerPoint(linalg::LinalgOp op) {
              (nested->hasOneUse() && *nested->user_begin() == add &&
               !isa<math::FmaOp>(add));
     });
-    flops.matrix[std::max(getNarrowType(op, (*factors)[0]),
-                          getNarrowType(op, (*factors)[1]), [](Type a, Type b) {
-                            return a.getIntOrFloatBitWidth() <
-                                   b.getIntOrFloatBitWidth();
-                          })] += 2;
+    flops.matrix[getWider(getNarrowType(op, (*factors)[0]),
+                          getNarrowType(op, (*factors)[1]))] += 2;
   }
   for (Operation *nested : arithmetic)
     if (double count = countOp(nested))

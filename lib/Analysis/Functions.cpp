@@ -1,4 +1,5 @@
 #include "Analysis/Functions.h"
+#include "Layout/SharedAccess.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -75,6 +76,10 @@ int64_t pcf::getElementBytes(Type type) {
 
 double pcf::getElementSize(Type type) {
   return isPacked(type) ? 0.5 : static_cast<double>(getElementBytes(type));
+}
+
+int64_t pcf::getElementsPerAccess(Type type) {
+  return kMaxAccessBytes * (isPacked(type) ? 2 : 1) / getElementBytes(type);
 }
 
 bool pcf::isPacked(Type type) {

@@ -58,6 +58,9 @@ int64_t getElementBytes(Type type);
 /// The same, not rounded.
 double getElementSize(Type type);
 
+/// How many make the widest access.
+int64_t getElementsPerAccess(Type type);
+
 /// Whether two elements share a byte, the first in its low bits.
 bool isPacked(Type type);
 /// Whether its elements are floats that no target computes with.

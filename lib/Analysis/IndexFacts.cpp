@@ -1,10 +1,12 @@
 #include "Analysis/IndexFacts.h"
 
+#include "Analysis/Buffers.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -328,7 +330,12 @@ Facts IndexFacts::compute(Value value) {
     facts = {std::min(a.min, b.min), std::max(a.max, b.max),
              std::gcd(a.divisor, b.divisor)};
   }
-  facts.isUniform = isa<arith::ArithDialect>(op->getDialect()) &&
+  // Lanes that read one place of global memory together get one value.
+  auto load = dyn_cast<pcf_gpu::LoadOp>(op);
+  facts.isUniform = (isa<arith::ArithDialect>(op->getDialect()) ||
+                     isa<vector::ExtractOp>(op) ||
+                     (load && isa<BlockArgument>(load.getBuffer()) &&
+                      !isInSharedMemory(load.getBuffer()))) &&
                     llvm::all_of(op->getOperands(), [&](Value operand) {
                       return get(operand).isUniform;
                     });

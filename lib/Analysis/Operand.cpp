@@ -1,9 +1,12 @@
 #include "Analysis/Operand.h"
 
 #include "Analysis/Functions.h"
+#include "Analysis/Nibbles.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Layout/SharedAccess.h"
 #include "Support/IndexProver.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -58,8 +61,8 @@ static View describeBuffer(Value tensor) {
   ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
   BlockArgument argument = getArgument(tensor);
   View view{getDenseStrides(shape, {1, 1}),
-            (argument ? getAlignment(argument) : kBufferAlignment) /
-                getElementBytes(tensor.getType()),
+            (argument ? getAlignment(argument) : kBufferAlignment) *
+                getElementsPerAccess(tensor.getType()) / kMaxAccessBytes,
             getRowDivisor(shape)};
   // What a workgroup has computed lies in its shared memory, which no copy
   // starts from.
@@ -96,6 +99,12 @@ static View describeSlice(tensor::ExtractSliceOp slice, const View &source) {
 
 static View describe(Value tensor) {
   Operation *op = tensor.getDefiningOp();
+  if (op && op->hasAttr(pcf_gpu::kNibblesAttr)) {
+    View view = describe(op->getOperand(0));
+    for (Amount &stride : MutableArrayRef(view.strides).drop_back())
+      stride = stride * Amount::of(2);
+    return {view.strides, 2 * view.startDivisor, 2 * view.rowDivisor};
+  }
   if (!isReshape(op) && !isa_and_present<tensor::ExtractSliceOp>(op))
     return describeBuffer(tensor);
   View source = describe(op->getOperand(0));
@@ -141,7 +150,9 @@ OperandSource OperandSource::of(Value tensor) {
   while (auto slice = whole.getDefiningOp<tensor::ExtractSliceOp>())
     whole = slice.getSource();
   ArrayRef<int64_t> shape = cast<ShapedType>(whole.getType()).getShape();
-  OperandSource source{isComputedOnRead(tensor), getStoredBytes(tensor),
+  std::optional<Nibbles> nibbles = Nibbles::match(tensor);
+  OperandSource source{isComputedOnRead(nibbles ? nibbles->bytes : tensor),
+                       getStoredBytes(tensor),
                        shape.empty() ? 1 : shape.back()};
   if (source.isComputed)
     return source;

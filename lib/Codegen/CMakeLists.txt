@@ -1,7 +1,10 @@
 pcf_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name=PCFCodegen")
 pcf_library(PCFCodegen
   Distribute/Contract.cpp
+  Distribute/ContractShared.cpp
+  Distribute/Decode.cpp
   Distribute/Distribute.cpp
+  Distribute/DotProducts.cpp
   Distribute/LaneBuilder.cpp
   Distribute/Load.cpp
   Distribute/Map.cpp
@@ -18,6 +21,7 @@ pcf_library(PCFCodegen
   Distribute/Strategies/Parallel.cpp
   Distribute/Strategies/Reduce.cpp
   Distribute/Strategies/Rows.cpp
+  Distribute/Stretches.cpp
   Distribute/Tile.cpp
   Form/AdoptTiling.cpp
   Form/Assertions.cpp
@@ -34,11 +38,14 @@ pcf_library(PCFCodegen
   Form/FusionCost.cpp
   Form/Holders.cpp
   Form/InlineCalls.cpp
+  Form/LiftScales.cpp
   Form/Loops.cpp
   Form/MarkRoots.cpp
   Form/MoveReshapes.cpp
   Form/NormalizeContractions.cpp
   Form/PlaceWrites.cpp
+  Form/Quantized.cpp
+  Form/QuantizedSum.cpp
   Form/RankTerms.cpp
   Form/Regroup.cpp
   Form/RequireBuffers.cpp
@@ -60,6 +67,8 @@ pcf_library(PCFCodegen
   Plan/CheckPlan.cpp
   Plan/Config.cpp
   Plan/Cost.cpp
+  Plan/Matrix/Feed.cpp
+  Plan/Matrix/Instructions.cpp
   Plan/Matrix/MatrixLayouts.cpp
   Plan/Matrix/MatrixModel.cpp
   Plan/Matrix/PlanMatrix.cpp

@@ -117,10 +117,18 @@ static double countIssuedPerStep(linalg::LinalgOp root) {
            factor.type == instruction.lhs.type;
   };
   Contraction::Product product = contraction->products.front();
-  int64_t instructions =
-      share[2] * share[3] * std::ssize(contraction->products) *
-      (rows * columns + (isUnsigned(product.column) ? rows : 0) +
-       (isUnsigned(product.row) ? columns : 0));
+  auto countBlock = [&](int64_t rows, int64_t columns) {
+    return rows * columns + (isUnsigned(product.column) ? rows : 0) +
+           (isUnsigned(product.row) ? columns : 0);
+  };
+  int64_t instructions = share[2] * share[3] *
+                         std::ssize(contraction->products) *
+                         countBlock(rows, columns);
+  // And so it is against offsets.
+  if (product.column.offset)
+    instructions += share[2] * countBlock(rows, 1);
+  if (product.row.offset)
+    instructions += share[3] * countBlock(1, columns);
   int64_t depth = 1;
   for (unsigned loop : contraction->depth)
     depth *= plan.getTile()[loop];

@@ -8,6 +8,7 @@ pcf_library(PCFConversion
   IndexBuilder.cpp
   Launches.cpp
   LowerAccesses.cpp
+  LowerDecodes.cpp
   LowerMatrixOps.cpp
   Outline.cpp
   Passes.cpp

@@ -32,6 +32,8 @@ LogicalResult assignWorkers(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 LogicalResult lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                             const Target &target);
 void splitCarriedVectors(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
+void lowerDecodes(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                  const Target &target);
 void lowerMatrixOps(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 LogicalResult allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                              const Target &target);

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
@@ -125,6 +126,25 @@ Value IndexBuilder::simplify(Value value) {
   return value;
 }
 
+/// The copy stands beside `load`, where memory is the same.
+Value IndexBuilder::loadForLane(pcf_gpu::LoadOp load, Value lane) {
+  if (facts.get(lane).table.empty() || load.getSpread() ||
+      load.getTransposed() || !isa<BlockArgument>(load.getBuffer()))
+    return {};
+  OpBuilder::InsertionGuard guard(rewriter);
+  rewriter.setInsertionPoint(load);
+  lane =
+      buildForLane(lane, gpu::LaneIdOp::create(rewriter, loc, IntegerAttr()));
+  IRMapping mapping;
+  for (Value operand : load->getOperands().drop_front()) {
+    Value copy = lane ? buildForLane(operand, lane) : Value();
+    if (!copy)
+      return {};
+    mapping.map(operand, copy);
+  }
+  return rewriter.clone(*load, mapping)->getResult(0);
+}
+
 Value IndexBuilder::buildForLane(Value value, Value lane) {
   DenseMap<Value, Value> rebuilt;
   auto rebuild = [&](auto &self, Value original) -> Value {
@@ -138,7 +158,11 @@ Value IndexBuilder::buildForLane(Value value, Value lane) {
       return known.getConstant() && original.getType().isIndex()
                  ? constant(known.min)
                  : original;
-    if (!op || !isa<arith::ArithDialect, gpu::GPUDialect>(op->getDialect()) ||
+    if (auto load = dyn_cast_if_present<pcf_gpu::LoadOp>(op))
+      return loadForLane(load, lane);
+    if (!op ||
+        !(isa<arith::ArithDialect, gpu::GPUDialect>(op->getDialect()) ||
+          isa<vector::ExtractOp>(op)) ||
         !isPure(op))
       return {};
     if (Value done = rebuilt.lookup(original))

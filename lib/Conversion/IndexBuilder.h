@@ -2,6 +2,7 @@
 #define PCF_CONVERSION_INDEXBUILDER_H
 
 #include "Analysis/IndexFacts.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/PatternMatch.h"
@@ -40,6 +41,7 @@ public:
   IndexFacts facts;
 
 private:
+  Value loadForLane(pcf_gpu::LoadOp load, Value lane);
   Value buildDivision(AffineExprKind kind, Value lhs, Value rhs);
 };
 

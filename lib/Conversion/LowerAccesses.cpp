@@ -13,6 +13,8 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::pcf;
 
@@ -31,7 +33,8 @@ private:
   FailureOr<Access> describe(Operation *op);
   Value buildCondition(Operation *op, const Run &run);
   Value halve(const LinearForm &offset);
-  Value loadPacked(Value buffer, const Run &run, Value condition);
+  Value loadPacked(Value buffer, const Run &run, Value condition,
+                   bool keepsBytes);
   LogicalResult lowerRead(Operation *op);
   LogicalResult lowerWrite(Operation *op);
   LogicalResult lowerAsyncCopy(Operation *write, pcf_gpu::CopyAsyncOp copy);
@@ -119,15 +122,16 @@ Value AccessLowering::halve(const LinearForm &offset) {
 }
 
 /// Loads the bytes that a run of 4-bit elements lies in.
-Value AccessLowering::loadPacked(Value buffer, const Run &run,
-                                 Value condition) {
+Value AccessLowering::loadPacked(Value buffer, const Run &run, Value condition,
+                                 bool keepsBytes) {
   Location loc = builder.loc;
   auto getType = [&](int64_t count, unsigned bits) {
     return VectorType::get(count, rewriter.getIntegerType(bits));
   };
   auto load = [&](const LinearForm &offset, int64_t bytes) {
     return pcf_gpu::LoadOp::create(rewriter, loc, getType(bytes, 8), buffer,
-                                   halve(offset), condition, 1);
+                                   halve(offset), condition,
+                                   std::gcd(run.alignment, bytes));
   };
   int64_t count = std::ssize(run.elements);
   LinearForm offset = LinearForm::of(run.offset);
@@ -135,7 +139,7 @@ Value AccessLowering::loadPacked(Value buffer, const Run &run,
   Value bytes = isWhole ? load(offset, count / 2) : Value();
   auto type = VectorType::get(count, getElementTypeOrSelf(buffer));
   // Floats are converted by the word.
-  if (isWhole && isSmallFloat(type) && count % 8 == 0)
+  if (isWhole && (isSmallFloat(type) || keepsBytes) && count % 8 == 0)
     return vector::BitCastOp::create(rewriter, loc, type, bytes);
   SmallVector<Value> elements;
   for (int64_t index = 0; index < count; ++index, ++offset.constant) {
@@ -178,6 +182,38 @@ static Value packNibbles(OpBuilder &builder, Location loc,
           createScalarOrSplatConstant(builder, loc, bytes, int64_t{4})));
 }
 
+/// The bytes that the elements of `packed` were loaded as, or else new ones.
+static Value findBytes(OpBuilder &builder, Location loc, Value packed,
+                       VectorType type) {
+  SmallVector<Element> nibbles = traceElements(packed), bytes;
+  for (size_t first = 0; first < nibbles.size(); first += 2) {
+    auto [vector, index] = nibbles[first];
+    auto loaded = vector.getDefiningOp<vector::BitCastOp>();
+    if (!loaded ||
+        !loaded.getSourceVectorType().getElementType().isInteger(8) ||
+        index % 2 || nibbles[first + 1].vector != vector ||
+        nibbles[first + 1].index != index + 1)
+      return buildVector(builder, loc, type,
+                         traceElements(packNibbles(builder, loc, nibbles)));
+    bytes.push_back({loaded.getSource(), index / 2});
+  }
+  return buildVector(builder, loc, type, bytes);
+}
+
+/// Whether `op` makes bytes of 4-bit elements.
+static bool isPacking(Operation *op) {
+  auto cast = dyn_cast<vector::BitCastOp>(op);
+  return cast && isPacked(cast.getSourceVectorType()) &&
+         cast.getType().getElementType().isInteger(8);
+}
+
+static bool isOnlyPacked(Operation *op) {
+  return llvm::all_of(op->getUsers(), [](Operation *user) {
+    return isPacking(user) ||
+           (isa<vector::ShapeCastOp>(user) && isOnlyPacked(user));
+  });
+}
+
 LogicalResult AccessLowering::lowerRead(Operation *op) {
   FailureOr<Access> access = describe(op);
   if (failed(access))
@@ -185,9 +221,11 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
   Location loc = op->getLoc();
   Type elementType = getElementTypeOrSelf(op->getResult(0));
   auto transfer = dyn_cast<vector::TransferReadOp>(op);
-  bool padsWithZero = !transfer ||
-                      matchPattern(transfer.getPadding(), m_Zero()) ||
-                      matchPattern(transfer.getPadding(), m_PosZeroFloat());
+  APFloat padding(0.0);
+  bool padsWithZero =
+      !transfer || matchPattern(transfer.getPadding(), m_Zero()) ||
+      (matchPattern(transfer.getPadding(), m_ConstantFloat(&padding)) &&
+       padding.bitcastToAPInt().isZero());
   DenseMap<int64_t, Element> loaded;
   SharedReads reads = resources.reads;
   if (Operation *alloc = access->view.buffer.getDefiningOp())
@@ -198,7 +236,7 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
     Value condition = buildCondition(op, run);
     Value value =
         isPacked(type)
-            ? loadPacked(access->view.buffer, run, condition)
+            ? loadPacked(access->view.buffer, run, condition, isOnlyPacked(op))
             : pcf_gpu::LoadOp::create(rewriter, loc, type, access->view.buffer,
                                       run.offset, condition, run.alignment,
                                       run.transposed, run.spread);
@@ -253,7 +291,7 @@ LogicalResult AccessLowering::lowerWrite(Operation *op) {
     else if (taken.size() % 2 == 0 && builder.facts.get(offset).isMultipleOf(2))
       pcf_gpu::StoreOp::create(rewriter, loc, packNibbles(rewriter, loc, taken),
                                access->view.buffer, halve(offset),
-                               buildCondition(op, run), 1);
+                               buildCondition(op, run), run.alignment);
     else
       return op->emitError("cannot store these 4-bit elements, since two lanes "
                            "would share a byte; make their last dimension even "
@@ -345,6 +383,10 @@ LogicalResult AccessLowering::lower(Operation *op) {
   if (isa<pcf_gpu::CopyAsyncOp>(op) && !llvm::all_of(op->getUsers(), isWrite))
     return op->emitOpError(
         "must be written to shared memory, and not used otherwise");
+  if (isPacking(op))
+    rewriter.replaceAllOpUsesWith(
+        op, findBytes(rewriter, op->getLoc(), op->getOperand(0),
+                      cast<VectorType>(op->getResult(0).getType())));
   if (isRead(op))
     return lowerRead(op);
   return isWrite(op) ? lowerWrite(op) : success();
@@ -387,7 +429,7 @@ static void markStreamingLoads(RewriterBase &rewriter, pcf_gpu::StreamedOp op) {
         sources.insert(operand.getDefiningOp());
   }
   for (auto &[buffer, ops] : loads)
-    if (elements[buffer] == op.getType().getNumElements())
+    if (elements[buffer] >= op.getType().getNumElements())
       for (pcf_gpu::LoadOp load : ops)
         rewriter.modifyOpInPlace(load, [&] { load.setStreaming(true); });
   rewriter.replaceOp(op, op.getValue());
@@ -402,12 +444,14 @@ LogicalResult pcf::lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
     return failure();
   simplifyIndices(rewriter, kernel, resources.lanes);
   if (failed(lowerAll(rewriter, kernel, resources, [](Operation *op) {
-        return isRead(op) || isWrite(op) || isa<pcf_gpu::CopyAsyncOp>(op);
+        return isRead(op) || isWrite(op) || isPacking(op) ||
+               isa<pcf_gpu::CopyAsyncOp>(op);
       })))
     return failure();
   kernel.walk(
       [&](pcf_gpu::StreamedOp op) { markStreamingLoads(rewriter, op); });
   splitCarriedVectors(rewriter, kernel);
+  lowerDecodes(rewriter, kernel, target);
   lowerMatrixOps(rewriter, kernel);
 
   // Nothing uses the memrefs that loops carry any more.

@@ -1,8 +1,11 @@
+#include "Analysis/Functions.h"
 #include "Conversion/Conversion.h"
 #include "Conversion/Elements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -21,9 +24,10 @@ static Value splat(OpBuilder &builder, Location loc, Type type, int64_t value) {
 }
 
 /// An unsigned operand has 128 taken off, by flipping its top bit.
-static Fragments split(OpBuilder &builder, MmaOp op, Value operand,
+static Fragments split(OpBuilder &builder, MmaOp op, Value operand, Type type,
                        int64_t together, bool isUnsigned) {
-  int64_t length = op.getInstruction().describe().getOperandElements();
+  int64_t length = op.getInstruction().describe().getOperandElements() /
+                   (isPacked(type) ? 2 : 1);
   SmallVector<Element> elements = traceElements(operand);
   int64_t rows = cast<VectorType>(operand.getType()).getDimSize(0),
           depth = std::ssize(elements) / rows;
@@ -82,13 +86,42 @@ static void correctUnsigned(OpBuilder &builder, MmaOp op, const Fragments &lhs,
     }
 }
 
+/// The scale of a fragment in one step, in the word that it was loaded as.
+static pcf_gpu::Instruction::Scale findScale(OpBuilder &builder, Value scales,
+                                             size_t fragment, size_t step) {
+  constexpr int64_t kWordBytes = 4;
+  if (!scales)
+    return {};
+  Location loc = scales.getLoc();
+  auto [loaded, index] = traceElements(
+      scales)[fragment * cast<VectorType>(scales.getType()).getDimSize(1) +
+              step];
+  int64_t length =
+      std::gcd(cast<VectorType>(loaded.getType()).getNumElements(), kWordBytes);
+  Value bytes = buildVector(
+      builder, loc,
+      llvm::map_to_vector(
+          llvm::seq(length), [&, loaded = loaded, index = index](int64_t byte) {
+            return Element{loaded, index / length * length + byte};
+          }));
+  Value word = vector::ExtractOp::create(
+      builder, loc,
+      builder.createOrFold<vector::BitCastOp>(
+          loc, VectorType::get(1, builder.getIntegerType(8 * length)), bytes),
+      0);
+  if (length < kWordBytes)
+    word = arith::ExtUIOp::create(builder, loc, builder.getI32Type(), word);
+  return {word, index % length};
+}
+
 static void lower(RewriterBase &rewriter, MmaOp op) {
   rewriter.setInsertionPoint(op);
   Location loc = op.getLoc();
   pcf_gpu::Instruction instruction = op.getInstruction().describe();
-  Fragments lhs = split(rewriter, op, op.getLhs(), 1, op.getLhsUnsigned());
-  Fragments rhs = split(rewriter, op, op.getRhs(), instruction.rhsFragments,
-                        op.getRhsUnsigned());
+  Fragments lhs = split(rewriter, op, op.getLhs(), instruction.lhs.type, 1,
+                        op.getLhsUnsigned());
+  Fragments rhs = split(rewriter, op, op.getRhs(), instruction.rhs.type,
+                        instruction.rhsFragments, op.getRhsUnsigned());
   SmallVector<Element> acc = traceElements(op.getAcc());
   size_t length = instruction.getResultElements() * instruction.rhsFragments;
   auto sums = llvm::map_to_vector(
@@ -98,10 +131,13 @@ static void lower(RewriterBase &rewriter, MmaOp op) {
       });
   // K is outermost, so that no instruction waits for the one before it.
   for (size_t step : llvm::seq(lhs.front().size()))
-    for (auto [index, sum] : llvm::enumerate(sums))
-      sum = op.getInstruction().build(rewriter, loc,
-                                      lhs[index / rhs.size()][step],
-                                      rhs[index % rhs.size()][step], sum);
+    for (auto [index, sum] : llvm::enumerate(sums)) {
+      size_t i = index / rhs.size(), j = index % rhs.size();
+      sum = op.getInstruction().buildScaled(
+          rewriter, loc, lhs[i][step], rhs[j][step], sum,
+          {findScale(rewriter, op.getLhsScales(), i, step),
+           findScale(rewriter, op.getRhsScales(), j, step)});
+    }
   if (op.getLhsUnsigned() || op.getRhsUnsigned())
     correctUnsigned(rewriter, op, lhs, rhs, sums);
 

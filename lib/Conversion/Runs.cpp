@@ -132,7 +132,8 @@ SmallVector<Run> RunBuilder::splitStrided(const Access &access,
         builder.facts.get(access.view.strides[*walked]).getConstant() != 1)
       continue;
     runDim = dim;
-    width = std::gcd(access.shape[dim], kMaxAccessBytes / bytes);
+    width = std::gcd(access.shape[dim],
+                     getElementsPerAccess(access.view.buffer.getType()));
     while (!isAlwaysWhole(access, dim, width))
       width /= 2;
   }
@@ -164,9 +165,11 @@ SmallVector<Run> RunBuilder::splitStrided(const Access &access,
     if (layout)
       run.offset = applyLayout(*layout, run.offset);
     run.condition = buildCondition(access, position);
+    int64_t aligned = std::gcd(builder.facts.get(offset).divisor, width);
     run.alignment =
-        std::gcd(baseAlignment,
-                 std::gcd(builder.facts.get(offset).divisor, width) * bytes);
+        std::gcd(baseAlignment, isPacked(access.view.buffer.getType())
+                                    ? llvm::divideCeilSigned(aligned, 2)
+                                    : aligned * bytes);
   }
   return runs;
 }

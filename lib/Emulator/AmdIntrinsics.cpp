@@ -238,6 +238,20 @@ static void narrowToFp8(Machine &machine, const Site &site, Thread &,
   frame.setResult(word.getZExtValue());
 }
 
+static void permuteBytes(Machine &machine, const Site &site, Thread &thread,
+                         Frame &frame) {
+  uint64_t both =
+      uint64_t{frame.get<uint32_t>(0)} << 32 | frame.get<uint32_t>(1);
+  auto bytes = frame.get<std::array<uint8_t, 4>>(2);
+  for (uint8_t &byte : bytes) {
+    if (byte >= 8)
+      return machine.fail(site, thread,
+                          "picks a byte that the emulator does not know");
+    byte = both >> 8 * byte;
+  }
+  frame.setResult(bytes);
+}
+
 /// Only the exponent of the scale counts.
 static void widenFp4(Machine &, const Site &, Thread &, Frame &frame) {
   APInt word(32, frame.get<uint32_t>(0));
@@ -269,6 +283,7 @@ bool emulator::bindAmdIntrinsic(Site &site) {
                   {"fdot2", addFloatProducts<false>},
                   {"fdot2.f32.bf16", addFloatProducts<true>},
                   {"sdot4", addByteProducts},
+                  {"perm", permuteBytes},
                   {"cvt.pk.f32.fp8", widenFp8},
                   {"cvt.pk.f32.bf8", widenFp8},
                   {"cvt.pk.fp8.f32", narrowToFp8},

@@ -69,10 +69,13 @@ bool Instrumenter::callSite(emulator::Site site, ArrayRef<Value *> operands) {
       (machine.isNvidia() ? bindNvidiaIntrinsic(site) : bindAmdIntrinsic(site));
   if (!isKnown || operands.size() >= Frame::kSlots)
     return false;
-  for (auto [index, operand] : enumerate(operands))
+  for (auto [index, operand] : enumerate(operands)) {
+    site.zeros[index] =
+        isa<ConstantInt>(operand) && cast<ConstantInt>(operand)->isZero();
     builder.CreateStore(
         operand, builder.CreateConstGEP1_64(builder.getInt8Ty(), frame,
                                             (index + 1) * Frame::kSlotBytes));
+  }
   auto getAddress = [&](auto *object) {
     return builder.CreateIntToPtr(
         builder.getInt64(reinterpret_cast<uintptr_t>(object)),
@@ -178,6 +181,13 @@ bool Instrumenter::replaceText(CallInst &call) {
   SmallVector<Value *> operands(call.args());
   auto *sums = dyn_cast<StructType>(call.getType());
   Value *memory = sums ? allocate(getBytes(sums)) : nullptr;
+  // Sums that start anew are no operands.
+  if (sums && !cast<InlineAsm>(call.getCalledOperand())
+                   ->ParseConstraints()
+                   .front()
+                   .hasMatchingInput())
+    operands.insert(operands.begin(), sums->getNumElements(),
+                    Constant::getNullValue(sums->getElementType(0)));
   if (sums) {
     for (unsigned index : seq(sums->getNumElements()))
       builder.CreateStore(operands[index],

@@ -30,8 +30,9 @@ static Shape parseName(StringRef name, StringRef target, Frame &frame) {
     return {};
   auto [a, b] = rest.ltrim('.').split('.');
   if (a == "f8f6f4") {
-    a = frame.get<int32_t>(3) ? "bf8" : "fp8";
-    b = frame.get<int32_t>(4) ? "bf8" : "fp8";
+    constexpr StringRef kFormats[] = {"fp8", "bf8", "fp6", "bf6", "f4E2M1FN"};
+    a = kFormats[frame.get<int32_t>(3)];
+    b = kFormats[frame.get<int32_t>(4)];
   }
   auto find = [&](StringRef type) {
     // One encoding of the instruction reads each chip's own family.
@@ -53,6 +54,11 @@ static void decode(const ElementType &type, const std::byte *source,
   for (uint32_t bits = table.size();
        type.bytes <= 2 && bits < 1U << (8 * type.bytes); ++bits)
     table.push_back(type.decode(&bits));
+  if (type.isPacked()) {
+    for (auto [index, value] : llvm::enumerate(values))
+      value = table[static_cast<size_t>(source[index / 2] >> index % 2 * 4)];
+    return;
+  }
   for (double &value : values) {
     uint16_t bits = 0;
     std::memcpy(&bits, source, type.bytes == 1 ? 1 : 2);
@@ -91,6 +97,34 @@ static bool checkWhole(Machine &machine, const Site &site,
   return isWhole;
 }
 
+/// An operand of the 16x16x128 instruction, by row. A lane has K in runs of 16
+/// bytes, but the scale of 32 adjacent elements.
+static void readScaled(std::span<Thread *> lanes, size_t operand,
+                       const ElementType &type, std::span<double> rows) {
+  constexpr size_t kSide = 16, kDepth = 128, kStretch = 32, kRunBytes = 16;
+  size_t run = kRunBytes * 8 / type.getBits();
+  for (size_t lane = 0; lane < lanes.size(); ++lane)
+    for (size_t index = 0; index < kStretch / run; ++index)
+      decode(
+          type, lanes[lane]->frame->operand(operand) + index * kRunBytes,
+          rows.subspan(lane % kSide * kDepth + (4 * index + lane / kSide) * run,
+                       run));
+}
+
+static void applyScales(std::span<Thread *> lanes, size_t operand,
+                        std::span<double> rows) {
+  constexpr size_t kSide = 16, kDepth = 128, kStretch = 32;
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    Frame &frame = *lanes[lane]->frame;
+    double scale = ElementType::find("f8E8M0FNU")
+                       ->decode(frame.operand(6 + 2 * operand) +
+                                frame.get<int32_t>(5 + 2 * operand));
+    for (double &value : rows.subspan(
+             lane % kSide * kDepth + lane / kSide * kStretch, kStretch))
+      value *= scale;
+  }
+}
+
 void emulator::runMfma(Machine &machine, const Site &site,
                        std::span<Thread *> lanes) {
   if (!checkWhole(machine, site, lanes))
@@ -105,7 +139,16 @@ void emulator::runMfma(Machine &machine, const Site &site,
 
   size_t perLane = depth * side / lanes.size();
   std::vector<double> a(side * depth), b(side * depth);
-  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+  bool hasFormats = StringRef(site.name).ends_with("f8f6f4");
+  if (hasFormats) {
+    readScaled(lanes, 0, *aType, a);
+    readScaled(lanes, 1, *bType, b);
+  }
+  if (hasFormats && !(site.zeros[6] && site.zeros[8])) {
+    applyScales(lanes, 0, a);
+    applyScales(lanes, 1, b);
+  }
+  for (size_t lane = 0; !hasFormats && lane < lanes.size(); ++lane) {
     size_t start = lane % side * depth + lane / side * perLane;
     decode(*aType, lanes[lane]->frame->operand(0),
            std::span(a).subspan(start, perLane));
@@ -233,6 +276,24 @@ static void readFragments(std::span<Thread *> lanes, const ElementType &type,
     }
 }
 
+/// Of fp8, each addend loses what is under 2^-13 of the largest.
+static void addShortSum(std::byte *place, const std::array<double, 32> &row,
+                        const std::array<double, 32> &column) {
+  float sum = 0;
+  std::memcpy(&sum, place, sizeof(sum));
+  std::array<double, 33> addends{sum};
+  std::ranges::transform(row, column, addends.begin() + 1, std::multiplies());
+  double largest = 0, total = 0;
+  for (double addend : addends)
+    largest = std::max(largest, std::abs(addend));
+  double unit =
+      std::isnormal(largest) ? std::ldexp(1, std::ilogb(largest) - 13) : 1;
+  for (double addend : addends)
+    total += std::trunc(addend / unit) * unit;
+  sum = static_cast<float>(total);
+  std::memcpy(place, &sum, sizeof(sum));
+}
+
 /// The operands are the address of the sums, A's descriptor or its four
 /// registers, and B's descriptor. Each wave makes its own 16 rows.
 void emulator::runWgmma(Machine &machine, const Site &site,
@@ -247,8 +308,15 @@ void emulator::runWgmma(Machine &machine, const Site &site,
   size_t columns = 0;
   parts[4].drop_front(strlen("m64n")).consumeInteger(10, columns);
   bool isInteger = parts[5] == "s32";
-  const ElementType &type = *ElementType::find(isInteger ? "i8" : parts[6]);
-  // The text of floats ends with whether A and B are transposed.
+  auto getType = [&](size_t operand) -> const ElementType & {
+    return *ElementType::find(llvm::StringSwitch<StringRef>(parts[6 + operand])
+                                  .Cases({"s8", "u8"}, "i8")
+                                  .Case("e4m3", "f8E4M3FN")
+                                  .Case("e5m2", "f8E5M2")
+                                  .Default(parts[6 + operand]));
+  };
+  const ElementType &type = getType(0);
+  // The text of 16-bit floats ends with whether A and B are transposed.
   StringRef flags = StringRef(site.message).take_back(strlen("0, 0;"));
 
   ++thread.progress[GlobalCounter].issued;
@@ -259,7 +327,8 @@ void emulator::runWgmma(Machine &machine, const Site &site,
       readFragments(lanes, type, *rows);
     else if (!readTile(machine, site, thread,
                        thread.frame->get<uint64_t>(isHeld ? 5 : 1 + operand),
-                       !isInteger && flags[3 * operand] == '1', type,
+                       type.bytes == 2 && flags[3 * operand] == '1',
+                       getType(operand),
                        operand ? 0 : thread.getWave() % 4 * 16, *rows))
       return;
     if (parts[6 + operand] == "u8")
@@ -274,6 +343,10 @@ void emulator::runWgmma(Machine &machine, const Site &site,
       const auto &row = a[lane / 4 + index / 2 % 2 * 8],
                  &column = b[index / 4 * 8 + lane % 4 * 2 + index % 2];
       std::byte *sum = lanes[lane]->frame->get<std::byte *>(0) + 4 * index;
+      if (!isInteger && type.bytes == 1) {
+        addShortSum(sum, row, column);
+        continue;
+      }
       add(sum, sum,
           std::inner_product(row.begin(), row.begin() + depth, column.begin(),
                              0.0),

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -160,6 +161,19 @@ static void widenFloats(ModuleOp module, bool breaksTiesUp) {
   SmallVector<Conversion> conversions;
   // What a few roundings of the narrowest arithmetic come to.
   double share = 2e-5;
+  // PyTorch spells a narrow constant as the rounding of a wide one.
+  module.walk([](arith::TruncFOp op) {
+    APFloat number(0.0);
+    bool isInexact = false;
+    auto type = dyn_cast<FloatType>(op.getType());
+    if (!type || type.getWidth() < 16 ||
+        !matchPattern(op.getIn(), m_ConstantFloat(&number)))
+      return;
+    number.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                   &isInexact);
+    IRRewriter(op).replaceOpWithNewOp<arith::ConstantOp>(
+        op, FloatAttr::get(type, number));
+  });
   module.walk([&](Operation *op) {
     if (quantizes(op) ||
         isa<arith::ExtFOp, arith::TruncFOp, arith::BitcastOp>(op))

@@ -5,6 +5,7 @@
 #define PCF_EMULATOR_THREAD_H
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -55,6 +56,8 @@ struct Site {
   std::string message;
   /// Of the value that is moved, and what its address claims.
   size_t bytes = 0, alignment = 1;
+  /// The operands that are constant zeros.
+  std::bitset<Frame::kSlots> zeros;
 };
 
 /// Each of the hardware's two counters completes its accesses in order.

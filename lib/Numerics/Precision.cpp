@@ -65,10 +65,12 @@ public:
 private:
   void visitBody(linalg::LinalgOp op);
   void markUnrounded(Block &body) const;
+  int64_t findKeptBits(Value tensor);
 
   const Target &target;
   /// Of scalars, and of the elements of tensors.
   DenseMap<Value, Need> needs;
+  DenseMap<Value, int64_t> keptBits;
 };
 } // namespace
 
@@ -163,7 +165,34 @@ void PrecisionMarker::markUnrounded(Block &body) const {
   }
 }
 
+/// The bits of the widest float that maps make of `tensor` in the end.
+int64_t PrecisionMarker::findKeptBits(Value tensor) {
+  auto type = dyn_cast<FloatType>(getElementTypeOrSelf(tensor));
+  if (!type || isNarrow(type))
+    return type ? type.getFPMantissaWidth() : Need::kExact;
+  if (int64_t known = keptBits.lookup(tensor))
+    return known;
+  int64_t bits = 1;
+  for (Operation *user : tensor.getUsers())
+    if (isElementwise(user) || isReshape(user) ||
+        isa<tensor::ExtractSliceOp>(user))
+      for (Value result : user->getResults())
+        bits = std::max(bits, findKeptBits(result));
+    else if (!isa<tensor::DimOp>(user))
+      bits = Need::kExact;
+  return keptBits[tensor] = bits;
+}
+
 void PrecisionMarker::visitBody(linalg::LinalgOp op) {
+  // Only products of fp8 have an instruction with short sums.
+  if (op.getNumReductionLoops() && op->getNumResults() &&
+      llvm::any_of(op.getBlock()->getArgumentTypes(),
+                   [](Type type) { return type.isFloat(8); }))
+    if (int64_t bits = std::ranges::max(llvm::map_to_vector(
+            op->getResults(),
+            [&](Value result) { return findKeptBits(result); }));
+        bits < Need::kExact)
+      pcf_gpu::setNumber(op, pcf_gpu::kPrecisionAttr, bits);
   Block &body = *op.getBlock();
   bool isMap = isElementwise(op);
   if (isMap)

@@ -11,7 +11,7 @@ std::span<std::byte> Call::getMemory(size_t value) const {
 
 std::optional<Error> Call::collect() const {
   for (const auto &[index, image] : images)
-    if (function->values[index].role == Role::Inout &&
+    if (function->values[index].role != Role::Input &&
         !image.copyTo(arrays[index]))
       return Error{"a kernel wrote between the elements of " +
                    function->values[index].name};

@@ -188,6 +188,12 @@ public:
   /// Whether an instruction converts between f32 and a float of 8 bits or
   /// fewer, just as `arith` does.
   virtual bool hasConversion(Type from, Type to) const = 0;
+  /// Builds a word whose byte `i` is byte `picks[i]` of two others. Null if the
+  /// back end makes one instruction of a shuffle.
+  virtual Value permuteBytes(OpBuilder &builder, Location loc, Value low,
+                             Value high, ArrayRef<int64_t> picks) const {
+    return {};
+  }
   virtual bool estimatesTanh() const { return false; }
   /// The instructions of a scalar float op that takes several.
   virtual std::optional<int64_t> countInstructions(Operation *op) const = 0;

@@ -114,8 +114,8 @@ func.func @shared_memory(%c: memref<4xf32, #gpu.address_space<workgroup>>) {
 
 // -----
 
-// expected-error @below {{Block-scaled fp4 is not supported}}
-func.func @fp4(%w: tensor<32x32xf4E2M1FN>) {
+// expected-error @below {{fp6 has no form in memory here}}
+func.func @fp6(%w: tensor<32x32xf6E2M3FN>) {
   return
 }
 

@@ -4,6 +4,7 @@
 #include "Conversion/Conversion.h"
 
 #include "Emulator/Checker.h"
+#include "Emulator/Reference.h"
 #include "mlir/Dialect/Transform/Transforms/Passes.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -35,6 +36,23 @@ OwningOpRef<ModuleOp> Harness::parse(StringRef text) {
   return module;
 }
 
+static void fillWithAllBits(const runtime::Array &array) {
+  for (size_t bits : llvm::seq(array.getCount()))
+    std::memcpy(array.at(bits), &bits, array.getType().bytes);
+}
+
+runtime::Array Harness::referOnAllBits(StringRef text) {
+  OwningOpRef<ModuleOp> module = parse(text);
+  auto codes =
+      runtime::Array::allocate(*runtime::ElementType::find("i16"), {1 << 16});
+  fillWithAllBits(*codes);
+  auto results = module ? emulator::runReference(*module, "main", {&*codes, 1})
+                        : FailureOr<std::vector<runtime::Array>>();
+  if (failed(results))
+    llvm::reportFatalInternalError(StringRef(errors));
+  return std::move(results->front());
+}
+
 runtime::Array Harness::runOnAllBits(StringRef text,
                                      const CompileOptions &options) {
   OwningOpRef<ModuleOp> module = parse(text);
@@ -44,9 +62,7 @@ runtime::Array Harness::runOnAllBits(StringRef text,
     llvm::reportFatalInternalError(StringRef(errors));
   const runtime::Function &function = compiled->manifest.functions.front();
   auto arguments = runtime::makeRandomArguments(function, {});
-  const runtime::Array &input = arguments->front();
-  for (size_t bits : llvm::seq(input.getCount()))
-    std::memcpy(input.at(bits), &bits, input.getType().bytes);
+  fillWithAllBits(arguments->front());
   auto call = runtime::Call::bind(function, std::move(*arguments));
   if (auto counters =
           emulator::run(getKernelModule(*compiled->module), *call, {});
@@ -96,7 +112,7 @@ std::string Harness::check(ModuleOp module, const RandomProgram &program) {
                ? ""
                : "no kernel has the strategy " + program.strategy;
 
-  if (!verdict->isAsWritten)
+  if (program.isExact && !verdict->isAsWritten)
     return "it is near the program in f64, but not what the program gives";
   double issued = 0;
   for (const KernelReport &kernel : report->kernels)

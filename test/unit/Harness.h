@@ -23,6 +23,8 @@ public:
   /// The result of a program whose one argument holds each pattern of bits in
   /// turn. It must compile and run.
   runtime::Array runOnAllBits(StringRef text, const CompileOptions &options);
+  /// Likewise with the reference, for an argument of 16 bits.
+  runtime::Array referOnAllBits(StringRef text);
 
   /// The errors since the last call.
   std::string takeErrors() { return std::exchange(errors, {}); }

@@ -8,9 +8,10 @@ namespace mlir::pcf::test {
 struct RandomProgram {
   std::string text, shapes;
   CompileOptions options;
-  /// One that must be among its kernels. Without it, the program's sums are
-  /// exact in any order.
+  /// If set, one that must be among its kernels.
   std::string strategy;
+  /// Whether the program's sums are exact in any order.
+  bool isExact = true;
 
   /// A contraction of random shape and types, with random producers, epilogue,
   /// tiling, plan and target. Without `isForced`, the same program leaves all
@@ -23,6 +24,8 @@ struct RandomProgram {
   /// Attention with any changes to its scores, or a chain of norms and
   /// softmaxes.
   static RandomProgram generateSoftmax(uint64_t seed);
+  /// A product of narrow factors with scales, zero points and gathers.
+  static RandomProgram generateQuantized(uint64_t seed);
 };
 
 } // namespace mlir::pcf::test

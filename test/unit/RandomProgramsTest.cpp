@@ -19,6 +19,7 @@ namespace {
 class RandomPrograms : public testing::TestWithParam<uint64_t> {};
 class RandomGraphs : public RandomPrograms {};
 class RandomSoftmaxes : public RandomPrograms {};
+class RandomQuantized : public RandomPrograms {};
 class RandomRoles : public RandomPrograms {};
 } // namespace
 
@@ -28,6 +29,7 @@ static std::string describe(const RandomProgram &program, ModuleOp module) {
   llvm::raw_string_ostream stream(text);
   stream << "// --target=" << program.options.target
          << " --tile=" << program.options.tile
+         << " --strategy=" << program.options.strategy
          << " --split-k=" << program.options.splitK
          << " --persistent=" << program.options.persistent
          << "\n// SHAPES: " << program.shapes << '\n';
@@ -80,7 +82,13 @@ TEST_P(RandomGraphs, MatchTheReference) {
 TEST_P(RandomSoftmaxes, MatchTheReference) {
   checkAsItIs(RandomProgram::generateSoftmax(GetParam()));
 }
+TEST_P(RandomQuantized, MatchTheReference) {
+  checkAsItIs(RandomProgram::generateQuantized(GetParam()));
+}
 
+INSTANTIATE_TEST_SUITE_P(
+    Seed, RandomQuantized,
+    testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_QUANTIZED", 150)));
 INSTANTIATE_TEST_SUITE_P(
     Seed, RandomSoftmaxes,
     testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_SOFTMAXES", 60)));

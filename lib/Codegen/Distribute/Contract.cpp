@@ -6,30 +6,85 @@
 
 #include "Codegen/Distribute/Tile.h"
 
-#include "Analysis/Functions.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
+#include <map>
+
 using namespace mlir;
 using namespace mlir::pcf;
+using Pair = std::array<const SharedTile *, 2>;
+
+/// A lane's indices are (piece, fragment, element), after its wave and itself.
+constexpr unsigned kFragment = 3;
+
+namespace {
+class StepContractor {
+public:
+  StepContractor(LaneBuilder &lane, ArrayRef<Pair> factors,
+                 MutableArrayRef<Tile> sums, ArrayRef<SharedTile> tiles)
+      : lane(lane), instruction(lane.plan.getInstruction().describe()),
+        factors(factors), sums(sums), tiles(tiles),
+        rounds(factors.front()[1]->rounds) {
+    const SharedTile *scales =
+        llvm::find_if(tiles, std::mem_fn(&SharedTile::isScale));
+    if (scales != tiles.end() && !instruction.scaledDepth)
+      roundsPerStretch = rounds / scales->getDepth();
+  }
+
+  void build();
+
+private:
+  using Block = std::pair<const SharedTile *, int64_t>;
+
+  Value read(const SharedTile *tile, int64_t block);
+  Value getFragments(const SharedTile *tile, int64_t block);
+  Value readScales(const SharedTile *factor, int64_t block);
+  bool endsStretch() const {
+    return roundsPerStretch && (round + 1) % roundsPerStretch == 0;
+  }
+  void readAll();
+  Value multiply(Pair pair, std::array<Value, 2> operands, Value sum,
+                 std::array<Value, 2> scales = {});
+  Value sumUpOthers(Pair pair, std::array<int64_t, 2> blocks);
+  void addBlock(Pair pair, std::array<int64_t, 2> blocks, Value &sum);
+
+  LaneBuilder &lane;
+  pcf_gpu::Instruction instruction;
+  ArrayRef<Pair> factors;
+  MutableArrayRef<Tile> sums;
+  ArrayRef<SharedTile> tiles;
+  int64_t rounds, round = 0;
+  /// Unless it is 0, products start from zero in each stretch.
+  int64_t roundsPerStretch = 0;
+  /// Of this round.
+  DenseMap<Block, Value> loaded, decoded, others;
+  DenseMap<Block, Adjustments> adjustments;
+  /// Of this stretch, by row and column block, and by block of the other
+  /// factor.
+  std::map<std::array<int64_t, 2>, Value> products;
+  DenseMap<Block, Value> othersSoFar;
+};
+} // namespace
+
+static int64_t countBlocks(const SharedTile &tile) {
+  return tile.fragments.domain[2];
+}
 
 static Value readFragments(LaneBuilder &lane, const SharedTile &tile,
                            int64_t block, int64_t round) {
   MLIRContext *context = lane.rewriter.getContext();
-  pcf_gpu::Instruction instruction = lane.plan.getInstruction().describe();
-  int64_t run = instruction.getRun(tile.getDepth());
-  // A lane's indices are (piece, fragment, element), after its wave and itself.
-  constexpr unsigned kFragment = 3;
-  SmallVector<int64_t> shape{tile.fragments.domain[kFragment], run};
+  int64_t parts = lane.plan.getInstruction().describe().parts;
+  SmallVector<int64_t> shape{tile.fragments.domain[kFragment],
+                             tile.isScale ? tile.getDepth() / parts : tile.run};
   Slice slice{tile.locate(lane, tile.fragments, block, "fragment"),
               getAsIndexOpFoldResult(context, shape),
               getAsIndexOpFoldResult(
                   context, {std::max<int64_t>(
                                 tile.fragments.getStep(kFragment).front(), 1),
-                            1})};
+                            tile.isScale && tile.run == 1 ? parts : 1})};
   if (tile.hasChunks()) {
-    int64_t chunks =
-        instruction.getRoundDepth(tile.getDepth()) / (run * instruction.parts);
+    int64_t chunks = tile.getShape()[1] / tile.rounds;
     slice = tile.cutIntoChunks(lane, slice, round * chunks, chunks);
     shape.insert(shape.begin() + 1, chunks);
   }
@@ -38,138 +93,127 @@ static Value readFragments(LaneBuilder &lane, const SharedTile &tile,
       VectorType::get(shape, getElementTypeOrSelf(tile.ref)), tile.ref, slice);
 }
 
-/// Fragments from registers, in the chunks that those of `other` come in.
-static Value shapeLike(LaneBuilder &lane, Value fragments,
-                       const SharedTile &other) {
-  auto type = cast<VectorType>(fragments.getType());
-  int64_t run = lane.plan.getInstruction().describe().getRun(other.getDepth());
-  return other.hasChunks()
-             ? vector::ShapeCastOp::create(
-                   lane.rewriter, lane.loc,
-                   VectorType::get(
-                       {type.getDimSize(0), type.getDimSize(1) / run, run},
-                       type.getElementType()),
-                   fragments)
-             : fragments;
+Value StepContractor::read(const SharedTile *tile, int64_t block) {
+  Value &known = loaded[{tile, block}];
+  if (!known)
+    known = tile->held.empty() ? readFragments(lane, *tile, block, round)
+                               : tile->held[round];
+  return known;
 }
 
-static int64_t countBlocks(const SharedTile &tile) {
-  return tile.fragments.domain[2];
+Value StepContractor::getFragments(const SharedTile *tile, int64_t block) {
+  Value fragments = read(tile, block);
+  if (!tile->decoded)
+    return fragments;
+  Value &known = decoded[{tile, block}];
+  return known = known ? known
+                       : decode(lane, tile->factor, fragments, tile->decoded);
 }
 
-static void contractRound(LaneBuilder &lane,
-                          ArrayRef<std::array<const SharedTile *, 2>> factors,
-                          MutableArrayRef<Tile> sums, int64_t round,
-                          bool readsFirst) {
-  DenseMap<std::pair<const SharedTile *, int64_t>, Value> fragments;
-  auto getFragments = [&](const SharedTile *tile, int64_t block) {
-    Value &known = fragments[{tile, block}];
-    if (!known && !tile->held.empty())
-      known = shapeLike(lane, tile->held[round], *factors.front()[1]);
-    return known = known ? known : readFragments(lane, *tile, block, round);
-  };
-  if (readsFirst)
-    for (size_t side : {0, 1})
-      for (std::array<const SharedTile *, 2> pair : factors)
-        for (int64_t block : llvm::seq(countBlocks(*pair[side])))
-          getFragments(pair[side], block);
-
-  pcf_gpu::Instruction instruction = lane.plan.getInstruction().describe();
-  auto isUnsigned = [&](const SharedTile *tile) {
-    return instruction.accType.isInteger() && tile->factor.isUnsigned &&
-           tile->factor.type == instruction.lhs.type;
-  };
-  for (int64_t rowBlock : llvm::seq(countBlocks(*factors.front()[0])))
-    for (auto [pair, tile] : llvm::zip_equal(factors, sums)) {
-      auto [rows, columns] = pair;
-      for (int64_t columnBlock : llvm::seq(countBlocks(*columns))) {
-        Value lhs = getFragments(columns, columnBlock),
-              rhs = getFragments(rows, rowBlock);
-        Value &sum =
-            tile.registers[rowBlock * countBlocks(*columns) + columnBlock];
-        sum = pcf_gpu::MmaOp::create(lane.rewriter, lane.named("next"),
-                                     lane.plan.getInstruction(), lhs, rhs, sum,
-                                     isUnsigned(columns), isUnsigned(rows));
-      }
-    }
+/// Those that the instruction takes itself, or null.
+Value StepContractor::readScales(const SharedTile *factor, int64_t block) {
+  const SharedTile *tile = llvm::find_if(tiles, [&](const SharedTile &one) {
+    return one.factor.input == factor->factor.scale;
+  });
+  return tile == tiles.end() || !instruction.scaledDepth ? Value()
+                                                         : read(tile, block);
 }
 
-void pcf::contract(LaneBuilder &lane,
-                   ArrayRef<std::array<const SharedTile *, 2>> factors,
-                   MutableArrayRef<Tile> sums) {
-  int64_t depth = factors.front()[1]->getDepth();
-  int64_t rounds =
-      depth / lane.plan.getInstruction().describe().getRoundDepth(depth);
-  // Reads that come before their round's products can be moved ahead together.
-  bool readsFirst =
-      rounds > 1 || lane.plan.getSchedule() == pcf_gpu::Schedule::Ring;
-  for (int64_t round : llvm::seq(rounds))
-    contractRound(lane, factors, sums, round, readsFirst);
-}
-
-void pcf::contractShared(LaneBuilder &lane,
-                         ArrayRef<std::array<const SharedTile *, 2>> factors,
-                         MutableArrayRef<Tile> sums) {
-  RewriterBase &rewriter = lane.rewriter;
-  pcf_gpu::Instruction instruction = lane.plan.getInstruction().describe();
-  auto getPanel = [&](const SharedTile *tile) {
-    std::optional<int64_t> panel = tile->getPanel();
-    return panel ? rewriter.getI64IntegerAttr(*panel) : nullptr;
-  };
-  auto isUnsigned = [&](const SharedTile *tile) {
-    return instruction.accType.isInteger() && tile->factor.isUnsigned &&
-           tile->factor.type == instruction.lhs.type;
-  };
-  pcf_gpu::MmaBeginOp::create(rewriter, lane.loc);
-  for (int64_t k = 0; k < factors.front()[1]->getDepth();
-       k += instruction.depth)
-    for (auto [pair, tile] : llvm::zip_equal(factors, sums))
-      for (auto [block, sum] : llvm::enumerate(tile.registers)) {
-        auto [rows, columns] = pair;
-        Value lhs = columns->buildOffset(
-            lane, lane.locate(columns->fragments, 0).front(), k);
-        bool isHeld = !rows->held.empty();
-        Value offset =
-            isHeld ? Value()
-                   : rows->buildOffset(
-                         lane, lane.locate(rows->fragments, block).front(), k);
-        sum = pcf_gpu::MmaSharedOp::create(
-            rewriter, lane.named("next"), lane.plan.getInstruction(),
-            columns->ref, lhs, getPanel(columns), isUnsigned(columns),
-            isHeld ? rows->held[k / instruction.depth] : rows->ref,
-            isHeld ? nullptr : getPanel(rows), isUnsigned(rows), sum, offset);
+void StepContractor::readAll() {
+  for (size_t side : {0, 1})
+    for (Pair pair : factors)
+      for (int64_t block : llvm::seq(countBlocks(*pair[side]))) {
+        read(pair[side], block);
+        readScales(pair[side], block);
+        if (endsStretch())
+          adjustments[{pair[side], block}] =
+              Adjustments::read(lane, pair[side]->factor, !side, block, tiles,
+                                round / roundsPerStretch);
       }
 }
 
-static Value addDotProduct(LaneBuilder &lane,
-                           const Contraction::Product &product,
-                           ArrayRef<Value> runs, Value sum) {
-  RewriterBase &rewriter = lane.rewriter;
-  // A contraction widens signed factors of one type itself, so that a target
-  // can use its dot-product instructions.
-  Type type = product.row.type;
-  if (type != product.column.type || product.row.isUnsigned ||
-      product.column.isUnsigned || isSmallFloat(type) || type.isInteger(1) ||
-      type.isInteger() != sum.getType().isInteger())
-    type = sum.getType();
-  auto getFactor = [&](const Factor &factor) {
-    return factor.convert(rewriter, lane.loc, runs[factor.input], type);
-  };
-  Value lhs = getFactor(product.row), rhs = getFactor(product.column);
-  AffineExpr k = rewriter.getAffineDimExpr(0);
-  return vector::ContractionOp::create(
-      rewriter, lane.loc, lhs, rhs, sum,
-      ArrayRef<ArrayRef<AffineExpr>>{k, k, {}},
-      ArrayRef(vector::IteratorType::reduction));
-}
-
-void pcf::contract(LaneBuilder &lane, ArrayRef<Contraction::Product> products,
-                   ArrayRef<Tile> inputs, const Box &box, unsigned depth,
-                   MutableArrayRef<Tile> sums) {
-  for (auto [index, output] : llvm::enumerate(box.listOutputs(lane.root))) {
-    SmallVector<Value> runs = getRuns(lane, inputs, depth, output);
-    for (auto [product, tile] : llvm::zip_equal(products, sums))
-      tile.registers[index] =
-          addDotProduct(lane, product, runs, tile.registers[index]);
+/// The operands and scales are those of the rows and of the columns.
+Value StepContractor::multiply(Pair pair, std::array<Value, 2> operands,
+                               Value sum, std::array<Value, 2> scales) {
+  if (!sum) {
+    auto countFragments = [](Value operand) {
+      return cast<VectorType>(operand.getType()).getDimSize(0);
+    };
+    sum = arith::ConstantOp::create(
+        lane.rewriter, lane.loc,
+        lane.rewriter.getZeroAttr(VectorType::get(
+            {countFragments(operands[1]), countFragments(operands[0]),
+             instruction.getResultElements()},
+            instruction.accType)));
   }
+  return pcf_gpu::MmaOp::create(
+      lane.rewriter, lane.named("next"), lane.plan.getInstruction(),
+      operands[1], operands[0], sum, pair[1]->isUnsigned(instruction),
+      pair[0]->isUnsigned(instruction), scales[1], scales[0]);
+}
+
+/// Beside a factor with offsets, the sums of the other: its product with ones.
+Value StepContractor::sumUpOthers(Pair pair, std::array<int64_t, 2> blocks) {
+  size_t side = pair[0]->factor.offset ? 1 : 0;
+  if (!pair[1 - side]->factor.offset)
+    return {};
+  Block block{pair[side], blocks[side]};
+  if (Value known = others.lookup(block))
+    return known;
+  std::array<Value, 2> operands;
+  operands[side] = getFragments(pair[side], blocks[side]);
+  auto shape =
+      llvm::to_vector(cast<VectorType>(operands[side].getType()).getShape());
+  shape.front() = side ? instruction.rhsFragments : 1;
+  operands[1 - side] = arith::ConstantOp::create(
+      lane.rewriter, lane.loc,
+      lane.rewriter.getOneAttr(VectorType::get(
+          shape, (side ? instruction.rhs : instruction.lhs).type)));
+  return others[block] = othersSoFar[block] =
+             multiply(pair, operands, othersSoFar.lookup(block));
+}
+
+void StepContractor::addBlock(Pair pair, std::array<int64_t, 2> blocks,
+                              Value &sum) {
+  Value columns = getFragments(pair[1], blocks[1]),
+        rows = getFragments(pair[0], blocks[0]);
+  if (!roundsPerStretch) {
+    sum = multiply(
+        pair, {rows, columns}, sum,
+        {readScales(pair[0], blocks[0]), readScales(pair[1], blocks[1])});
+    return;
+  }
+  Value &soFar = products[blocks];
+  soFar = multiply(pair, {rows, columns}, soFar);
+  Value ofOthers = sumUpOthers(pair, blocks);
+  if (endsStretch())
+    sum = addStretch(lane, sum, soFar, adjustments.at({pair[0], blocks[0]}),
+                     adjustments.at({pair[1], blocks[1]}), ofOthers);
+}
+
+void StepContractor::build() {
+  for (; round < rounds; ++round) {
+    for (auto *ofRound : {&loaded, &decoded, &others})
+      ofRound->clear();
+    // Reads that come before their round's products can be moved ahead
+    // together.
+    if (rounds > 1 || roundsPerStretch ||
+        lane.plan.getSchedule() == pcf_gpu::Schedule::Ring)
+      readAll();
+    for (int64_t rowBlock : llvm::seq(countBlocks(*factors.front()[0])))
+      for (auto [pair, tile] : llvm::zip_equal(factors, sums))
+        for (int64_t columnBlock : llvm::seq(countBlocks(*pair[1])))
+          addBlock(
+              pair, {rowBlock, columnBlock},
+              tile.registers[rowBlock * countBlocks(*pair[1]) + columnBlock]);
+    if (endsStretch()) {
+      products.clear();
+      othersSoFar.clear();
+    }
+  }
+}
+
+void pcf::contract(LaneBuilder &lane, ArrayRef<Pair> factors,
+                   MutableArrayRef<Tile> sums, ArrayRef<SharedTile> tiles) {
+  StepContractor(lane, factors, sums, tiles).build();
 }

@@ -165,6 +165,12 @@ Slice LaneBuilder::getSlice(OpOperand *operand, const Point &point,
 Value LaneBuilder::read(OpOperand *operand, const Point &point,
                         ArrayRef<int64_t> shape, ArrayRef<unsigned> lastLoops,
                         bool mayOverrun) {
+  return read(operand->get(), operand, point, shape, lastLoops, mayOverrun);
+}
+
+Value LaneBuilder::read(Value source, OpOperand *operand, const Point &point,
+                        ArrayRef<int64_t> shape, ArrayRef<unsigned> lastLoops,
+                        bool mayOverrun) {
   AffineMap map = root.getMatchingIndexingMap(operand);
   auto order = llvm::to_vector(llvm::seq(map.getNumResults()));
   llvm::stable_sort(order, [&](unsigned a, unsigned b) {
@@ -183,10 +189,9 @@ Value LaneBuilder::read(OpOperand *operand, const Point &point,
   auto indices = llvm::map_to_vector(map.getResults(), [&](AffineExpr expr) {
     return math.buildValue(expr.replaceDims(point));
   });
-  Type type = getElementTypeOrSelf(operand->get());
+  Type type = getElementTypeOrSelf(source);
   Value zero =
       arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(type));
-  Value source = operand->get();
   if (root.isDpsInit(operand) && hasParts() &&
       llvm::is_contained(inBounds, false)) {
     auto kept = llvm::map_to_vector(map.getResults(), [&](AffineExpr expr) {

@@ -65,6 +65,10 @@ public:
   /// `lastLoops`. What lies outside the tensor is zero.
   Value read(OpOperand *operand, const Point &point, ArrayRef<int64_t> shape,
              ArrayRef<unsigned> lastLoops, bool mayOverrun = false);
+  /// Likewise from a tensor that is indexed as that operand is.
+  Value read(Value source, OpOperand *operand, const Point &point,
+             ArrayRef<int64_t> shape, ArrayRef<unsigned> lastLoops,
+             bool mayOverrun);
   /// Writes a vector that has `shape`, by loop, in the order of the result.
   void write(unsigned result, Value vector, const Point &point,
              ArrayRef<int64_t> shape);

@@ -7,19 +7,40 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
+/// The type of the other factor, if `factor` is to come decoded to that.
+static Type findDecoded(LaneBuilder &lane, const Contraction &contraction,
+                        const Factor &factor, const Box &box, unsigned depth) {
+  auto [row, column] = contraction.products.front();
+  Type other = contraction.isRowInput(factor.input) ? column.type : row.type;
+  return canDecode(lane, factor, depth, box.shape[depth], other) ? other
+                                                                 : Type();
+}
+
 SmallVector<Tile> pcf::load(LaneBuilder &lane, const Layout &layout,
-                            const Box &box, unsigned depth) {
-  SmallVector<Tile> tiles;
-  for (OpOperand *input : lane.root.getDpsInputOperands()) {
-    Tile &tile = tiles.emplace_back(Tile{layout});
-    if (!lane.root.payloadUsesValueFromOperand(input) ||
-        !lane.root.getMatchingIndexingMap(input).isFunctionOfDim(depth))
-      continue;
-    Value runs = lane.read(input, box.start, box.shape, depth);
-    if (lane.plan.getStreamed() == input->getOperandNumber())
-      runs = pcf_gpu::StreamedOp::create(lane.rewriter, lane.loc, runs);
-    tile.registers.push_back(runs);
-  }
+                            const Box &box, unsigned depth,
+                            const std::optional<Contraction> &contraction) {
+  SmallVector<Tile> tiles(lane.root.getNumDpsInputs(), Tile{layout});
+  auto stream = [&](Value runs, unsigned input) {
+    return lane.plan.getStreamed() == input
+               ? pcf_gpu::StreamedOp::create(lane.rewriter, lane.loc, runs)
+               : runs;
+  };
+  for (const Factor &factor :
+       contraction ? contraction->getFactors() : SmallVector<Factor>())
+    if (Type type = findDecoded(lane, *contraction, factor, box, depth))
+      tiles[factor.input].registers = {
+          decode(lane, factor,
+                 stream(readBytes(lane, factor, box.start, box.shape, depth),
+                        factor.input),
+                 type)};
+  for (auto [input, tile] :
+       llvm::zip_equal(lane.root.getDpsInputOperands(), tiles))
+    if (tile.registers.empty() &&
+        lane.root.payloadUsesValueFromOperand(input) &&
+        (lane.root.getMatchingIndexingMap(input).isFunctionOfDim(depth) ||
+         (contraction && contraction->hasScales())))
+      tile.registers = {stream(lane.read(input, box.start, box.shape, depth),
+                               input->getOperandNumber())};
   return tiles;
 }
 

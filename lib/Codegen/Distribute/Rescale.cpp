@@ -20,7 +20,7 @@ using Factors = ArrayRef<std::array<const SharedTile *, 2>>;
 /// bf16 has the range of its sums, and gets enough to make those normal too.
 static int getExponent(LaneBuilder &lane, const SharedTile &tile) {
   Type type = getElementTypeOrSelf(tile.ref);
-  if (!lane.plan.getRedo() || tile.factor.type != type)
+  if (!lane.plan.getRedo() || tile.decoded || tile.factor.type != type)
     return 0;
   return type.isF16() ? 10 : 12;
 }

@@ -10,13 +10,11 @@ static NamedAttribute getLasting(MLIRContext *context) {
 }
 
 Allocation SharedTile::allocateSlots(pcf_gpu::PromotionAttr promotion,
-                                     const pcf_gpu::Instruction &instruction,
-                                     int64_t slots) {
+                                     Type element, int64_t slots) {
   MLIRContext *context = promotion.getContext();
   SmallVector<int64_t> shape{slots};
   shape.append(promotion.getShared().getValue().domain);
-  return {RefType::get(shape, instruction.lhs.type,
-                       SubgroupScopeAttr::get(context)),
+  return {RefType::get(shape, element, SubgroupScopeAttr::get(context)),
           {getLasting(context),
            {pcf_gpu::PCFGPUDialect::LayoutAttrHelper::getNameStr(),
             promotion.getShared()}}};

@@ -10,6 +10,7 @@
 #include "Codegen/Plan/Problem.h"
 
 #include "Analysis/Functions.h"
+#include "Analysis/Nibbles.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -17,18 +18,108 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
+/// A box of a gather, from the tensor that it picks from. Its indices are found
+/// before the K loop.
+static Value readGathered(LaneBuilder &lane, const SharedTile &tile,
+                          const TileSource &source,
+                          const LaneBuilder::Point &point,
+                          ArrayRef<int64_t> shape, ArrayRef<unsigned> lastLoops,
+                          int64_t piece) {
+  RewriterBase &rewriter = lane.rewriter;
+  SmallVector<Value> indices;
+  {
+    OpBuilder::InsertionGuard guard(rewriter);
+    Operation *parent = rewriter.getInsertionBlock()->getParentOp();
+    rewriter.setInsertionPoint(isa<scf::ForOp>(parent)
+                                   ? parent
+                                   : parent->getParentOfType<scf::ForOp>());
+    LaneBuilder::Point first = lane.getOrigin();
+    lane.advance(first, tile.rows, lane.locate(tile.copy, piece).front());
+    indices = source.locate(rewriter, lane.math, first);
+  }
+  SmallVector<unsigned> walked;
+  for (auto [dim, loop] : llvm::enumerate(source.loops))
+    if (!loop || !llvm::is_contained(lastLoops, *loop))
+      walked.push_back(dim);
+  for (unsigned loop : lastLoops)
+    if (const auto *found = llvm::find(source.loops, loop);
+        found != source.loops.end())
+      walked.push_back(found - source.loops.begin());
+  SmallVector<int64_t> sizes;
+  SmallVector<bool> inBounds;
+  for (unsigned dim : walked) {
+    std::optional<unsigned> loop = source.loops[dim];
+    sizes.push_back(loop ? shape[*loop] : 1);
+    inBounds.push_back(loop && lane.isInside(*loop) &&
+                       llvm::product_of(tile.copy.domain) ==
+                           tile.shared.getSize());
+    if (loop && llvm::is_contained(tile.depth, *loop))
+      indices[dim] =
+          lane.math.buildValue(lane.math.getExpr(indices[dim]) + point[*loop]);
+  }
+  return vector::TransferReadOp::create(
+      rewriter, lane.loc, VectorType::get(sizes, tile.factor.type),
+      source.whole, indices,
+      Value(arith::ConstantOp::create(rewriter, lane.loc,
+                                      rewriter.getZeroAttr(tile.factor.type))),
+      AffineMap::getPermutationMap(walked, rewriter.getContext()),
+      ArrayRef(inBounds));
+}
+
+/// A box of the input, as the tile holds it.
+static Value readPiece(LaneBuilder &lane, const SharedTile &tile,
+                       const LaneBuilder::Point &point, ArrayRef<int64_t> shape,
+                       ArrayRef<unsigned> loops, int64_t piece,
+                       bool mayOverrun) {
+  ImplicitLocOpBuilder builder(lane.loc, lane.rewriter);
+  const Factor &factor = tile.factor;
+  OpOperand *input = lane.root.getDpsInputOperand(factor.input);
+  Type element = getElementTypeOrSelf(tile.ref);
+  if (tile.packing > 1) {
+    Value bytes = readBytes(lane, factor, point, shape, loops, mayOverrun);
+    std::optional<Nibbles> nibbles = Nibbles::match(input->get());
+    if (tile.decoded || !nibbles || !nibbles->isHighFirst)
+      return bytes;
+    Value four = createScalarOrSplatConstant(builder, lane.loc, bytes.getType(),
+                                             int64_t{4});
+    return arith::OrIOp::create(builder,
+                                arith::ShLIOp::create(builder, bytes, four),
+                                arith::ShRUIOp::create(builder, bytes, four));
+  }
+  std::optional<TileSource> rows =
+      tile.isScale ? std::nullopt : TileSource::findRows(input, lane.tile);
+  if (!tile.isScale && !rows &&
+      canDecode(lane, factor, loops.back(), shape[loops.back()], element))
+    return decode(lane, factor,
+                  readBytes(lane, factor, point, shape, loops, mayOverrun),
+                  element);
+  Value value =
+      rows ? readGathered(lane, tile, *rows, point, shape, loops, piece)
+           : lane.read(input, point, shape, loops, mayOverrun);
+  if (auto type = cast<VectorType>(value.getType());
+      tile.isScale && element.isInteger())
+    return vector::BitCastOp::create(
+        builder, VectorType::get(type.getNumElements(), element),
+        builder.createOrFold<vector::ShapeCastOp>(
+            VectorType::get(type.getNumElements(), type.getElementType()),
+            value));
+  return tile.decoded
+             ? value
+             : rescale(lane, tile,
+                       factor.convert(builder, lane.loc, value, element));
+}
+
 /// Gives `write` each piece of this lane's share, and its place in the tile.
 static void readPieces(LaneBuilder &lane, const SharedTile &tile,
                        const LaneBuilder::Point &step,
                        function_ref<void(Value, Slice)> write) {
   RewriterBase &rewriter = lane.rewriter;
-  auto tileType = cast<RefType>(tile.ref.getType());
   ArrayRef<int64_t> unit = ArrayRef(tile.copy.domain).take_back(2);
   std::array loops{getSpannedLoops(tile.rows, lane.tile).back(),
                    getSpannedLoops(tile.depth, lane.tile).back()};
   SmallVector<int64_t> shape(lane.tile.size(), 1);
   shape[loops[0]] = unit[0];
-  shape[loops[1]] = unit[1];
+  shape[loops[1]] = unit[1] * tile.packing;
 
   for (int64_t piece : llvm::seq(tile.copy.domain[2])) {
     auto offsets = tile.locate(lane, tile.copy, piece, "copy");
@@ -49,29 +140,34 @@ static void readPieces(LaneBuilder &lane, const SharedTile &tile,
       }
 
     LaneBuilder::Point point = step;
-    lane.advance(point, tile.rows, lane.math.getExpr(offsets[0]));
-    lane.advance(point, tile.depth, lane.math.getExpr(offsets[1]));
-    Value value = lane.read(lane.root.getDpsInputOperand(tile.factor.input),
-                            point, shape, loops, overruns);
+    // Spare rows repeat the others.
+    AffineExpr row = lane.math.getExpr(offsets[0]);
+    if (tile.isScale)
+      row =
+          row % llvm::product_of(llvm::map_range(
+                    tile.rows, [&](unsigned loop) { return lane.tile[loop]; }));
+    lane.advance(point, tile.rows, row);
+    lane.advance(point, tile.depth,
+                 lane.math.getExpr(offsets[1]) * tile.packing);
     auto written = llvm::to_vector(unit);
     if (tile.hasChunks()) {
       slice = tile.cutIntoChunks(lane, slice, 0, 1);
       written.insert(written.begin() + 1, 1);
     }
-    value = rewriter.createOrFold<vector::ShapeCastOp>(
-        lane.loc, VectorType::get(written, tile.factor.type), value);
-    value = tile.factor.convert(rewriter, lane.loc, value,
-                                tileType.getElementType());
-    write(rescale(lane, tile, value), slice);
+    Value value = readPiece(lane, tile, point, shape, loops, piece, overruns);
+    write(rewriter.createOrFold<vector::ShapeCastOp>(
+              lane.loc, VectorType::get(written, getElementTypeOrSelf(value)),
+              value),
+          slice);
   }
 }
 
 void pcf::stage(LaneBuilder &lane, const SharedTile &tile,
                 const LaneBuilder::Point &step) {
   RewriterBase &rewriter = lane.rewriter;
-  auto op =
-      pcf_gpu::StageOp::create(rewriter, lane.loc, tile.ref,
-                               lane.plan.getCopies() == pcf_gpu::Copies::Async);
+  auto op = pcf_gpu::StageOp::create(
+      rewriter, lane.loc, tile.ref,
+      lane.plan.getCopies() == pcf_gpu::Copies::Async && !tile.isScale);
   OpBuilder::InsertionGuard guard(rewriter);
   rewriter.createBlock(&op.getRegion());
   readPieces(lane, tile, step, [&](Value piece, const Slice &place) {

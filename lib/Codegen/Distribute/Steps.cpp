@@ -1,5 +1,6 @@
 // What the K loops of all matrix kernels are made of.
 
+#include "Analysis/Functions.h"
 #include "Codegen/Distribute/Tile.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -51,10 +52,12 @@ scf::ForOp pcf::buildSteps(LaneBuilder &lane, ArrayRef<unsigned> depth,
   return loop;
 }
 
-SmallVector<Tile> pcf::buildZeros(LaneBuilder &lane, size_t count) {
+SmallVector<Tile> pcf::buildZeros(LaneBuilder &lane, size_t count,
+                                  Type element) {
   Layout layout = lane.plan.getAccumulator().getValue();
-  auto type = VectorType::get(ArrayRef(layout.domain).take_back(3),
-                              lane.plan.getInstruction().describe().accType);
+  auto type = VectorType::get(
+      ArrayRef(layout.domain).take_back(3),
+      element ? element : lane.plan.getInstruction().describe().accType);
   Value zero = arith::ConstantOp::create(lane.rewriter, lane.loc,
                                          lane.rewriter.getZeroAttr(type));
   int64_t blocks = layout.domain[2] * layout.domain[3];
@@ -73,18 +76,35 @@ void pcf::markSchedule(scf::ForOp loop, pcf_gpu::PlanAttr plan) {
 
 SharedTile pcf::describeTile(LaneBuilder &lane, const Contraction &contraction,
                              unsigned index, Value ref, StringRef name) {
-  Factor factor = contraction.getFactors()[index];
   auto promotion = cast<PromotionAttr>(lane.plan.getPromotions()[index]);
+  SmallVector<Factor> factors = contraction.getFactors();
+  bool isScale = index >= factors.size(),
+       isRow = contraction.isRowInput(promotion.getInput());
+  Factor factor = isScale ? Factor{promotion.getInput(),
+                                   getElementTypeOrSelf(lane.root->getOperand(
+                                       promotion.getInput()))}
+                          : factors[index];
   SharedTile tile{factor,
                   promotion.getCopy().getValue(),
                   promotion.getFragments().getValue(),
                   promotion.getShared().getValue(),
                   ref,
-                  contraction.isRowInput(factor.input) ? contraction.rows
-                                                       : contraction.columns,
-                  contraction.depth,
+                  isRow ? contraction.rows : contraction.columns,
+                  ArrayRef(contraction.depth).drop_back(isScale),
                   name.str()};
-  lane.setExtent(tile.rows, tile.shared.domain.front());
+  pcf_gpu::Instruction instruction = lane.plan.getInstruction().describe();
+  int64_t depth = tile.shared.domain.back();
+  tile.rounds =
+      promotion.getRounds().value_or(depth / instruction.getRoundDepth(depth));
+  tile.run = promotion.getRun().value_or(instruction.getRun(depth));
+  tile.isScale = isScale;
+  if (Type own = (isRow ? instruction.rhs : instruction.lhs).type;
+      promotion.getElement() && !isScale) {
+    tile.packing = isPacked(factor.type) ? 2 : 1;
+    tile.decoded = own == factor.type ? Type() : own;
+  }
+  if (!isScale)
+    lane.setExtent(tile.rows, tile.shared.domain.front());
   return tile;
 }
 

@@ -19,13 +19,14 @@ Box::listOutputs(linalg::LinalgOp root) const {
 
 Allocation SharedTile::allocate(pcf_gpu::PromotionAttr promotion,
                                 const pcf_gpu::Instruction &instruction,
-                                bool isRhs) {
+                                bool isRhs, bool isScale) {
   Builder builder(promotion.getContext());
   MLIRContext *context = builder.getContext();
   Layout layout = promotion.getShared().getValue();
   int64_t rows = layout.domain[0], depth = layout.domain[1];
-  if (int64_t chunk = instruction.getRun(depth) * instruction.parts;
-      chunk < depth) {
+  if (int64_t chunk = promotion.getRun().value_or(instruction.getRun(depth)) *
+                      instruction.parts;
+      chunk < depth && !isScale) {
     AffineExpr row, index, k;
     bindDims(context, row, index, k);
     layout.domain = {rows, depth / chunk, chunk};
@@ -34,11 +35,13 @@ Allocation SharedTile::allocate(pcf_gpu::PromotionAttr promotion,
   }
   Allocation allocation{
       RefType::get(layout.domain,
-                   (isRhs ? instruction.rhs : instruction.lhs).type,
+                   promotion.getElement()
+                       ? promotion.getElement()
+                       : (isRhs ? instruction.rhs : instruction.lhs).type,
                    SubgroupScopeAttr::get(context)),
       {{pcf_gpu::PCFGPUDialect::LayoutAttrHelper::getNameStr(),
         pcf_gpu::LayoutAttr::get(context, layout)}}};
-  if (isRhs && instruction.rhsFragments == 2)
+  if (isRhs && instruction.rhsFragments == 2 && !isScale && !promotion.getRun())
     allocation.attributes.emplace_back(
         pcf_gpu::kPairedRowsAttr,
         builder.getI64IntegerAttr(instruction.getRoundDepth(depth) /

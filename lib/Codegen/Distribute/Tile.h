@@ -46,20 +46,30 @@ struct SharedTile {
   /// In the place of `ref`, the fragments of each round in the lane's
   /// registers.
   SmallVector<Value> held;
+  /// As in `#pcf_gpu.promotion`, and how many of the factor's elements each of
+  /// its own holds.
+  int64_t rounds = 1, run = 1, packing = 1;
+  /// Set if its fragments are widened to this after they have been read.
+  Type decoded;
+  /// Whether it has a factor's scales or offsets.
+  bool isScale = false;
 
   /// The allocation of such a tile, for the instruction's `rhs` or its `lhs`.
   static Allocation allocate(pcf_gpu::PromotionAttr promotion,
                              const pcf_gpu::Instruction &instruction,
-                             bool isRhs);
+                             bool isRhs, bool isScale = false);
 
   /// Likewise with a slot for each step of a ring.
   static Allocation allocateSlots(pcf_gpu::PromotionAttr promotion,
-                                  const pcf_gpu::Instruction &instruction,
-                                  int64_t slots);
+                                  Type element, int64_t slots);
 
   /// Of one step.
   ArrayRef<int64_t> getShape() const {
     return cast<RefType>(ref.getType()).getShape().drop_front(slot ? 1 : 0);
+  }
+  /// Whether the instruction must take its integers as unsigned.
+  bool isUnsigned(const pcf_gpu::Instruction &instruction) const {
+    return factor.isUnsigned && factor.type == instruction.lhs.type;
   }
   /// The elements of its step.
   int64_t getDepth() const;
@@ -93,14 +103,17 @@ struct Team {
 /// The tile of the factor with this `index`.
 SharedTile describeTile(LaneBuilder &lane, const Contraction &contraction,
                         unsigned index, Value ref, StringRef name);
-/// The tiles of the factors, in the first of the lane's allocations.
+/// The tiles of the factors and then of their scales, in the first of the
+/// lane's allocations.
 SmallVector<SharedTile, 3> describeTiles(LaneBuilder &lane,
                                          const Contraction &contraction);
 /// The rows and the columns of each product.
 SmallVector<std::array<const SharedTile *, 2>>
 pairTiles(const Contraction &contraction, ArrayRef<SharedTile> tiles);
-/// The sums of so many products, before the first step.
-SmallVector<Tile> buildZeros(LaneBuilder &lane, size_t count);
+/// The sums of so many products, before the first step. They have the type of
+/// the instruction's, unless another is given.
+SmallVector<Tile> buildZeros(LaneBuilder &lane, size_t count,
+                             Type element = {});
 /// Begins one loop over the steps of all reductions, and sets `step` to where
 /// each starts.
 scf::ForOp buildSteps(LaneBuilder &lane, ArrayRef<unsigned> depth,
@@ -132,28 +145,67 @@ void stage(LaneBuilder &lane, const SharedTile &tile,
 void stage(LaneBuilder &lane, const SharedTile &tile,
            const LaneBuilder::Point &step, pcf_gpu::Copies copies, Value ring);
 
+/// Reads a box of a factor of 4 or 8 bits as bytes. It must run along the last
+/// of `lastLoops` in whole ones.
+Value readBytes(LaneBuilder &lane, const Factor &factor,
+                const LaneBuilder::Point &point, ArrayRef<int64_t> shape,
+                ArrayRef<unsigned> lastLoops, bool mayOverrun = false);
+/// Whether such a run can be read so, and decoded to `type`.
+bool canDecode(LaneBuilder &lane, const Factor &factor, unsigned loop,
+               int64_t run, Type type);
+Value decode(LaneBuilder &lane, const Factor &factor, Value bytes, Type type);
+
 /// Reads what `box` needs of each input that varies along `depth`. The others
-/// get no register.
+/// get no register. For a `contraction`, its scales do, and a narrow factor may
+/// come widened.
 SmallVector<Tile> load(LaneBuilder &lane, const Layout &layout, const Box &box,
-                       unsigned depth);
+                       unsigned depth,
+                       const std::optional<Contraction> &contraction);
 /// The run along `depth` that one output needs of each of those, or null.
 SmallVector<Value> getRuns(LaneBuilder &lane, ArrayRef<Tile> inputs,
                            unsigned depth, ArrayRef<int64_t> output);
 
 /// Adds to each of `sums` the product of its rows and its columns, with the
-/// plan's matrix instruction.
+/// plan's matrix instruction. Any scales are among `tiles`.
 void contract(LaneBuilder &lane,
               ArrayRef<std::array<const SharedTile *, 2>> factors,
-              MutableArrayRef<Tile> sums);
+              MutableArrayRef<Tile> sums, ArrayRef<SharedTile> tiles = {});
 /// Starts the same with an instruction that reads the current slots itself.
 void contractShared(LaneBuilder &lane,
                     ArrayRef<std::array<const SharedTile *, 2>> factors,
                     MutableArrayRef<Tile> sums);
+/// Likewise to the end, for sums that start anew in each stretch of the `step`.
+/// `release` is built once the slots have been read.
+void contractInStretches(LaneBuilder &lane,
+                         ArrayRef<std::array<const SharedTile *, 2>> factors,
+                         MutableArrayRef<Tile> sums,
+                         const LaneBuilder::Point &step,
+                         function_ref<void()> release);
 /// Likewise for loaded `inputs`, with a dot product along `depth` for each
 /// output.
 void contract(LaneBuilder &lane, ArrayRef<Contraction::Product> products,
               ArrayRef<Tile> inputs, const Box &box, unsigned depth,
               MutableArrayRef<Tile> sums);
+
+/// What the sum of a stretch is adjusted by, for the rows or for the columns of
+/// one block: a scalar for each that the lane has sums of, or none.
+struct Adjustments {
+  SmallVector<Value> scales, offsets;
+
+  /// From shared memory, for one stretch of the step.
+  static Adjustments read(LaneBuilder &lane, const Factor &factor, bool isRow,
+                          int64_t block, ArrayRef<SharedTile> tiles,
+                          int64_t stretch);
+  /// From the input itself.
+  static Adjustments read(LaneBuilder &lane, const SharedTile &factor,
+                          bool isRow, int64_t block,
+                          const LaneBuilder::Point &step);
+};
+/// Adds the `products` of a stretch to a block of sums. Beside offsets,
+/// `others` is the product of the other factor with ones.
+Value addStretch(LaneBuilder &lane, Value sums, Value products,
+                 const Adjustments &rows, const Adjustments &columns,
+                 Value others = {});
 
 /// What `tile` holds of its factor: all of it, or the multiple that makes
 /// subnormals normal where the plan says that they would be flushed.

@@ -507,7 +507,8 @@ void pcf::findAttention(RewriterBase &rewriter, Block &block,
   for (linalg::LinalgOp op :
        llvm::to_vector(block.getOps<linalg::LinalgOp>())) {
     std::optional<std::array<Value, 2>> factors =
-        op->getNumResults() == 1 && !isMarkedRoot(op) && Contraction::match(op)
+        op->getNumResults() == 1 && !isMarkedRoot(op) &&
+                !op->hasAttr(pcf_gpu::kScaledAttr) && Contraction::match(op)
             ? matchProduct(op, 0)
             : std::nullopt;
     const char *outcome = nullptr;

@@ -185,7 +185,7 @@ static void foldInputs(RewriterBase &rewriter, linalg::LinalgOp op) {
 static bool feedsReduction(Operation *op, DenseSet<Operation *> &feeding) {
   auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
   if (!linalgOp || !linalgOp.hasPureTensorSemantics() || pcf_gpu::isInner(op) ||
-      op->hasAttr(pcf_gpu::kAttentionAttr))
+      op->hasAttr(pcf_gpu::kAttentionAttr) || op->hasAttr(pcf_gpu::kScaledAttr))
     return false;
   if (linalgOp.getNumReductionLoops()) {
     pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op);

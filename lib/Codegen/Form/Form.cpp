@@ -1,6 +1,7 @@
 #include "Codegen/Form/Form.h"
 
 #include "Analysis/Kernels.h"
+#include "Codegen/Plan/Plan.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Numerics/Numerics.h"
 #include "Support/Constants.h"
@@ -33,7 +34,7 @@ static void undoKernels(RewriterBase &rewriter, func::FuncOp function) {
   });
 }
 
-static void mergeEqualOps(RewriterBase &rewriter, func::FuncOp function) {
+static void mergeEqualOps(RewriterBase &rewriter, Operation *function) {
   DominanceInfo dominance(function);
   eliminateCommonSubExpressions(rewriter, dominance, function);
   eraseDeadOps(rewriter, function);
@@ -65,10 +66,19 @@ static void normalizeSums(RewriterBase &rewriter, Block &block) {
   normalizeContractions(rewriter, block);
 }
 
+static void multiplyCodes(RewriterBase &rewriter, Block &block,
+                          const FormOptions &options) {
+  if (options.keepsRoots || !liftScales(rewriter, block, options))
+    return;
+  resolveSizes(rewriter, block.getParentOp());
+  mergeEqualOps(rewriter, block.getParentOp());
+  normalizeContractions(rewriter, block);
+}
+
 /// Gives the values of `block` that must be in memory. Inside a loop over
 /// workgroups no others are, so its roots are marked here.
-static FailureOr<DenseSet<Value>> prepareRoots(RewriterBase &rewriter,
-                                               Block &block) {
+static FailureOr<DenseSet<Value>>
+prepareRoots(RewriterBase &rewriter, Block &block, const FormOptions &options) {
   DenseSet<Value> inMemory = requireBuffers(rewriter, block);
   for (Operation &op : block) {
     if (failed(checkCompilable(&op)))
@@ -79,8 +89,9 @@ static FailureOr<DenseSet<Value>> prepareRoots(RewriterBase &rewriter,
     if (!forall)
       continue;
     normalizeSums(rewriter, *forall.getBody());
+    multiplyCodes(rewriter, *forall.getBody(), options);
     FailureOr<DenseSet<Value>> pieces =
-        prepareRoots(rewriter, *forall.getBody());
+        prepareRoots(rewriter, *forall.getBody(), options);
     if (failed(pieces))
       return failure();
     llvm::for_each(findHolders(*forall.getBody(), *pieces).roots, markRoot);
@@ -120,10 +131,12 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
       findAttention(rewriter, function.front(), options.target, fusion);
     resolveSizes(rewriter, function);
     eraseDeadOps(rewriter, function);
+    multiplyCodes(rewriter, function.front(), options);
     findRows(function.front(), options.target);
   }
 
-  FailureOr<DenseSet<Value>> needed = prepareRoots(rewriter, function.front());
+  FailureOr<DenseSet<Value>> needed =
+      prepareRoots(rewriter, function.front(), options);
   if (failed(needed))
     return failure();
   fusion.inMemory = std::move(*needed);
@@ -131,6 +144,12 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   eraseDeadOps(rewriter, function);
   if (!options.roundsAsWritten)
     markPrecision(function, options.target);
+  // Once a widened factor is in memory, nothing shows what it was.
+  function.walk([&](linalg::LinalgOp op) {
+    pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(op);
+    if (!isFormed && !pcf_gpu::isInner(op) && !(plan && plan.getInstruction()))
+      warnOfWidening(op, options.target);
+  });
   chooseFusion(rewriter, function.front(), options, fusion);
   wrapKernels(rewriter, function, fusion);
   if (failed(placeWrites(rewriter, function)))

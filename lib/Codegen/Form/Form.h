@@ -106,6 +106,11 @@ void rankTerms(RewriterBase &rewriter, Block &block);
 void findAttention(RewriterBase &rewriter, Block &block, const Target &target,
                    Fusion &fusion);
 
+/// Has products of quantized factors multiply their codes, and adjust the sums.
+/// Says whether there were any.
+bool liftScales(RewriterBase &rewriter, Block &block,
+                const FormOptions &options);
+
 /// Marks the ops that are to make the reductions along their own rows.
 void findRows(Block &block, const Target &target);
 

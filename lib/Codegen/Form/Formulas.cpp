@@ -209,6 +209,20 @@ Value Formulas::compute(Value tensor, const Indices &place) {
                    cast<OpResult>(tensor).getResultNumber()),
                getPoint(producer, {tensor, place}, {}));
   }
+  if (auto concat = dyn_cast<tensor::ConcatOp>(op)) {
+    Indices inner = place;
+    AffineExpr &index = inner[concat.getDim()];
+    for (Value piece : concat.getInputs()) {
+      int64_t length =
+          cast<ShapedType>(piece.getType()).getDimSize(concat.getDim());
+      auto known = dyn_cast<AffineConstantExpr>(index);
+      if (!known || ShapedType::isDynamic(length))
+        return {};
+      if (known.getValue() < length)
+        return get(piece, inner);
+      index = index - length;
+    }
+  }
   std::optional<Indices> source = intoSource(op, place);
   return source ? get(op->getOperand(0), *source) : Value();
 }
@@ -270,6 +284,20 @@ Value Formulas::substitute(Value formula, DenseMap<Value, Value> replacements) {
       replacements[part] = make(op, operands);
   }
   return replacements.lookup_or(formula, formula);
+}
+
+Value Formulas::move(Value formula, ArrayRef<AffineExpr> point) {
+  DenseMap<Value, Value> moved;
+  for (Value part : listParts(formula))
+    if (AffineExpr index = getIndex(part))
+      moved[part] = makeIndex(index.replaceDims(point));
+    else if (const Element *leaf = getLeaf(part))
+      moved[part] =
+          get(leaf->tensor,
+              llvm::map_to_vector(leaf->indices, [&](AffineExpr expr) {
+                return expr.replaceDims(point);
+              }));
+  return substitute(formula, moved);
 }
 
 std::optional<APFloat> pcf::getFloat(Value formula) {

@@ -43,6 +43,8 @@ public:
 
   /// `formula` with some parts replaced, and what then folds folded.
   Value substitute(Value formula, DenseMap<Value, Value> replacements);
+  /// `formula` at another point of the loops.
+  Value move(Value formula, ArrayRef<AffineExpr> point);
   Value getConstant(TypedAttr constant);
   AffineExpr simplify(AffineExpr expr) const;
   ArrayRef<int64_t> getRanges() const { return ranges; }

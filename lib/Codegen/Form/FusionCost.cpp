@@ -3,6 +3,7 @@
 #include "Analysis/Attention.h"
 #include "Analysis/Contraction.h"
 #include "Analysis/Functions.h"
+#include "Analysis/Operand.h"
 #include "Codegen/Plan/Cost.h"
 #include "Codegen/Plan/Roofline.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
@@ -62,6 +63,14 @@ static bool isView(Operation *op) {
   return isReshape(op) || isa_and_present<tensor::ExtractSliceOp>(op);
 }
 
+/// Whether `tensor` is whole rows of another, which are copied as they are.
+static bool picksRows(Value tensor) {
+  std::optional<Gather> gather = Gather::match(tensor);
+  return gather && !gather->passed.empty() &&
+         gather->passed.back() ==
+             cast<ShapedType>(tensor.getType()).getRank() - 1;
+}
+
 bool FusionCost::isLoaded(Value tensor) const {
   Operation *op = tensor.getDefiningOp();
   return !op || inMemory.contains(tensor) || holders.roots.contains(op) ||
@@ -108,7 +117,9 @@ void FusionCost::visitLinalg(Walk &walk, OpResult result, double count,
   auto op = cast<linalg::LinalgOp>(result.getOwner());
   auto [entry, isNew] = instructions.try_emplace(op);
   if (isNew)
-    entry->second = countInstructions(op, target);
+    entry->second = op->hasAttr(pcf_gpu::kNibblesAttr) || picksRows(result)
+                        ? 0
+                        : countInstructions(op, target);
   walk.route.instructions += entry->second * count;
 
   std::optional<unsigned> loop =
@@ -172,7 +183,8 @@ Route FusionCost::trace(const Reading &reading) {
   Walk walk{reading, holder ? holder : reading.reader};
   visit(walk, reading.tensor, reading.count, getContiguousDim(reading.tensor));
   walk.route.seconds += walk.route.instructions / instructionRate;
-  if (!isViewOfMemory(reading.tensor))
+  if (!isViewOfMemory(reading.tensor) &&
+      !(picksRows(reading.tensor) && !isLoaded(reading.tensor)))
     walk.route.seconds += reading.stagingSeconds;
   return std::move(walk.route);
 }
@@ -213,6 +225,8 @@ void FusionCost::addMatrixCosts(linalg::LinalgOp root, OpOperand &input,
                                      real(target.getChip().computeUnits)),
                            kLeastSide, kLargestSide);
   double points = sizes.countPoints(root);
+  if (llvm::is_contained(contraction->getScales(), input.getOperandNumber()))
+    points /= getExtent(contraction->depth.back());
   reading.count =
       points / std::min(other, own <= kFewRows ? kStreamedRows : side);
 

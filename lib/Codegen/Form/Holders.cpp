@@ -1,5 +1,7 @@
 #include "Codegen/Form/Holders.h"
 
+#include "Analysis/Contraction.h"
+#include "Analysis/Functions.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
@@ -30,6 +32,29 @@ static AffineMap getIdentityMap(Value tensor) {
       cast<ShapedType>(tensor.getType()).getRank(), tensor.getContext());
 }
 
+static bool hasEvenRows(Value tensor) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
+  return !shape.empty() && shape.back() > 0 && shape.back() % 2 == 0;
+}
+
+/// Whether it is sure to take a matrix instruction, whose lanes hold pairs.
+static bool isLargeProduct(linalg::LinalgOp root) {
+  constexpr int64_t kFewRows = 8;
+  std::optional<Contraction> contraction = Contraction::match(root);
+  SmallVector<int64_t> sizes = root.getStaticLoopRanges();
+  auto isLong = [&](unsigned loop) {
+    return sizes[loop] > kFewRows || ShapedType::isDynamic(sizes[loop]);
+  };
+  return contraction && llvm::any_of(contraction->rows, isLong) &&
+         llvm::any_of(contraction->columns, isLong) &&
+         contraction->columns.back() ==
+             getInnermostLoop(root, root.getDpsInitOperand(0)) &&
+         !getElementTypeOrSelf(root->getResult(0)).isF64() &&
+         llvm::all_of(contraction->getFactors(), [](const Factor &factor) {
+           return factor.type.getIntOrFloatBitWidth() <= 16;
+         });
+}
+
 /// The map of a linalg op's source starts from its loops.
 Holders::Source Holders::trace(Operation *op) const {
   Source apart{.recomputedOps = 1};
@@ -47,7 +72,9 @@ Holders::Source Holders::trace(Operation *op) const {
   if ((isReshape(op) || isCrop(op)) &&
       sources.lookup(op->getOperand(0)).frame &&
       llvm::all_of(op->getOperands().drop_front(), isReady))
-    return {apart.kernel, op->getResult(0), getIdentityMap(op->getResult(0))};
+    return {apart.kernel, op->getResult(0), getIdentityMap(op->getResult(0)), 0,
+            sources.lookup(op->getOperand(0)).holdsPairs &&
+                hasEvenRows(op->getResult(0))};
   if (apart.kernel < 0 || !isElementwise(op))
     return apart;
 
@@ -55,7 +82,13 @@ Holders::Source Holders::trace(Operation *op) const {
   getUsedValuesDefinedAbove(op->getRegions(), captured);
   if (!llvm::all_of(captured, isReady))
     return apart;
-  Source held{apart.kernel};
+  Source held{.kernel = apart.kernel,
+              .holdsPairs =
+                  llvm::all_of(op->getResults(), [&](OpResult result) {
+                    return cast<linalg::LinalgOp>(op)
+                        .getIndexingMapMatchingResult(result)
+                        .isIdentity();
+                  })};
   for (OpOperand &operand : op->getOpOperands()) {
     Source input = sources.lookup(operand.get());
     if (input.kernel != apart.kernel)
@@ -67,18 +100,21 @@ Holders::Source Holders::trace(Operation *op) const {
       return apart;
     held.frame = input.frame;
     held.map = input.map.compose(map);
+    held.holdsPairs &= input.holdsPairs && map.isIdentity();
   }
-  return held;
+  return held.holdsPairs || llvm::none_of(op->getResultTypes(), isPacked)
+             ? held
+             : apart;
 }
 
 void Holders::addRoot(linalg::LinalgOp root) {
   AffineMap first = root.getMatchingIndexingMap(root.getDpsInitOperand(0));
   for (OpResult result : root->getResults())
-    sources[result] = {std::ssize(roots),
-                       root.getIndexingMapMatchingResult(result) == first
-                           ? root->getResult(0)
-                           : result,
-                       getIdentityMap(result)};
+    sources[result] = {
+        std::ssize(roots),
+        root.getIndexingMapMatchingResult(result) == first ? root->getResult(0)
+                                                           : result,
+        getIdentityMap(result), 0, hasEvenRows(result) && isLargeProduct(root)};
 }
 
 void Holders::addLoop(scf::ForallOp forall) {

@@ -38,6 +38,9 @@ private:
     Value frame;
     AffineMap map;
     int64_t recomputedOps = 0;
+    /// Whether a lane holds pairs along its last dimension, which may share a
+    /// byte.
+    bool holdsPairs = false;
   };
 
   Source trace(Operation *op) const;

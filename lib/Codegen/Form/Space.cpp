@@ -136,9 +136,19 @@ Space::Operand Space::buildOperand(Value formula) {
   const Formulas::Element *viewed = findViewed(formulas, formula);
   if (!viewed) {
     const Formulas::Element &element = formulas.getElements(formula).back();
-    Operand copy = buildEmpty(
-        llvm::to_vector_of<unsigned>(getLoops(formulas, formula).set_bits()),
-        formula.getType());
+    // The loops that walk the last dimension come last.
+    auto loops =
+        llvm::to_vector_of<unsigned>(getLoops(formulas, formula).set_bits());
+    auto findLastUse = [&](unsigned loop) {
+      return element.indices.rend() -
+             llvm::find_if(
+                 llvm::reverse(element.indices),
+                 [&](AffineExpr index) { return index.isFunctionOfDim(loop); });
+    };
+    llvm::stable_sort(loops, [&](unsigned a, unsigned b) {
+      return findLastUse(a) < findLastUse(b);
+    });
+    Operand copy = buildEmpty(loops, formula.getType());
     linalg::GenericOp op = buildOp(copy.loops, Operand{element.tensor}, copy,
                                    [](OpBuilder &, ValueRange elements) {
                                      return SmallVector{elements.front()};

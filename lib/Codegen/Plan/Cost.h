@@ -13,6 +13,8 @@ inline double real(int64_t count) { return static_cast<double>(count); }
 /// What a wave issues before its first step, and to store each of a lane's
 /// results.
 constexpr double kStartInstructions = 24, kStoreInstructions = 11;
+/// To widen a code of 8 bits or fewer.
+constexpr double kDecodingInstructions = 2;
 
 /// What a workgroup spends on one step of its tile, and after the last.
 struct Demand {

@@ -151,7 +151,9 @@ static double countProducers(Value tensor, const Target &target) {
     if (!isComputedOnRead(computed[next]) || pcf_gpu::getPlan(op))
       continue;
     auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
-    count += linalgOp ? countInstructions(linalgOp, target) : 0;
+    count += linalgOp && !op->hasAttr(pcf_gpu::kNibblesAttr)
+                 ? countInstructions(linalgOp, target)
+                 : 0;
     computed.insert_range(getInputs(op));
   }
   return count;
@@ -227,6 +229,13 @@ static PlanFields collectGiven(linalg::LinalgOp root, size_t position,
       given.fillFrom({.strategy = getAskedStrategy(given) ? std::nullopt
                                                           : options.strategy,
                       .split = options.split});
+  }
+  // Only the lanes of a matrix instruction are sure to hold whole bytes.
+  if (isContraction && llvm::any_of(getEpilogue(root), [](Operation *op) {
+        return llvm::any_of(op->getResultTypes(), isPacked);
+      })) {
+    given.split = 1;
+    given.strategy = Strategy::Matrix;
   }
   // A caller who has tiled has chosen the grid.
   if (given.isWhole() || root->hasAttr(pcf_gpu::kJoinsAttr) ||

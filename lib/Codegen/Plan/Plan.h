@@ -37,6 +37,9 @@ bool isSkinny(const Problem &problem);
 /// Why not even the smallest tile fits the chip, if it does not.
 std::optional<std::string> findMatrixExcess(const Problem &problem,
                                             const Contraction &contraction);
+/// Says why narrow inputs cannot have an instruction of their own width, if
+/// they cannot.
+void warnOfWidening(linalg::LinalgOp root, const Target &target);
 FailureOr<Candidate> planMatrix(const Problem &problem,
                                 const Contraction &contraction);
 FailureOr<Candidate> planReduce(const Problem &problem);

@@ -159,7 +159,7 @@ bool StoreStager::locate(Stores &stores) {
       return false;
   auto type = dyn_cast<VectorType>(stores.writes.front().getValue().getType());
   stores.run = type ? type.getNumElements() : 0;
-  return type && type.getShape().back() == stores.run &&
+  return type && !isPacked(type) && type.getShape().back() == stores.run &&
          prover.simplify(origin.back() * getElementBytes(type))
              .isMultipleOf(kMaxAccessBytes) &&
          llvm::all_of(stores.writes, [&](WriteSliceOp write) {

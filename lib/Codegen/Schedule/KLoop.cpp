@@ -103,15 +103,30 @@ std::optional<KLoop> KLoop::read(scf::ForOp loop) {
         }))
       return std::nullopt;
     plain.copies.push_back(findCopy(tile, filling));
+    plain.copies.back().isStaged =
+        llvm::any_of(tile.getUsers(), [](Operation *user) {
+          return isa<pcf_gpu::StageOp>(user) &&
+                 !cast<pcf_gpu::StageOp>(user).getAsync();
+        });
   }
   return plain;
 }
 
 bool KLoop::onlyMultiplies() const {
-  Value step = scf::ForOp(loop).getInductionVar();
-  return !llvm::is_contained(scf::ForOp(loop).getYieldedValues(), step) &&
+  return isSteady() &&
+         llvm::all_of(compute, llvm::IsaPred<ReadSliceOp, pcf_gpu::MmaOp>);
+}
+
+bool KLoop::isSteady() const {
+  scf::ForOp own = loop;
+  Value step = own.getInductionVar();
+  return !llvm::is_contained(own.getYieldedValues(), step) &&
+         (compute.empty() || isa<ReadSliceOp>(compute.front())) &&
          llvm::all_of(compute, [&](Operation *op) {
-           return isa<ReadSliceOp, pcf_gpu::MmaOp>(op) &&
-                  !llvm::is_contained(op->getOperands(), step);
+           return !getInputs(op).contains(step) &&
+                  (!isa<ReadSliceOp>(op) ||
+                   llvm::all_of(op->getOperands(), [&](Value index) {
+                     return own.isDefinedOutsideOfLoop(index);
+                   }));
          });
 }

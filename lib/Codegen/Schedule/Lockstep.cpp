@@ -16,13 +16,12 @@ IRMapping Order::mapSums(ValueRange carried) const {
 
 SmallVector<Value> Order::build(const Step &step, ValueRange carried) {
   RewriterBase &rewriter = builder.rewriter;
-  SmallVector<IRMapping, 3> loaded;
-  bool isStaged = step.fetch && !builder.isDirect;
-  if (isStaged) {
-    for (const TileCopy &copy : plain.copies)
-      loaded.push_back(builder.load(copy, *step.fetch));
+  SmallVector<std::pair<const TileCopy *, IRMapping>, 3> loaded;
+  for (const TileCopy &copy : plain.copies)
+    if (step.fetch && builder.isStaged(copy))
+      loaded.emplace_back(&copy, builder.load(copy, *step.fetch));
+  if (!loaded.empty())
     pcf_gpu::ScheduleBoundaryOp::create(rewriter, builder.loc);
-  }
   IRMapping mapping = mapSums(carried);
   mapping.map(scf::ForOp(plain.loop).getInductionVar(), step.k);
   for (Operation *op : plain.compute)
@@ -34,13 +33,12 @@ SmallVector<Value> Order::build(const Step &step, ValueRange carried) {
     return builder.getYielded(mapping);
 
   builder.waitAndMeet(0);
-  for (auto [index, copy] : llvm::enumerate(plain.copies)) {
-    if (isStaged)
-      builder.store(copy, loaded[index], step.buffer);
-    else
+  for (auto &[copy, values] : loaded)
+    builder.store(*copy, values, step.buffer);
+  for (const TileCopy &copy : plain.copies)
+    if (!builder.isStaged(copy))
       builder.fill(copy, *step.fetch, step.buffer);
-  }
-  if (isStaged)
+  if (!builder.isDirect)
     builder.waitAndMeet(std::nullopt);
   else
     pcf_gpu::ScheduleBoundaryOp::create(rewriter, builder.loc);

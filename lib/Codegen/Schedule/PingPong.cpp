@@ -27,8 +27,11 @@ public:
 private:
   static constexpr int64_t kRounds = 4;
 
-  /// What is read in each round. The last belongs to the next step.
-  static SmallVector<ReadSliceOp> getReads(const KLoop &plain);
+  /// The fragments of each round, and then their scales if they have any. The
+  /// last belong to the next step.
+  using Reads = SmallVector<ReadSliceOp, 2>;
+  static SmallVector<Reads> getReads(const KLoop &plain);
+  SmallVector<Value> read(const Reads &reads, OpFoldResult buffer);
   static SmallVector<MmaOp> getProducts(const KLoop &plain);
   std::optional<int64_t> countInFlight(int64_t round) const;
   void meetIf(arith::CmpIPredicate half);
@@ -41,34 +44,54 @@ SmallVector<MmaOp> PingPong::getProducts(const KLoop &plain) {
       llvm::CastTo<MmaOp>);
 }
 
-SmallVector<ReadSliceOp> PingPong::getReads(const KLoop &plain) {
+SmallVector<PingPong::Reads> PingPong::getReads(const KLoop &plain) {
   SmallVector<MmaOp> products = getProducts(plain);
-  SmallVector<Value> values{products[0].getRhs(), products[1].getLhs(),
-                            products[2].getRhs(), products[0].getLhs()};
+  auto getSide = [&](size_t product, bool isRhs) {
+    MmaOp op = products[product];
+    Reads reads{
+        (isRhs ? op.getRhs() : op.getLhs()).getDefiningOp<ReadSliceOp>()};
+    if (Value scales = isRhs ? op.getRhsScales() : op.getLhsScales())
+      reads.push_back(scales.getDefiningOp<ReadSliceOp>());
+    return reads;
+  };
+  return {getSide(0, true), getSide(1, false), getSide(2, true),
+          getSide(0, false)};
+}
+
+SmallVector<Value> PingPong::read(const Reads &reads, OpFoldResult buffer) {
   return llvm::map_to_vector(
-      values, [](Value value) { return value.getDefiningOp<ReadSliceOp>(); });
+      reads, [&](ReadSliceOp op) { return builder.read(op, buffer); });
 }
 
 int64_t PingPong::getRefillRound(const KLoop &plain, const TileCopy &copy) {
   // A staged load needs the two rounds before to arrive.
-  return getReads(plain)[2].getRef() == copy.tile ? 3 : 2;
+  return llvm::any_of(
+             getReads(plain)[2],
+             [&](ReadSliceOp read) { return read.getRef() == copy.tile; })
+             ? 3
+             : 2;
 }
 
 bool PingPong::isGrid(const KLoop &plain) {
   SmallVector<MmaOp> products = getProducts(plain);
-  if (products.size() != kRounds || plain.compute.size() != 2 * kRounds)
+  if (products.size() != kRounds)
     return false;
-  SmallVector<ReadSliceOp> reads = getReads(plain);
-  if (!llvm::all_of(reads, [&](ReadSliceOp read) {
-        return llvm::is_contained(plain.compute, read);
-      }))
-    return false;
-  return DenseSet<Operation *>(reads.begin(), reads.end()).size() == kRounds &&
-         reads[2].getRef() != reads[3].getRef() &&
-         products[1].getRhs() == reads[0].getResult() &&
-         products[2].getLhs() == reads[3].getResult() &&
-         products[3].getLhs() == reads[1].getResult() &&
-         products[3].getRhs() == reads[2].getResult();
+  SmallVector<Reads> rounds = getReads(plain);
+  DenseSet<Operation *> all;
+  for (const Reads &reads : rounds)
+    for (ReadSliceOp read : reads)
+      if (!llvm::is_contained(plain.compute, read) || !all.insert(read).second)
+        return false;
+  auto takes = [&](size_t product, bool isRhs, Reads reads) {
+    MmaOp op = products[product];
+    return (isRhs ? op.getRhs() : op.getLhs()) == reads.front().getResult() &&
+           (isRhs ? op.getRhsScales() : op.getLhsScales()) ==
+               (reads.size() > 1 ? reads.back().getResult() : Value());
+  };
+  return plain.compute.size() == kRounds + all.size() &&
+         rounds[2].front().getRef() != rounds[3].front().getRef() &&
+         takes(1, true, rounds[0]) && takes(2, false, rounds[3]) &&
+         takes(3, false, rounds[1]) && takes(3, true, rounds[2]);
 }
 
 /// How many copies may stay in flight when `round` has done its memory work:
@@ -78,13 +101,14 @@ std::optional<int64_t> PingPong::countInFlight(int64_t round) const {
     return std::nullopt;
   // In the last round wait for all of the next step, whose rounds then need
   // not.
-  Value needed =
-      round == 2 ? getReads(plain).back().getRef() : plain.copies.back().tile;
+  Value needed = round == 2 ? getReads(plain).back().front().getRef()
+                            : plain.copies.back().tile;
   int64_t count = 0;
   bool isNewer = false;
   for (const TileCopy &copy : plain.copies) {
-    count +=
-        copy.countWrites() * (isNewer + (getRefillRound(plain, copy) <= round));
+    if (!builder.isStaged(copy))
+      count += copy.countWrites() *
+               (isNewer + (getRefillRound(plain, copy) <= round));
     isNewer |= copy.tile == needed;
   }
   return count;
@@ -106,32 +130,36 @@ void PingPong::meetIf(arith::CmpIPredicate half) {
 }
 
 SmallVector<Value> PingPong::enter() {
-  Value first =
-      builder.read(getReads(plain).back(), builder.rewriter.getIndexAttr(0));
+  SmallVector<Value> first =
+      read(getReads(plain).back(), builder.rewriter.getIndexAttr(0));
   meetIf(arith::CmpIPredicate::uge);
-  return {first};
+  return first;
 }
 
 void PingPong::leave() { meetIf(arith::CmpIPredicate::ult); }
 
 SmallVector<Value> PingPong::build(const Step &step, ValueRange carried) {
   RewriterBase &rewriter = builder.rewriter;
-  SmallVector<ReadSliceOp> reads = getReads(plain);
-  IRMapping mapping = mapSums(carried.drop_back());
-  Value early = carried.back();
-  mapping.map(reads.back().getResult(), early);
+  SmallVector<Reads> rounds = getReads(plain);
+  IRMapping mapping = mapSums(carried);
+  auto map = [&](const Reads &reads, ValueRange values) {
+    for (auto [op, value] : llvm::zip_equal(reads, values))
+      mapping.map(op->getResult(0), value);
+  };
+  SmallVector<Value> early = carried.take_back(rounds.back().size());
+  map(rounds.back(), early);
   SmallVector<IRMapping, 3> loaded(plain.copies.size());
 
-  for (auto [index, read, product] :
-       llvm::enumerate(reads, getProducts(plain))) {
+  for (auto [index, reads, product] :
+       llvm::enumerate(rounds, getProducts(plain))) {
     auto round = static_cast<int64_t>(index);
     if (round < kRounds - 1)
-      mapping.map(read.getResult(), builder.read(read, step.buffer));
+      map(reads, read(reads, step.buffer));
     else if (step.fetch)
-      early = builder.read(read, step.nextBuffer);
+      early = read(reads, step.nextBuffer);
     for (auto [copy, values] : llvm::zip_equal(plain.copies, loaded)) {
       int64_t refill = getRefillRound(plain, copy);
-      if (step.fetch && round == (builder.isDirect ? refill : refill - 2))
+      if (step.fetch && round == (builder.isStaged(copy) ? refill - 2 : refill))
         values = builder.load(copy, *step.fetch);
       if (step.fetch && round == refill)
         builder.store(copy, values, step.buffer);
@@ -143,7 +171,7 @@ SmallVector<Value> PingPong::build(const Step &step, ValueRange carried) {
     pcf_gpu::RendezvousOp::create(rewriter, builder.loc);
   }
   SmallVector<Value> results = builder.getYielded(mapping);
-  results.push_back(early);
+  results.append(early);
   return results;
 }
 
@@ -154,11 +182,13 @@ bool pcf::canPingPong(const KLoop &plain, const Resources &resources) {
 }
 
 SmallVector<Value> pcf::buildPingPong(StepBuilder &builder) {
-  llvm::stable_sort(builder.plain.copies,
-                    [&](const TileCopy &a, const TileCopy &b) {
-                      return PingPong::getRefillRound(builder.plain, a) <
-                             PingPong::getRefillRound(builder.plain, b);
-                    });
+  llvm::stable_sort(
+      builder.plain.copies, [&](const TileCopy &a, const TileCopy &b) {
+        return std::pair(PingPong::getRefillRound(builder.plain, a),
+                         !builder.isStaged(a)) <
+               std::pair(PingPong::getRefillRound(builder.plain, b),
+                         !builder.isStaged(b));
+      });
   PingPong order(builder);
   return buildLoops(builder, order);
 }

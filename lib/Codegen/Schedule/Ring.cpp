@@ -69,11 +69,15 @@ void Ring::buildStep(AffineExpr k, bool fetches, SmallVector<Value> &carried) {
       fetches ? k + step
               : builder.math.getExpr(builder.fetchOrRepeat(k + step).k));
   SmallVector<WriteSliceOp> writes;
+  SmallVector<std::pair<const TileCopy *, IRMapping>, 2> staged;
   for (const TileCopy &copy :
-       fetches ? builder.plain.copies : ArrayRef<TileCopy>())
-    writes.append(builder.fill(copy,
-                               {builder.math.buildValue(k + ahead * step)},
-                               getBuffer(k + ahead * step)));
+       fetches ? builder.plain.copies : ArrayRef<TileCopy>()) {
+    Fetch fetch{builder.math.buildValue(k + ahead * step)};
+    if (copy.isStaged)
+      staged.emplace_back(&copy, builder.load(copy, fetch));
+    else
+      writes.append(builder.fill(copy, fetch, getBuffer(k + ahead * step)));
+  }
 
   // A burst of copies would hold up the reads, so the rounds before the barrier
   // share them.
@@ -98,6 +102,8 @@ void Ring::buildStep(AffineExpr k, bool fetches, SmallVector<Value> &carried) {
       fragments = read(rounds[index + 1], buffer);
     startCopies(roundsLeft);
     if (!roundsLeft) {
+      for (auto &[copy, values] : staged)
+        builder.store(*copy, values, getBuffer(k + ahead * step));
       builder.waitAndMeet((ahead - 1) * std::ssize(writes));
       fragments = read(rounds.front(), nextBuffer);
     }

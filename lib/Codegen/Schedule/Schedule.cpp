@@ -10,14 +10,15 @@ using pcf_gpu::Schedule;
 
 /// Whether each write takes a read as it is.
 static bool isUntouched(const TileCopy &copy) {
-  return llvm::all_of(copy.stores, [](Operation *op) {
+  auto keepsBits = llvm::IsaPred<vector::ShapeCastOp, vector::BitCastOp>;
+  return llvm::all_of(copy.stores, [&](Operation *op) {
     auto write = dyn_cast<WriteSliceOp>(op);
     if (!write)
-      return isa<vector::ShapeCastOp>(op);
-    Value value = write.getValue();
-    if (auto cast = value.getDefiningOp<vector::ShapeCastOp>())
-      value = cast.getSource();
-    return value.getDefiningOp<vector::TransferReadOp>() &&
+      return keepsBits(op);
+    Operation *source = write.getValue().getDefiningOp();
+    while (source && keepsBits(source))
+      source = source->getOperand(0).getDefiningOp();
+    return isa_and_present<vector::TransferReadOp>(source) &&
            write.getSizes().empty();
   });
 }
@@ -43,14 +44,19 @@ static Pipelining chooseForAuthor(const KLoop &plain, int64_t stages,
 static const char *findFault(const KLoop &plain, Pipelining asked,
                              const Resources &resources) {
   if (asked.buffers > 1 &&
-      (!resources.asyncCopies || !llvm::all_of(plain.copies, isUntouched)))
+      (!resources.asyncCopies ||
+       !llvm::all_of(plain.copies, [](const TileCopy &copy) {
+         return copy.isStaged || isUntouched(copy);
+       })))
     return "asynchronous copies need a target that has them, and reads that "
            "are written as they are";
   if (asked.schedule == Schedule::Ring ? asked.buffers < 2 : asked.buffers > 2)
     return "a ring needs asynchronous copies, and only a ring can have more "
            "than 3 stages";
-  if (asked.schedule != Schedule::Lockstep && !plain.onlyMultiplies())
-    return "only in lockstep can a step do more than read and multiply";
+  if (asked.schedule == Schedule::Ring && !plain.isSteady())
+    return "only in lockstep can what a step computes depend on its place";
+  if (asked.schedule == Schedule::PingPong && !plain.onlyMultiplies())
+    return "in ping-pong a step can only read and multiply";
   if (asked.schedule == Schedule::PingPong && !canPingPong(plain, resources))
     return "ping-pong needs two waves for each processor, and a 2x2 grid of "
            "blocks";
@@ -74,11 +80,11 @@ LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
                   "compute, and pass another");
 
   Resources resources = target.getResources();
-  auto fills = loop.getOps<pcf_gpu::StageOp>();
   bool isAsync =
-      !fills.empty() && llvm::all_of(fills, [](pcf_gpu::StageOp fill) {
-        return fill.getAsync();
-      });
+      llvm::any_of(loop.getOps<pcf_gpu::StageOp>(),
+                   [](pcf_gpu::StageOp fill) { return fill.getAsync(); });
+  for (TileCopy &copy : plain->copies)
+    copy.isStaged &= named != nullptr;
   Pipelining pipelining =
       named ? Pipelining{named.getValue(), isAsync ? stages - 1 : 1}
             : chooseForAuthor(*plain, stages, resources);

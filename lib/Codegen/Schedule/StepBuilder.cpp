@@ -106,7 +106,8 @@ SmallVector<WriteSliceOp> StepBuilder::store(const TileCopy &copy,
         rewriter, loc,
         addOuterDim(cast<VectorType>(write.getValue().getType()), 1),
         write.getValue());
-    value = pcf_gpu::CopyAsyncOp::create(rewriter, loc, value);
+    if (!copy.isStaged)
+      value = pcf_gpu::CopyAsyncOp::create(rewriter, loc, value);
     writes.push_back(WriteSliceOp::create(rewriter, write.getLoc(), value,
                                           copy.tile,
                                           inBuffer(Slice::of(write), buffer)));
@@ -135,8 +136,9 @@ void StepBuilder::fillFirst(int64_t steps) {
 }
 
 int64_t StepBuilder::countWritesPerStep() const {
-  return llvm::sum_of(
-      llvm::map_range(plain.copies, std::mem_fn(&TileCopy::countWrites)));
+  return llvm::sum_of(llvm::map_range(plain.copies, [&](const TileCopy &copy) {
+    return isStaged(copy) ? 0 : copy.countWrites();
+  }));
 }
 
 void StepBuilder::commit() {

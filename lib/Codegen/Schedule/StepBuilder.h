@@ -32,6 +32,10 @@ public:
                                  OpFoldResult buffer);
   /// Fills the first buffers with the first steps, and waits for the first.
   void fillFirst(int64_t steps);
+  bool isStaged(const TileCopy &copy) const {
+    return !isDirect || copy.isStaged;
+  }
+  /// Those that are asynchronous.
   int64_t countWritesPerStep() const;
   /// Ends the copies of one step.
   void commit();

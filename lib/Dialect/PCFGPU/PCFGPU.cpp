@@ -165,7 +165,11 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
                                     name))
     return expect(number >= 1 && number <= kMaxNumber,
                   "an integer from 1 to 2^20");
-  if (name == kRecomputedAttr || name == kUnroundedAttr || name == kLastingAttr)
+  if (name == kNibblesAttr)
+    return expect(getNumber(op, name) == 0 || getNumber(op, name) == 1,
+                  "0 or 1");
+  if (llvm::is_contained<StringRef>(
+          {kRecomputedAttr, kUnroundedAttr, kLastingAttr, kScaledAttr}, name))
     return expect(isa<UnitAttr>(attribute.getValue()), "without a value");
   if (name == kAttentionAttr)
     return expect(isa<AttentionAttr>(attribute.getValue()) &&
@@ -216,24 +220,69 @@ LogicalResult StageOp::verifyRegions() {
   return success();
 }
 
+Type Instruction::Operand::getHeldType() const {
+  return type.getIntOrFloatBitWidth() == 4
+             ? IntegerType::get(type.getContext(), 8)
+             : type;
+}
+
+LogicalResult DecodeOp::verify() {
+  Type code = getCode(), element = getType().getElementType();
+  int64_t bits = code.isIntOrFloat() ? code.getIntOrFloatBitWidth() : 0;
+  if (bits != 4 && bits != 8)
+    return emitOpError("codes must have 4 or 8 bits");
+  auto shape = llvm::to_vector(getBytes().getType().getShape());
+  if (Type byte = getBytes().getType().getElementType();
+      shape.back() % 4 || !(byte.isInteger(8) || byte.isFloat(8)))
+    return emitOpError("rows must be whole words of bytes");
+  shape.back() *= 8 / bits;
+  if (getType().getShape() != ArrayRef(shape))
+    return emitOpError("result must have an element for each code");
+  auto zero = static_cast<int64_t>(getZero());
+  bool holds =
+      (element.isFloat(16) || (element.isFloat(8) && bits == 4)) && !zero;
+  if (code.isInteger())
+    holds = std::abs(zero - (getIsUnsigned() ? 1 << (bits - 1) : 0)) <=
+                1 << (bits - 1) &&
+            (element.isFloat(16) || (element.isInteger(8) && bits == 4));
+  if (!holds)
+    return emitOpError("result must be a wider float of at most 16 bits, or i8 "
+                       "for i4, and a zero "
+                       "point within the range of integer codes");
+  return success();
+}
+
 LogicalResult MmaOp::verify() {
   Instruction instruction = getInstruction().describe();
   if (instruction.readsShared())
     return emitOpError(
         "instruction reads shared memory; use pcf_gpu.mma_shared");
   VectorType lhs = getLhs().getType(), rhs = getRhs().getType();
-  if (lhs.getElementType() != instruction.lhs.type ||
-      rhs.getElementType() != instruction.rhs.type)
-    return emitOpError() << "instruction multiplies " << instruction.lhs.type
-                         << " by " << instruction.rhs.type;
+  if (lhs.getElementType() != instruction.lhs.getHeldType() ||
+      rhs.getElementType() != instruction.rhs.getHeldType())
+    return emitOpError() << "instruction multiplies "
+                         << instruction.lhs.getHeldType() << " by "
+                         << instruction.rhs.getHeldType();
   int64_t depth = instruction.getOperandElements();
   if (rhs.getDimSize(0) % instruction.rhsFragments)
     return emitOpError() << "instruction takes " << instruction.rhsFragments
                          << " fragments of rhs at once";
-  if (lhs.getShape().drop_front() != rhs.getShape().drop_front() ||
-      lhs.getNumElements() / lhs.getDimSize(0) % depth)
+  auto countElements = [](VectorType held,
+                          const Instruction::Operand &operand) {
+    return llvm::product_of(held.getShape().drop_front()) *
+           (operand.type == held.getElementType() ? 1 : 2);
+  };
+  int64_t elements = countElements(lhs, instruction.lhs);
+  if (elements != countElements(rhs, instruction.rhs) || elements % depth)
     return emitOpError() << "operands need the same depth, a multiple of "
                          << depth;
+  for (auto [scales, operand] :
+       {std::pair(getLhsScales(), lhs), std::pair(getRhsScales(), rhs)})
+    if (scales && (!instruction.scaledDepth ||
+                   scales.getType().getShape() !=
+                       ArrayRef{operand.getDimSize(0), elements / depth}))
+      return emitOpError("scales need an instruction that takes them, and a "
+                         "byte for each fragment and instruction");
   auto expected = VectorType::get(
       {lhs.getDimSize(0), rhs.getDimSize(0), instruction.getResultElements()},
       instruction.accType);

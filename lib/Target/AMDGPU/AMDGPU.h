@@ -20,7 +20,8 @@ void registerDialects(DialectRegistry &registry);
 
 SmallVector<pcf_gpu::InstructionAttrInterface>
 getInstructions(MLIRContext *context, Generation generation);
-int64_t getCycles(MfmaAttr instruction, Generation generation);
+int64_t getCycles(pcf_gpu::InstructionAttrInterface instruction,
+                  Generation generation);
 
 /// Replaces the flat accesses of `kernel`, and the buffers that they access.
 LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,

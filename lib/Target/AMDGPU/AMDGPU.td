@@ -25,4 +25,18 @@ def AMDGPU_MfmaAttr : AttrDef<PCFAMDGPU_Dialect, "Mfma", [
   let hasCustomAssemblyFormat = 1;
 }
 
+def AMDGPU_ScaledMfmaAttr : AttrDef<PCFAMDGPU_Dialect, "ScaledMfma", [
+    DeclareAttrInterfaceMethods<PCFGPU_InstructionAttrInterface, ["buildScaled"]>]> {
+  let mnemonic = "scaled_mfma";
+  let summary = "The 16x16x128 MFMA on fp8 and fp4, with a power of two for each 32 of K";
+  let description = [{
+    ```
+    #pcf_amdgpu.scaled_mfma<f4E2M1FN, f8E4M3FN>
+    ```
+  }];
+  let parameters = (ins "::mlir::Type":$lhs, "::mlir::Type":$rhs);
+  let genVerifyDecl = 1;
+  let assemblyFormat = "`<` $lhs `,` $rhs `>`";
+}
+
 #endif // PCF_TARGET_AMDGPU_AMDGPU_TD

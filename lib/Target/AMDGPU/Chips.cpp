@@ -1,6 +1,7 @@
 #include "Target/AMDGPU/AMDGPU.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -97,7 +98,7 @@ public:
   }
   int64_t
   getCycles(pcf_gpu::InstructionAttrInterface instruction) const override {
-    return amd::getCycles(cast<MfmaAttr>(instruction), generation);
+    return amd::getCycles(instruction, generation);
   }
   bool flushesFactors(Type type) const override {
     return generation == Generation::Gfx90a && type.isFloat(16);
@@ -121,6 +122,19 @@ public:
              isa<Float4E2M1FNType>(from);
     return generation == Generation::Gfx942 &&
            isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(small);
+  }
+  Value permuteBytes(OpBuilder &builder, Location loc, Value low, Value high,
+                     ArrayRef<int64_t> picks) const override {
+    int64_t selector = 0;
+    for (auto [index, pick] : llvm::enumerate(picks))
+      selector |= pick << 8 * index;
+    return LLVM::CallIntrinsicOp::create(
+               builder, loc, low.getType(),
+               builder.getStringAttr("llvm.amdgcn.perm"),
+               ValueRange{
+                   high, low,
+                   arith::ConstantIntOp::create(builder, loc, selector, 32)})
+        .getResult(0);
   }
   double getLog2ErrorNearOne() const override { return 0; }
   std::optional<int64_t> countInstructions(Operation *op) const override {

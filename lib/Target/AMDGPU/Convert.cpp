@@ -5,6 +5,7 @@
 #include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Target/LLVM/ROCDL/Target.h"
 #include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
 
@@ -56,6 +57,28 @@ static bool convertSynchronization(OpBuilder &builder, Operation *op) {
     return isa<pcf_gpu::CommitOp>(op);
   }
   return true;
+}
+
+/// LLVM 22 may sink a scaled MFMA into a branch that not all lanes take, if
+/// only that uses its result (llvm-project 178627). An empty text is a use
+/// before it.
+static void keepOutOfBranches(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
+  using Scaled = ROCDL::mfma_scale_f32_16x16x128_f8f6f4;
+  kernel.walk([&](Scaled product) {
+    Operation *branch = product;
+    while (branch && !isa<scf::IfOp>(branch))
+      branch = branch->getNextNode();
+    if (!branch || llvm::any_of(product->getUsers(), [&](Operation *user) {
+          return isa<Scaled>(user) && user->getBlock() == branch->getBlock() &&
+                 user->isBeforeInBlock(branch);
+        }))
+      return;
+    rewriter.setInsertionPoint(branch);
+    LLVM::InlineAsmOp::create(
+        rewriter, product.getLoc(), TypeRange(), product->getResults(), "", "v",
+        /*has_side_effects=*/true, /*is_align_stack=*/false,
+        LLVM::TailCallKind::None, nullptr, nullptr);
+  });
 }
 
 /// What the lane whose id differs in `bits`, below 32, has in `dword`.
@@ -130,7 +153,9 @@ public:
 
 private:
   LogicalResult convertMemory(gpu::GPUFuncOp kernel) override {
-    return amd::convertMemory(rewriter, kernel, symbols);
+    LogicalResult result = amd::convertMemory(rewriter, kernel, symbols);
+    keepOutOfBranches(rewriter, kernel);
+    return result;
   }
 
   bool convertOp(Operation *op) override {

@@ -5,12 +5,15 @@
 // range.
 
 #include "Analysis/Buffers.h"
+#include "Analysis/Functions.h"
 #include "Target/AMDGPU/AMDGPU.h"
 #include "Target/LLVM/MemoryConverter.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Dominance.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -41,6 +44,7 @@ private:
                                                   Value condition);
   void markAsApart(Operation *op, size_t scope);
 
+  Value buildPointer(Value buffer, Value offset) override;
   Value convertLoad(pcf_gpu::LoadOp op, Type type) override;
   Value buildRead(pcf_gpu::LoadOp op, Type type, Value pointer) override;
   void convertStore(pcf_gpu::StoreOp op, Value bits) override;
@@ -48,6 +52,8 @@ private:
 
   /// Those of asynchronous copies and of reads, if the kernel has such copies.
   SmallVector<Attribute, 2> aliasScopes;
+  /// By far buffer and a lane's offset in it.
+  DenseMap<std::pair<Value, Value>, Value> farPointers;
 };
 } // namespace
 
@@ -133,6 +139,40 @@ void AmdMemoryConverter::markAsApart(Operation *op, size_t scope) {
   auto access = llvm::cast<LLVM::AliasAnalysisOpInterface>(op);
   access.setAliasScopes(rewriter.getArrayAttr(aliasScopes[scope]));
   access.setNoAliasScopes(rewriter.getArrayAttr(aliasScopes[1 - scope]));
+}
+
+/// An instruction adds less than 64 KiB to its address. LLVM would move the
+/// start of a buffer past that into each constant, and then needs a register
+/// for each access. So it must not see how a lane's first address is made.
+Value AmdMemoryConverter::buildPointer(Value buffer, Value offset) {
+  constexpr int64_t kReach = 1 << 16;
+  auto view = buffer.getDefiningOp<memref::ViewOp>();
+  LinearForm bytes = getByteOffset(buffer, offset);
+  auto *own = llvm::find_if(bytes.terms, [&](auto term) {
+    return !facts.get(term.first).table.empty() &&
+           !facts.get(term.first).isUniform;
+  });
+  if (!view || !isInSharedMemory(buffer) || own == bytes.terms.end() ||
+      own->second != getElementBytes(buffer.getType()) ||
+      getConstantIntValue(view.getByteShift()).value_or(0) < kReach)
+    return MemoryConverter::buildPointer(buffer, offset);
+  Value &first = farPointers[{buffer, own->first}];
+  if (!first) {
+    OpBuilder::InsertionGuard guard(rewriter);
+    rewriter.setInsertionPointAfterValue(
+        DominanceInfo().properlyDominates(own->first, view) ? buffer
+                                                            : own->first);
+    first = MemoryConverter::buildPointer(buffer, own->first);
+    first =
+        LLVM::InlineAsmOp::create(rewriter, loc, first.getType(), first, "",
+                                  "=v,0", /*has_side_effects=*/false,
+                                  /*is_align_stack=*/false,
+                                  LLVM::TailCallKind::None, nullptr, nullptr)
+            .getRes();
+  }
+  bytes.terms.erase(own);
+  int64_t constant = std::exchange(bytes.constant, 0);
+  return advance(advance(first, bytes), {constant});
 }
 
 Value AmdMemoryConverter::convertLoad(pcf_gpu::LoadOp op, Type type) {

@@ -83,9 +83,24 @@ static int64_t getCycles(const Mfma &row, Generation generation) {
   return row.cycles[static_cast<size_t>(generation)];
 }
 
+/// The code by which the scaled instruction knows a type.
+static std::optional<int64_t> getFormat(Type type) {
+  return TypeSwitch<Type, std::optional<int64_t>>(type)
+      .Case([](Float8E4M3FNType) { return 0; })
+      .Case([](Float8E5M2Type) { return 1; })
+      .Case([](Float4E2M1FNType) { return 4; })
+      .Default(std::nullopt);
+}
+
 SmallVector<pcf_gpu::InstructionAttrInterface>
 amd::getInstructions(MLIRContext *context, Generation generation) {
   SmallVector<pcf_gpu::InstructionAttrInterface> instructions;
+  SmallVector<Type> formats{Float4E2M1FNType::get(context)};
+  formats.append(getTypes(context, Input::Fp8));
+  for (Type lhs : formats)
+    for (Type rhs : formats)
+      if (generation == Generation::Gfx950)
+        instructions.push_back(ScaledMfmaAttr::get(context, lhs, rhs));
   for (const Mfma &row : kMfmas)
     for (Type lhs : getTypes(context, row.input))
       for (Type rhs : getTypes(context, row.input))
@@ -94,29 +109,42 @@ amd::getInstructions(MLIRContext *context, Generation generation) {
   return instructions;
 }
 
-int64_t amd::getCycles(MfmaAttr instruction, Generation generation) {
-  return ::getCycles(*findRow(instruction.getDepth(), instruction.getLhs(),
-                              instruction.getRhs()),
+int64_t amd::getCycles(pcf_gpu::InstructionAttrInterface instruction,
+                       Generation generation) {
+  if (auto scaled = dyn_cast<ScaledMfmaAttr>(instruction))
+    return scaled.getLhs().isFloat(4) && scaled.getRhs().isFloat(4) ? 16 : 32;
+  auto plain = cast<MfmaAttr>(instruction);
+  return ::getCycles(*findRow(plain.getDepth(), plain.getLhs(), plain.getRhs()),
                      generation);
 }
 
-pcf_gpu::Instruction MfmaAttr::describe() const {
-  MLIRContext *context = getContext();
+static pcf_gpu::Instruction describe(int64_t depth, Type lhs, Type rhs) {
+  MLIRContext *context = lhs.getContext();
   AffineExpr lane, element;
   bindDims(context, lane, element);
   AffineExpr group = lane.floorDiv(kSide), inGroup = lane % kSide;
   Type sum = Float32Type::get(context);
-  if (getLhs().isInteger() || getLhs().isF64())
-    sum = getLhs().isF64() ? getLhs() : IntegerType::get(context, 32);
+  if (lhs.isInteger() || lhs.isF64())
+    sum = lhs.isF64() ? lhs : IntegerType::get(context, 32);
   AffineExpr row = sum.isF64() ? element * 4 + group : group * 4 + element;
   Layout operand{{kLanes}, AffineMap::get(1, 0, {inGroup, group}, context)};
   return {
-      .lhs = {getLhs(), kSide, operand},
-      .rhs = {getRhs(), kSide, operand},
+      .lhs = {lhs, kSide, operand},
+      .rhs = {rhs, kSide, operand},
       .accType = sum,
-      .depth = getDepth(),
+      .depth = depth,
       .parts = kLanes / kSide,
       .result = {{kLanes, 4}, AffineMap::get(2, 0, {row, inGroup}, context)}};
+}
+
+pcf_gpu::Instruction MfmaAttr::describe() const {
+  return ::describe(getDepth(), getLhs(), getRhs());
+}
+
+pcf_gpu::Instruction ScaledMfmaAttr::describe() const {
+  pcf_gpu::Instruction instruction = ::describe(128, getLhs(), getRhs());
+  instruction.scaledDepth = 32;
+  return instruction;
 }
 
 static Value pack(OpBuilder &builder, Location loc, Value operand,
@@ -156,6 +184,41 @@ Value MfmaAttr::build(OpBuilder &builder, Location loc, Value lhs, Value rhs,
       ->getResult(0);
 }
 
+Value ScaledMfmaAttr::build(OpBuilder &builder, Location loc, Value lhs,
+                            Value rhs, Value acc) const {
+  return buildScaled(builder, loc, lhs, rhs, acc, {{}, {}});
+}
+
+Value ScaledMfmaAttr::buildScaled(
+    OpBuilder &builder, Location loc, Value lhs, Value rhs, Value acc,
+    ArrayRef<pcf_gpu::Instruction::Scale> scales) const {
+  auto integer = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(builder, loc, value, 32);
+  };
+  SmallVector<Value> operands{pack(builder, loc, lhs, Packing::Words),
+                              pack(builder, loc, rhs, Packing::Words), acc,
+                              integer(getFormat(getLhs()).value_or(0)),
+                              integer(getFormat(getRhs()).value_or(0))};
+  // Two scales that are constant zeros select the form without any.
+  int64_t one = scales[0].word || scales[1].word ? 127 : 0;
+  for (auto [word, byte] : scales)
+    operands.append({integer(byte), word ? word : integer(one)});
+  return builder
+      .create(loc,
+              builder.getStringAttr("rocdl.mfma.scale.f32.16x16x128.f8f6f4"),
+              operands, acc.getType())
+      ->getResult(0);
+}
+
+LogicalResult
+ScaledMfmaAttr::verify(function_ref<InFlightDiagnostic()> emitError, Type lhs,
+                       Type rhs) {
+  if (!getFormat(lhs) || !getFormat(rhs))
+    return emitError() << "no scaled MFMA multiplies " << lhs << " by " << rhs
+                       << "; choose f4E2M1FN, f8E4M3FN or f8E5M2";
+  return success();
+}
+
 LogicalResult MfmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                int64_t depth, Type lhs, Type rhs) {
   if (!findRow(depth, lhs, rhs))
@@ -187,4 +250,6 @@ void MfmaAttr::print(AsmPrinter &printer) const {
           << '>';
 }
 
-void PCFAMDGPUDialect::initialize() { addAttributes<MfmaAttr>(); }
+void PCFAMDGPUDialect::initialize() {
+  addAttributes<MfmaAttr, ScaledMfmaAttr>();
+}

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -28,19 +29,20 @@ Value nvptx::buildPtx(OpBuilder &builder, Location loc, const Twine &text,
 }
 
 /// Text that updates each element of `sums` in its register. Those are its
-/// first operands, and then come theirs again, and the integers `others`.
+/// first operands, and then come theirs again if it `reads` them, and the
+/// integers `others`.
 static Value updateSums(OpBuilder &builder, Location loc, const Twine &text,
-                        Value sums, ValueRange others = {}) {
+                        Value sums, ValueRange others = {}, bool reads = true) {
   SmallVector<Value> elements =
       vector::ToElementsOp::create(builder, loc, sums).getResults();
   Type element = elements.front().getType();
   SmallVector<std::string> constraints(elements.size(),
                                        element.isF32() ? "=f" : "=r");
-  for (size_t index : llvm::seq(elements.size()))
+  auto operands = reads ? elements : SmallVector<Value>();
+  for (size_t index : llvm::seq(operands.size()))
     constraints.push_back(std::to_string(index));
   for (Value other : others)
     constraints.emplace_back(other.getType().isInteger(64) ? "l" : "r");
-  SmallVector<Value> operands = elements;
   llvm::append_range(operands, others);
   Value updated = buildPtx(
       builder, loc, text, llvm::join(constraints, ","), operands,
@@ -85,6 +87,14 @@ static SmallVector<Value> splitRhs(OpBuilder &builder, Location loc,
   });
 }
 
+static StringRef getName(Type type, bool isUnsigned) {
+  if (type.isInteger())
+    return isUnsigned ? "u8" : "s8";
+  if (type.isFloat(8))
+    return isa<Float8E5M2Type>(type) ? "e5m2" : "e4m3";
+  return type.isF16() ? "f16" : "bf16";
+}
+
 static void convertProduct(RewriterBase &rewriter, pcf_gpu::MmaSharedOp op,
                            AddressBuilder getAddress) {
   pcf_gpu::Instruction instruction = op.getInstruction().describe();
@@ -106,11 +116,6 @@ static void convertProduct(RewriterBase &rewriter, pcf_gpu::MmaSharedOp op,
         arith::ConstantIntOp::create(rewriter, op.getLoc(),
                                      form.constant * bytes / 16, 64)));
   };
-  auto getName = [&](bool isUnsigned) {
-    if (type.isInteger())
-      return isUnsigned ? "u8" : "s8";
-    return type.isF16() ? "f16" : "bf16";
-  };
   int64_t count = op.getType().getNumElements();
   auto list = [](int64_t first, int64_t end) {
     return "{$" +
@@ -124,23 +129,29 @@ static void convertProduct(RewriterBase &rewriter, pcf_gpu::MmaSharedOp op,
       isHeld ? splitRhs(rewriter, op.getLoc(), op.getRhs())
              : SmallVector{
                    describe(op.getRhs(), op.getRhsOffset(), op.getRhsPanel())};
-  int64_t last = 2 * count + std::ssize(operands);
+  bool adds = !matchPattern(op.getAcc(), m_AnyZeroFloat()) &&
+              !matchPattern(op.getAcc(), m_Zero());
+  int64_t first = adds ? 2 * count : count, last = first + std::ssize(operands);
   operands.push_back(
       describe(op.getLhs(), op.getLhsOffset(), op.getLhsPanel()));
-  std::string text = llvm::formatv(
-      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, 1",
-      op.getType().getDimSize(0) * instruction.lhs.rows, instruction.depth,
-      type.isInteger() ? "s32" : "f32", getName(op.getRhsUnsigned()),
-      getName(op.getLhsUnsigned()), list(0, count),
-      isHeld ? list(2 * count, last) : "$" + llvm::itostr(2 * count), last);
+  std::string text =
+      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, "
+                    "{6}, ${7}, {8}",
+                    op.getType().getDimSize(0) * instruction.lhs.rows,
+                    instruction.depth, type.isInteger() ? "s32" : "f32",
+                    getName(instruction.rhs.type, op.getRhsUnsigned()),
+                    getName(type, op.getLhsUnsigned()), list(0, count),
+                    isHeld ? list(first, last) : "$" + llvm::itostr(first),
+                    last, adds ? 1 : 0);
   if (!type.isInteger())
-    text += llvm::formatv(", 1, 1{0}, {1}",
-                          isHeld             ? ""
-                          : op.getRhsPanel() ? ", 1"
-                                             : ", 0",
-                          op.getLhsPanel() ? 1 : 0);
-  rewriter.replaceAllOpUsesWith(
-      op, updateSums(rewriter, op.getLoc(), text + ";", op.getAcc(), operands));
+    text += ", 1, 1";
+  if (type.isFloat(16) && !isHeld)
+    text += op.getRhsPanel() ? ", 1" : ", 0";
+  if (type.isFloat(16))
+    text += op.getLhsPanel() ? ", 1" : ", 0";
+  rewriter.replaceAllOpUsesWith(op,
+                                updateSums(rewriter, op.getLoc(), text + ";",
+                                           op.getAcc(), operands, adds));
 }
 
 static bool endsBatch(Operation *op) {

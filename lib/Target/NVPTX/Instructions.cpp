@@ -28,8 +28,8 @@ struct Mma {
 };
 } // namespace
 
-/// fp8 is widened: the chip's own fp8 sums are narrower than f32. bf16 precedes
-/// f16 because it holds every fp8 as a normal number.
+/// f16 precedes bf16 because narrower types take fewer instructions to become
+/// it.
 ///
 /// f64 has no row. Where a loop ends and begins with products into one sum,
 /// the code from ptxas 13.0 does not wait for the first, and an H100 loses it.
@@ -38,8 +38,8 @@ static std::array<Mma, 3> getTable(MLIRContext *context) {
   Type i32 = types.getI32Type(), f16 = types.getF16Type(),
        f32 = types.getF32Type();
   return {{{types.getI8Type(), i32, "s8", 32, i32},
-           {types.getBF16Type(), f32, "bf16", 16, i32},
-           {f16, f32, "f32.f32", 16, VectorType::get(2, f16)}}};
+           {f16, f32, "f32.f32", 16, VectorType::get(2, f16)},
+           {types.getBF16Type(), f32, "bf16", 16, i32}}};
 }
 
 static std::optional<Mma> findRow(Type input) {
@@ -54,8 +54,14 @@ nvptx::getInstructions(MLIRContext *context) {
   SmallVector<pcf_gpu::InstructionAttrInterface> instructions;
   for (const Mma &row : getTable(context))
     instructions.push_back(MmaAttr::get(context, row.input));
+  std::array<Type, 2> formats{Float8E4M3FNType::get(context),
+                              Float8E5M2Type::get(context)};
+  for (Type lhs : formats)
+    for (Type rhs : formats)
+      instructions.push_back(
+          WgmmaAttr::get(context, lhs, lhs == rhs ? Type() : rhs));
   for (const Mma &row : getTable(context))
-    instructions.push_back(WgmmaAttr::get(context, row.input));
+    instructions.push_back(WgmmaAttr::get(context, row.input, Type()));
   instructions.push_back(FmaAttr::get(context, Float32Type::get(context)));
   instructions.push_back(FmaAttr::get(context, Float64Type::get(context)));
   return instructions;
@@ -125,7 +131,17 @@ LogicalResult MmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 /// Each of its four waves has the sums that it would have of `mma.sync`.
 pcf_gpu::Instruction WgmmaAttr::describe() const {
   pcf_gpu::Instruction instruction =
-      MmaAttr::get(getContext(), getElement()).describe();
+      MmaAttr::get(getContext(), getElement().isFloat(8)
+                                     ? IntegerType::get(getContext(), 8)
+                                     : getElement())
+          .describe();
+  // Its sums of fp8 keep 14 bits.
+  if (getElement().isFloat(8)) {
+    instruction.lhs.type = getElement();
+    instruction.rhs.type = getOther() ? getOther() : getElement();
+    instruction.accType = Float32Type::get(getContext());
+    instruction.maxSumDepth = 128;
+  }
   instruction.groupWaves = 4;
   instruction.lhsGranule = getElement().isInteger() ? 2 : 1;
   instruction.maxLhsFragments = 32;
@@ -137,10 +153,13 @@ Value WgmmaAttr::build(OpBuilder &, Location, Value, Value, Value) const {
 }
 
 LogicalResult WgmmaAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                Type element) {
-  if (!findRow(element))
+                                Type element, Type other) {
+  auto isFp8 = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
+  if (!findRow(element) && !isFp8(element))
     return emitError() << "no wgmma multiplies " << element
-                       << "; choose i8, bf16 or f16";
+                       << "; choose f8E4M3FN, f8E5M2, i8, bf16 or f16";
+  if (other && (other == element || !isFp8(element) || !isFp8(other)))
+    return emitError() << "only the two kinds of fp8 mix; name one type";
   return success();
 }
 

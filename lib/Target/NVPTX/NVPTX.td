@@ -24,9 +24,10 @@ def NVPTX_WgmmaAttr : AttrDef<PCFNVPTX_Dialect, "Wgmma", [
     DeclareAttrInterfaceMethods<PCFGPU_InstructionAttrInterface>]> {
   let mnemonic = "wgmma";
   let summary = "The `wgmma` that multiplies a type, 64 rows by up to 256 columns";
-  let parameters = (ins "::mlir::Type":$element);
+  let description = "The rows may be of the `other` fp8.";
+  let parameters = (ins "::mlir::Type":$element, OptionalParameter<"::mlir::Type">:$other);
   let genVerifyDecl = 1;
-  let assemblyFormat = "`<` $element `>`";
+  let assemblyFormat = "`<` $element (`,` $other^)? `>`";
 }
 
 def NVPTX_FmaAttr : AttrDef<PCFNVPTX_Dialect, "Fma", [

@@ -19,6 +19,14 @@ struct Instruction {
     int64_t rows;
     /// (lane) -> (row, part): a lane holds one of the equal parts of a row.
     pcf::Layout layout;
+
+    /// What a vector of it is made of: two elements of 4 bits are a byte.
+    Type getHeldType() const;
+  };
+  /// One byte of an `i32`. Without a word it stands for 1.
+  struct Scale {
+    Value word;
+    int64_t byte = 0;
   };
 
   Operand lhs, rhs;
@@ -42,6 +50,13 @@ struct Instruction {
   /// Such a one takes fragments of `lhs` in multiples of the first of these, up
   /// to the second.
   int64_t lhsGranule = 1, maxLhsFragments = 1;
+  /// Set if it takes a power of two for each stretch of so many elements. The
+  /// lane with part `p` of a row gives that of stretch `p`, and the parts must
+  /// alternate in runs of 16 bytes.
+  int64_t scaledDepth = 0;
+  /// Set if its sums are less precise than their type. They must then be added
+  /// to others, and start anew, after so many elements.
+  int64_t maxSumDepth = 0;
 
   bool readsShared() const { return groupWaves != 0; }
   int64_t getLanes() const { return result.domain.front(); }
@@ -83,6 +98,10 @@ constexpr llvm::StringLiteral kLongestLastAttr =
     PCFGPUDialect::LongestLastAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kRecomputedAttr =
     PCFGPUDialect::RecomputedAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kScaledAttr =
+    PCFGPUDialect::ScaledAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kNibblesAttr =
+    PCFGPUDialect::NibblesAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kPrecisionAttr =
     PCFGPUDialect::PrecisionAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kUnroundedAttr =

@@ -20,7 +20,9 @@ def PCFGPU_Dialect : Dialect {
     | `attention` | a root | That it weighs its second input by the softmax of its first |
     | `inner` | a linalg op | That its results never leave the lanes of a later root. A reduction of `rows` has the map from that root's loops to its own, and the product of `attention` its plan |
     | `recomputed` | a linalg op | That an earlier kernel computes it too |
-    | `precision` | an arith or math op | How many bits of its result must be right |
+    | `scaled` | a root | That its factors may have a zero point, and a scale and an offset for each stretch of its last reduction |
+    | `nibbles` | a linalg op | That it takes the bytes of its input apart: the low half first if it is 0, and the high half if it is 1 |
+    | `precision` | an arith or math op, or a root | How many bits of its result must be right |
     | `unrounded` | an arith or math op | That its 16-bit result may stay in f32 |
     | `layout` | a `pcf.alloc` | Where its elements lie |
     | `paired_rows` | a `pcf.alloc` | That it is read in rows of so many elements, of which an instruction takes two with their words interleaved |
@@ -37,6 +39,8 @@ def PCFGPU_Dialect : Dialect {
                               "::mlir::pcf_gpu::AttentionAttr":$attention,
                               "::mlir::IntegerAttr":$longest_last,
                               "::mlir::UnitAttr":$recomputed,
+                              "::mlir::UnitAttr":$scaled,
+                              "::mlir::IntegerAttr":$nibbles,
                               "::mlir::IntegerAttr":$precision,
                               "::mlir::UnitAttr":$unrounded,
                               "::mlir::pcf_gpu::LayoutAttr":$layout,
@@ -135,9 +139,19 @@ def PCFGPU_PromotionAttr : AttrDef<PCFGPU_Dialect, "Promotion"> {
     i, j)` to `(row, k)`: each piece is one slice that a lane writes or reads.
     `shared` maps `(row, k)` to an offset. If the instruction reads shared memory
     itself, `fragments` gives the first row of the wave's group.
+
+    The other fields are there only if they are not the instruction's own.
+    `element` is the type in shared memory, where a byte stands for two elements
+    of 4 bits. A step is read in so many `rounds`, and the lanes of a row take
+    turns at a `run` of elements.
+
+    The depth of a tile of scales or offsets counts the stretches of a step.
   }];
   let parameters = (ins "unsigned":$input, "LayoutAttr":$copy,
-                        "LayoutAttr":$shared, "LayoutAttr":$fragments);
+                        "LayoutAttr":$shared, "LayoutAttr":$fragments,
+                        OptionalParameter<"::mlir::Type">:$element,
+                        OptionalParameter<"std::optional<int64_t>">:$rounds,
+                        OptionalParameter<"std::optional<int64_t>">:$run);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -12,7 +12,13 @@ def PCFGPU_InstructionAttrInterface : AttrInterface<"InstructionAttrInterface"> 
     InterfaceMethod<"Builds one such instruction, on vectors of one lane's share.",
       "::mlir::Value", "build",
       (ins "::mlir::OpBuilder &":$builder, "::mlir::Location":$loc,
-           "::mlir::Value":$lhs, "::mlir::Value":$rhs, "::mlir::Value":$acc)>
+           "::mlir::Value":$lhs, "::mlir::Value":$rhs, "::mlir::Value":$acc)>,
+    InterfaceMethod<"Likewise with the scales of `lhs` and of `rhs`, if it takes any.",
+      "::mlir::Value", "buildScaled",
+      (ins "::mlir::OpBuilder &":$builder, "::mlir::Location":$loc,
+           "::mlir::Value":$lhs, "::mlir::Value":$rhs, "::mlir::Value":$acc,
+           "::llvm::ArrayRef<::mlir::pcf_gpu::Instruction::Scale>":$scales),
+      [{}], [{ return $_attr.build(builder, loc, lhs, rhs, acc); }]>
   ];
 }
 

@@ -79,13 +79,16 @@ def PCFGPU_EstimateOp : PCFGPU_Op<"estimate", [Pure, SameOperandsAndResultType]>
 }
 
 def PCFGPU_MmaOp : PCFGPU_Op<"mma", [
-    AllTypesMatch<["acc", "result"]>, NoMemoryEffect]> {
+    AllTypesMatch<["acc", "result"]>, AttrSizedOperandSegments, NoMemoryEffect]> {
   let summary = "Multiplies a block of fragments with a matrix instruction";
   let description = [{
     `lhs[i]` and `rhs[j]` are one lane's share of two fragments, over one or
     more instructions' depth, in one dimension or two. `result[i][j]` is
     `acc[i][j]` plus their product, in the instruction's result layout. Any order
     of K is right if both operands share it. Integers are signed unless flagged.
+
+    An instruction with scales takes K in its own order, and fp4 as bytes. An
+    operand may then be `scaled` by an E8M0 byte for each fragment and instruction.
 
     The verifier rejects types and sizes that do not suit the instruction.
     Undefined unless all lanes of the wave run it together.
@@ -102,12 +105,47 @@ def PCFGPU_MmaOp : PCFGPU_Op<"mma", [
   let arguments = (ins PCFGPU_InstructionAttrInterface:$instruction,
                        FixedVectorOfRank<[2, 3]>:$lhs, FixedVectorOfRank<[2, 3]>:$rhs,
                        FixedVectorOfRank<[3]>:$acc,
-                       UnitAttr:$lhs_unsigned, UnitAttr:$rhs_unsigned);
+                       UnitAttr:$lhs_unsigned, UnitAttr:$rhs_unsigned,
+                       Optional<FixedVectorOfRankAndType<[2], [I8]>>:$lhs_scales,
+                       Optional<FixedVectorOfRankAndType<[2], [I8]>>:$rhs_scales);
   let results = (outs FixedVectorOfRank<[3]>:$result);
+  let builders = [OpBuilder<(ins "InstructionAttrInterface":$instruction,
+      "::mlir::Value":$lhs, "::mlir::Value":$rhs, "::mlir::Value":$acc,
+      "bool":$lhsUnsigned, "bool":$rhsUnsigned), [{
+    build($_builder, $_state, instruction, lhs, rhs, acc, lhsUnsigned, rhsUnsigned,
+          nullptr, nullptr);
+  }]>];
   let assemblyFormat = [{
-    $instruction $lhs (`unsigned` $lhs_unsigned^)? `,`
-    $rhs (`unsigned` $rhs_unsigned^)? `,` $acc attr-dict
+    $instruction $lhs (`unsigned` $lhs_unsigned^)?
+    (`scaled` `(` $lhs_scales^ `:` type($lhs_scales) `)`)? `,`
+    $rhs (`unsigned` $rhs_unsigned^)?
+    (`scaled` `(` $rhs_scales^ `:` type($rhs_scales) `)`)? `,` $acc attr-dict
     `:` type($lhs) `,` type($rhs) `,` type($acc)
+  }];
+  let hasVerifier = 1;
+}
+
+def PCFGPU_DecodeOp : PCFGPU_Op<"decode", [Pure]> {
+  let summary = "Widens the codes in bytes, a word at a time";
+  let description = [{
+    Each byte holds a `code` of 8 bits, or two of 4, with the first in its low
+    half unless `high_first`. An integer has `zero` taken off. The verifier
+    rejects rows that are not whole words, and a result that cannot hold each value.
+
+    ```mlir
+    func.func @widen(%bytes: vector<2x16xi8>) -> vector<2x32xbf16> {
+      %weights = pcf_gpu.decode %bytes as i4 unsigned minus 8 : vector<2x16xi8> to vector<2x32xbf16>
+      return %weights : vector<2x32xbf16>
+    }
+    ```
+  }];
+  let arguments = (ins AnyFixedVectorOfNonZeroRank:$bytes, TypeAttr:$code,
+                       UnitAttr:$is_unsigned, UnitAttr:$high_first,
+                       DefaultValuedAttr<I64Attr, "0">:$zero);
+  let results = (outs AnyFixedVectorOfNonZeroRank:$result);
+  let assemblyFormat = [{
+    $bytes `as` $code (`unsigned` $is_unsigned^)? (`high_first` $high_first^)?
+    (`minus` $zero^)? attr-dict `:` type($bytes) `to` type($result)
   }];
   let hasVerifier = 1;
 }

@@ -232,10 +232,12 @@ LogicalResult pcf::distributeAttention(RewriterBase &rewriter,
   MLIRContext *context = rewriter.getContext();
   AttentionBuilder builder(
       rewriter, *attention,
-      {SharedTile::allocateSlots(getPromotion(inner, 0), instruction,
+      {SharedTile::allocateSlots(getPromotion(inner, 0), instruction.lhs.type,
                                  querySlots),
-       SharedTile::allocateSlots(getPromotion(inner, 1), instruction, slots),
-       SharedTile::allocateSlots(getPromotion(plan, 1), instruction, slots),
+       SharedTile::allocateSlots(getPromotion(inner, 1), instruction.lhs.type,
+                                 slots),
+       SharedTile::allocateSlots(getPromotion(plan, 1), instruction.lhs.type,
+                                 slots),
        allocateRing(context, querySlots), allocateRing(context, slots),
        allocateRing(context, slots)});
   ArrayRef<Value> refs = builder.second.sharedTiles;

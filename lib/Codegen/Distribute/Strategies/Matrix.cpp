@@ -28,14 +28,17 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
   Contraction contraction = Contraction::match(root).value_or(Contraction());
   SmallVector<Allocation> allocations;
   for (auto promotion : plan.getPromotions().getAsRange<PromotionAttr>())
-    allocations.push_back(
-        SharedTile::allocate(promotion, plan.getInstruction().describe(),
-                             contraction.isRowInput(promotion.getInput())));
+    allocations.push_back(SharedTile::allocate(
+        promotion, plan.getInstruction().describe(),
+        contraction.isRowInput(promotion.getInput()),
+        llvm::is_contained(contraction.getScales(), promotion.getInput())));
   LaneBuilder lane(rewriter, root, allocations);
 
   SmallVector<SharedTile, 3> tiles = describeTiles(lane, contraction);
   auto factors = pairTiles(contraction, tiles);
-  SmallVector<Tile> sums = buildZeros(lane, factors.size());
+  SmallVector<Tile> sums =
+      buildZeros(lane, factors.size(),
+                 contraction.hasScales() ? rewriter.getF32Type() : Type());
   SmallVector<Value *> carried = listCarried(sums);
   auto getCarried = [&] {
     return llvm::to_vector(llvm::make_pointee_range(carried));
@@ -53,7 +56,7 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
   for (const SharedTile &tile : tiles)
     stage(lane, tile, step);
   BarrierOp::create(rewriter, lane.loc, workgroup);
-  contract(lane, factors, sums);
+  contract(lane, factors, sums, tiles);
   // A slower wave may still be reading what the next step overwrites.
   BarrierOp::create(rewriter, lane.loc, workgroup);
   scf::YieldOp::create(rewriter, lane.loc, getCarried());

@@ -72,7 +72,9 @@ void RoleBuilder::buildProducers() {
 
 void RoleBuilder::buildConsumers() {
   lane.takeRole(consumers);
-  SmallVector<Tile> sums = buildZeros(lane, contraction.products.size());
+  SmallVector<Tile> sums =
+      buildZeros(lane, contraction.products.size(),
+                 contraction.hasScales() ? rewriter.getF32Type() : Type());
   auto getSums = [&] {
     SmallVector<Value> all;
     for (const Tile &tile : sums)
@@ -109,13 +111,20 @@ void RoleBuilder::buildConsumers() {
   Value slot = acquire(/*empty=*/false);
   if (!hasOnlyTiles)
     pcf_gpu::FenceOp::create(rewriter, lane.loc);
-  contractShared(lane, pairTiles(contraction, tiles), sums);
-  if (roles.getInFlight())
+  auto factors = pairTiles(contraction, tiles);
+  if (contraction.hasScales() ||
+      lane.plan.getInstruction().describe().maxSumDepth) {
+    contractInStretches(lane, factors, sums, step, [&] { release(slot); });
+  } else if (roles.getInFlight()) {
+    contractShared(lane, factors, sums);
     pcf_gpu::MmaWaitOp::create(rewriter, lane.loc, TypeRange(), 1,
                                ValueRange());
-  else
+    release(loop.getRegionIterArgs().back());
+  } else {
+    contractShared(lane, factors, sums);
     finishProducts();
-  release(roles.getInFlight() ? loop.getRegionIterArgs().back() : slot);
+    release(slot);
+  }
   carried = getSums();
   if (roles.getInFlight())
     carried.push_back(slot);
@@ -134,11 +143,16 @@ void pcf::distributeMatrixRoles(RewriterBase &rewriter, linalg::LinalgOp root) {
   pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
   Contraction contraction = Contraction::match(root).value_or(Contraction());
   int64_t slots = plan.getStages().value_or(2) - 1;
+  pcf_gpu::Instruction instruction = plan.getInstruction().describe();
   SmallVector<Allocation> allocations;
   for (auto promotion :
        plan.getPromotions().getAsRange<pcf_gpu::PromotionAttr>())
     allocations.push_back(SharedTile::allocateSlots(
-        promotion, plan.getInstruction().describe(), slots));
+        promotion,
+        (contraction.isRowInput(promotion.getInput()) ? instruction.rhs
+                                                      : instruction.lhs)
+            .type,
+        slots));
   allocations.push_back(allocateRing(rewriter.getContext(), slots));
   LaneBuilder lane(rewriter, root, allocations);
   lane.sharedTiles.back().setLoc(lane.named("ring"));

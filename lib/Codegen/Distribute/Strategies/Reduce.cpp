@@ -55,6 +55,9 @@ ReduceBuilder::ReduceBuilder(LaneBuilder &lane, const Team &team)
             team.depth);
       }))
     contraction.reset();
+  if (contraction && contraction->hasScales() &&
+      team.depth != contraction->depth.back())
+    contraction.reset();
   for (auto [start, offset] :
        llvm::zip_equal(first.start, lane.locate(layout, {})))
     start = start + lane.math.getExpr(lane.math.build(offset));
@@ -98,7 +101,7 @@ void ReduceBuilder::addStep(Point point, int64_t pieces) {
   SmallVector<std::pair<Box, SmallVector<Tile>>, 0> loaded;
   for (; pieces > 0; --pieces) {
     Box box{point, first.shape};
-    loaded.emplace_back(box, load(lane, layout, box, team.depth));
+    loaded.emplace_back(box, load(lane, layout, box, team.depth, contraction));
     point[team.depth] = point[team.depth] + lane.plan.getThreads()[team.depth] *
                                                 first.shape[team.depth];
   }

@@ -155,6 +155,12 @@ void RowBuilder::reduce(linalg::LinalgOp op, AffineMap loops,
 }
 
 void RowBuilder::write() {
+  // Other teams have no row to be past the end of.
+  if (rows.empty())
+    enterBranch(
+        lane, arith::CmpIPredicate::eq,
+        lane.math.buildValue(
+            lane.locate(lane.plan.getAccumulator().getValue(), {}).front()));
   SmallVector<Value> none;
   forEachRun(none, [&](const Point &start) {
     Box box{start, SmallVector<int64_t>(start.size(), 1)};

@@ -302,10 +302,10 @@ std::optional<Shapes> AttentionPlanner::planLockstep(int64_t &resident) const {
         std::min(wanted, static_cast<int64_t>(std::ceil(
                              countTiles(shapes) *
                              real(chooseSplit(shapes, wanted)) / real(units))));
-    bool isDirect = MatrixModel(inner, attention.first, bytes)
+    bool isDirect = MatrixModel(inner, attention.first)
                         .canCopyDirectly(shapes.first,
                                          attention.first.products[0].column) &&
-                    MatrixModel(problem, attention.second, bytes)
+                    MatrixModel(problem, attention.second)
                         .canCopyDirectly(shapes.second,
                                          attention.second.products[0].column);
     int64_t stages = problem.given.stages.value_or(isDirect ? 3 : 2),

@@ -34,13 +34,12 @@ public:
       : problem(problem), contraction(contraction), shape(shape),
         instruction(shape.instruction.describe()),
         context(shape.instruction.getContext()), lanes(instruction.getLanes()),
-        bytes(getElementBytes(instruction.lhs.type)),
-        laneDepth(shape.depth / instruction.parts),
         reads(problem.target.getResources().reads) {
     bindDims(context, wave, lane);
   }
 
   pcf_gpu::PromotionAttr buildPromotion(unsigned input) const;
+  pcf_gpu::PromotionAttr buildScales(unsigned input) const;
   pcf_gpu::PromotionAttr buildLines(unsigned input) const;
   LayoutAttr buildAccumulator() const;
 
@@ -49,16 +48,25 @@ private:
     return getAffineDimExpr(position, context);
   }
   /// Whether it is the reads that transpose an operand whose K is strided.
-  bool readsTranspose() const {
-    return shape.isDirect() || (reads.canSpread && bytes == 2);
+  bool readsTranspose(unsigned input) const {
+    return shape.isDirect() ||
+           (reads.canSpread && getFeed(input).getBytes() == 2);
   }
+  Feed getFeed(unsigned input) const {
+    return Feed::of(problem, contraction, shape, input);
+  }
+  Layout buildRowCopy(int64_t extent, int64_t depth, int64_t run) const;
+  Layout buildFragments(bool isRow, const Feed &feed) const;
+  pcf_gpu::PromotionAttr assemble(unsigned input, const Layout &copy,
+                                  const Layout &shared,
+                                  const Layout &fragments) const;
   bool isInterleaved(bool isRow) const;
   AffineExpr getPosition(bool isRow, AffineExpr block, AffineExpr fragment,
                          AffineExpr index) const;
   Layout makeLayout(ArrayRef<int64_t> domain,
                     ArrayRef<AffineExpr> results) const;
   SmallVector<BankAccess> getBankAccesses(const Layout &threads,
-                                          const Layout &shared,
+                                          const Layout &shared, int64_t bytes,
                                           bool isWrite) const;
 
   const Problem &problem;
@@ -66,9 +74,7 @@ private:
   const MatrixShape &shape;
   Instruction instruction;
   MLIRContext *context;
-  int64_t lanes, bytes;
-  /// The elements of a K step that one lane feeds to the instructions.
-  int64_t laneDepth;
+  int64_t lanes;
   SharedReads reads;
   AffineExpr wave, lane;
 };
@@ -92,12 +98,11 @@ bool LayoutBuilder::isInterleaved(bool isRow) const {
   // The two products of attention must agree on their rows.
   if (shape.roles || (isRow && shape.columnRun))
     return false;
-  bool strided =
-      llvm::any_of(contraction.getFactors(), [&](const Factor &factor) {
-        return contraction.isRowInput(factor.input) == isRow &&
-               isDepthStrided(problem.root, contraction, factor.input);
-      });
-  return strided ? !readsTranspose() : !isRow;
+  for (const Factor &factor : contraction.getFactors())
+    if (contraction.isRowInput(factor.input) == isRow &&
+        isDepthStrided(problem.root, contraction, factor.input))
+      return !readsTranspose(factor.input);
+  return !isRow;
 }
 
 /// Where row `index` of one of a wave's fragments lies along a side of the
@@ -129,6 +134,7 @@ AffineExpr LayoutBuilder::getPosition(bool isRow, AffineExpr block,
 /// The instructions with which the first wave moves its first piece.
 SmallVector<BankAccess> LayoutBuilder::getBankAccesses(const Layout &threads,
                                                        const Layout &shared,
+                                                       int64_t bytes,
                                                        bool isWrite) const {
   SmallVector<ThreadTable> offsets;
   for (int64_t i : llvm::seq(threads.domain[3]))
@@ -146,26 +152,95 @@ SmallVector<BankAccess> LayoutBuilder::getBankAccesses(const Layout &threads,
            std::ssize(accesses) * threads.domain[2]}};
 }
 
+/// Adjacent lanes copy adjacent runs of a row.
+Layout LayoutBuilder::buildRowCopy(int64_t extent, int64_t depth,
+                                   int64_t run) const {
+  int64_t threads = shape.getWaves() * lanes, perRow = depth / run;
+  AffineExpr unit = getDim(2) * threads + wave * lanes + lane;
+  return makeLayout({shape.getWaves(), lanes,
+                     llvm::divideCeilSigned(extent * perRow, threads), 1, run},
+                    {unit.floorDiv(perRow), unit % perRow * run + getDim(4)});
+}
+
+Layout LayoutBuilder::buildFragments(bool isRow, const Feed &feed) const {
+  const Side &side = shape.getSide(isRow);
+  SmallVector<AffineExpr> operand =
+      (isRow ? instruction.rhs : instruction.lhs).layout.at(ArrayRef(lane));
+  int64_t laneDepth = llvm::divideCeilSigned(feed.depth, instruction.parts);
+  AffineExpr inRow = getDim(4);
+  if (feed.run < laneDepth)
+    inRow = inRow.floorDiv(feed.run) * (feed.run * instruction.parts) +
+            inRow % feed.run;
+  return makeLayout(
+      {shape.getWaves(), lanes, side.blocks, side.fragments, laneDepth},
+      {getPosition(isRow, getDim(2), getDim(3), operand[0]),
+       operand[1] * feed.run + inRow});
+}
+
+pcf_gpu::PromotionAttr LayoutBuilder::assemble(unsigned input,
+                                               const Layout &copy,
+                                               const Layout &shared,
+                                               const Layout &fragments) const {
+  Feed feed = getFeed(input);
+  Type own =
+      (contraction.isRowInput(input) ? instruction.rhs : instruction.lhs).type;
+  auto unlessUsual = [](int64_t number, int64_t usual) {
+    return number == usual ? std::nullopt : std::optional(number);
+  };
+  return pcf_gpu::PromotionAttr::get(
+      context, input, LayoutAttr::get(context, copy),
+      LayoutAttr::get(context, shared), LayoutAttr::get(context, fragments),
+      feed.element == own && !feed.isDecoded ? Type() : feed.element,
+      unlessUsual(feed.rounds,
+                  feed.depth / instruction.getRoundDepth(feed.depth)),
+      unlessUsual(feed.run, instruction.getRun(feed.depth)));
+}
+
+/// What a lane reads at once lies side by side: the scales of its columns, or
+/// those that it gives to the instructions of a step.
+pcf_gpu::PromotionAttr LayoutBuilder::buildScales(unsigned input) const {
+  bool isRow = contraction.isRowInput(input);
+  Feed feed = getFeed(input);
+  int64_t extent = feed.rows, parts = instruction.parts;
+  AffineExpr row = getDim(0), k = getDim(1);
+  AffineExpr offset = k * extent + row;
+  if (instruction.scaledDepth) {
+    const Side &side = shape.getSide(isRow);
+    int64_t each = feed.depth / parts, block = side.fragments * side.length;
+    AffineExpr inBlock = row % block;
+    auto [index, fragment] =
+        isInterleaved(isRow)
+            ? std::pair(inBlock.floorDiv(side.fragments), row % side.fragments)
+            : std::pair(row % side.length, inBlock.floorDiv(side.length));
+    auto [part, turn] = feed.run > 1 ? std::pair(k.floorDiv(each), k % each)
+                                     : std::pair(k % parts, k.floorDiv(parts));
+    offset = (((row.floorDiv(block) * side.length + index) * parts + part) *
+                  side.fragments +
+              fragment) *
+                 each +
+             turn;
+  }
+  return assemble(input, buildRowCopy(extent, feed.depth, feed.copied),
+                  makeLayout({extent, feed.depth}, offset),
+                  buildFragments(isRow, feed));
+}
+
 pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   bool isRow = contraction.isRowInput(input);
-  const Side &side = shape.getSide(isRow);
-  int64_t extent = side.getExtent(), depth = shape.depth;
+  Feed feed = getFeed(input);
+  int64_t extent = shape.getSide(isRow).getExtent(), depth = feed.depth,
+          bytes = feed.getBytes();
   int64_t threads = shape.getWaves() * lanes;
   AffineExpr piece = getDim(2), i = getDim(3), j = getDim(4);
   AffineExpr unit = piece * threads + wave * lanes + lane;
   AffineExpr row = getDim(0), k = getDim(1);
-  int64_t longest = kMaxAccessBytes / bytes,
-          laneRun = instruction.getRun(depth);
+  int64_t longest = kMaxAccessBytes / bytes;
 
   Layout copy, shared;
   if (!isDepthStrided(problem.root, contraction, input)) {
-    int64_t run =
-        getRunLimit(contraction.depth, shape.tile, std::gcd(longest, depth));
-    int64_t perRow = depth / run;
-    copy =
-        makeLayout({shape.getWaves(), lanes,
-                    llvm::divideCeilSigned(extent * perRow, threads), 1, run},
-                   {unit.floorDiv(perRow), unit % perRow * run + j});
+    int64_t run = getRunLimit(contraction.depth, shape.tile,
+                              std::gcd(longest, depth) * feed.packing);
+    copy = buildRowCopy(extent, depth, run / feed.packing);
     shared = makeLayout({extent, depth}, row * depth + k);
   } else {
     // A lane loads a run from each of a few adjacent k, and writes them with k
@@ -174,14 +249,15 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
                               shape.tile, std::gcd(longest, extent));
     int64_t share = static_cast<int64_t>(
         llvm::bit_floor<uint64_t>(extent * depth / threads / run));
-    if (shape.sparesReads && !readsTranspose() && share == 4 / bytes &&
+    if (shape.sparesReads && !readsTranspose(input) && share == 4 / bytes &&
         run > 1) {
       run /= 2;
       share *= 2;
     }
     int64_t stack = std::clamp<int64_t>(share, 4 / bytes, 8 / bytes);
-    stack =
-        readsTranspose() ? 1 : std::gcd(std::max<int64_t>(stack, 1), laneRun);
+    stack = readsTranspose(input)
+                ? 1
+                : std::gcd(std::max<int64_t>(stack, 1), feed.run);
     stack = getRunLimit(contraction.depth, shape.tile, stack);
     int64_t perStack = extent / run;
     copy = makeLayout(
@@ -192,27 +268,18 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
                         (k.floorDiv(stack) * extent + row) * stack + k % stack);
   }
 
-  SmallVector<AffineExpr> operand =
-      (isRow ? instruction.rhs : instruction.lhs).layout.at(ArrayRef(lane));
-  AffineExpr inRow = j;
-  if (laneRun < laneDepth)
-    inRow = j.floorDiv(laneRun) * (laneRun * instruction.parts) + j % laneRun;
-  Layout fragments = makeLayout(
-      {shape.getWaves(), lanes, side.blocks, side.fragments, laneDepth},
-      {getPosition(isRow, piece, i, operand[0]), operand[1] * laneRun + inRow});
+  Layout fragments = buildFragments(isRow, feed);
 
   // Reads must not conflict; writes are fewer, and an asynchronous one is
   // linear.
   constexpr int64_t kReadPriority = 16;
   SmallVector<BankAccess> accesses =
-      getBankAccesses(fragments, shared, /*isWrite=*/false);
+      getBankAccesses(fragments, shared, bytes, /*isWrite=*/false);
   accesses.front().weight *= kReadPriority;
   if (!shape.isDirect())
-    accesses.append(getBankAccesses(copy, shared, /*isWrite=*/true));
+    accesses.append(getBankAccesses(copy, shared, bytes, /*isWrite=*/true));
   chooseSwizzle(shared, accesses, bytes);
-  return pcf_gpu::PromotionAttr::get(
-      context, input, LayoutAttr::get(context, copy),
-      LayoutAttr::get(context, shared), LayoutAttr::get(context, fragments));
+  return assemble(input, copy, shared, fragments);
 }
 
 /// For an instruction that reads shared memory, a tile is panels of lines. The
@@ -222,6 +289,7 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildLines(unsigned input) const {
   const Side &side = shape.getSide(isRow);
   ArrayRef<unsigned> sideLoops = isRow ? contraction.rows : contraction.columns;
   bool isAcross = liesInPanels(problem.root, contraction, input, instruction);
+  int64_t bytes = getElementBytes(instruction.lhs.type);
   int64_t extent = side.getExtent(), line = pcf_gpu::kLineBytes / bytes;
   int64_t lines = isAcross ? shape.depth : extent;
   AffineExpr along = getDim(!isAcross), across = getDim(isAcross);
@@ -263,9 +331,7 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildLines(unsigned input) const {
                          .replace(wave, wave.floorDiv(group) * group);
   Layout fragments =
       makeLayout({shape.getWaves(), lanes, side.blocks, 1, 1}, {first, zero});
-  return pcf_gpu::PromotionAttr::get(
-      context, input, LayoutAttr::get(context, copy),
-      LayoutAttr::get(context, shared), LayoutAttr::get(context, fragments));
+  return assemble(input, copy, shared, fragments);
 }
 
 /// (wave, lane, row block, column block, column fragment, row fragment,
@@ -300,6 +366,10 @@ PlanFields pcf::buildMatrixPlan(const Problem &problem,
   for (const Factor &factor : contraction.getFactors())
     promotions.push_back(shape.roles ? layouts.buildLines(factor.input)
                                      : layouts.buildPromotion(factor.input));
+  // Consumers read their scales straight from memory.
+  for (unsigned input :
+       shape.roles ? SmallVector<unsigned>() : contraction.getScales())
+    promotions.push_back(layouts.buildScales(input));
   PlanFields plan = shape.toFields();
   plan.promotions = builder.getArrayAttr(promotions);
   plan.accumulator = layouts.buildAccumulator();

@@ -1,6 +1,8 @@
 #include "Codegen/Plan/Matrix/MatrixModel.h"
 
 #include "Analysis/Functions.h"
+#include "Analysis/Nibbles.h"
+#include "Codegen/Plan/Matrix/TileSource.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -15,25 +17,30 @@ using pcf_gpu::Schedule;
 /// Addresses, masks and the loop's counters.
 constexpr int64_t kOtherRegisters = 24;
 
-MatrixModel::MatrixModel(const Problem &problem, const Contraction &contraction,
-                         int64_t bytes)
+MatrixModel::MatrixModel(const Problem &problem, const Contraction &contraction)
     : problem(problem), contraction(contraction), root(problem.root),
-      resources(problem.target.getResources()), bytes(bytes),
+      resources(problem.target.getResources()),
       sources(root.getNumDpsInputs()) {
   for (const Factor &factor : contraction.getFactors())
     sources[factor.input] = OperandSource::of(root->getOperand(factor.input));
 }
 
-/// The rows of all operand tiles together.
-int64_t MatrixModel::sumOverInputs(const MatrixShape &shape) const {
-  int64_t rows = 0;
+int64_t MatrixModel::getStepBytes(const MatrixShape &shape,
+                                  bool withSpareRows) const {
+  SmallVector<unsigned> inputs = contraction.getScales();
   for (const Factor &factor : contraction.getFactors())
-    rows += shape.getSide(contraction.isRowInput(factor.input)).getExtent();
-  return rows;
+    inputs.push_back(factor.input);
+  return llvm::sum_of(llvm::map_range(inputs, [&](unsigned input) {
+    Feed feed = getFeed(shape, input);
+    return (withSpareRows
+                ? feed.rows
+                : shape.getSide(contraction.isRowInput(input)).getExtent()) *
+           feed.getRowBytes();
+  }));
 }
 
 int64_t MatrixModel::getSharedBytes(const MatrixShape &shape) const {
-  return sumOverInputs(shape) * shape.depth * bytes *
+  return getStepBytes(shape, /*withSpareRows=*/true) *
          std::max<int64_t>(shape.stages - 1, 1);
 }
 
@@ -45,19 +52,32 @@ int64_t MatrixModel::estimateRegisters(const MatrixShape &shape) const {
                  getElementBytes(instruction.accType) / threads;
   // One block of rows is live at a time, and all of the columns. Or else all of
   // two rounds.
-  int64_t fragments = 0;
-  for (const Factor &factor : contraction.getFactors())
-    fragments += contraction.isRowInput(factor.input)
-                     ? shape.rows.fragments
-                     : shape.columns.fragments * shape.columns.blocks;
-  int64_t operands =
-      fragments *
-      (instruction.maxRoundDepth <= shape.depth ? 2 * instruction.maxRoundDepth
-                                                : shape.depth) *
-      bytes / instruction.parts;
-  int64_t staged = shape.stages == 2
-                       ? sumOverInputs(shape) * shape.depth * bytes / threads
-                       : 0;
+  int64_t operands = 0, rounds = 1;
+  for (const Factor &factor : contraction.getFactors()) {
+    Feed feed = getFeed(shape, factor.input);
+    rounds = feed.rounds;
+    int64_t fragments = contraction.isRowInput(factor.input)
+                            ? shape.rows.fragments
+                            : shape.columns.fragments * shape.columns.blocks;
+    int64_t live =
+        rounds > 1 || instruction.maxRoundDepth <= shape.depth ? 2 : 1;
+    operands +=
+        fragments * live * feed.getRowBytes() / rounds / instruction.parts;
+    if (feed.isDecoded)
+      operands += fragments * instruction.getOperandElements() *
+                  getElementBytes(instruction.lhs.type);
+  }
+  // The sums of a stretch: of one block, unless it takes several rounds.
+  if (std::optional<int64_t> stretch =
+          getStretch(contraction, instruction, shape.tile)) {
+    sums += *stretch > shape.depth / rounds
+                ? sums
+                : sums / (shape.rows.blocks * shape.columns.blocks);
+    operands += std::ssize(contraction.getScales()) * shape.columns.fragments *
+                shape.columns.blocks * instruction.getResultElements() *
+                kWordBytes;
+  }
+  int64_t staged = shape.stages == 2 ? getStepBytes(shape) / threads : 0;
   // Where no compile can show a spill, leave room for each narrow load's value
   // and address.
   int64_t narrow =
@@ -68,12 +88,31 @@ int64_t MatrixModel::estimateRegisters(const MatrixShape &shape) const {
 }
 
 std::optional<std::string>
-MatrixModel::findExcess(const MatrixShape &shape) const {
-  StringRef target = problem.target.getChip().target;
-  if (shape.depth % shape.instruction.describe().depth)
+MatrixModel::findMismatch(const MatrixShape &shape,
+                          const Instruction &instruction) const {
+  int64_t last = shape.tile[contraction.depth.back()];
+  if (shape.depth % instruction.depth)
     return llvm::formatv(
         "a K step of {0} is no multiple of the instruction's {1}", shape.depth,
-        shape.instruction.describe().depth);
+        instruction.depth);
+  if (instruction.scaledDepth &&
+      (contraction.hasScales() ? last != instruction.scaledDepth : last % 2))
+    return llvm::formatv(
+        "the instruction cannot take {0} of the last reduction", last);
+  if (getStretch(contraction, instruction, shape.tile).value_or(0) %
+      instruction.depth)
+    return llvm::formatv("the {0} elements that share a scale are no multiple "
+                         "of the instruction's {1}",
+                         last, instruction.depth);
+  return std::nullopt;
+}
+
+std::optional<std::string>
+MatrixModel::findExcess(const MatrixShape &shape) const {
+  StringRef target = problem.target.getChip().target;
+  if (std::optional<std::string> mismatch =
+          findMismatch(shape, shape.instruction.describe()))
+    return mismatch;
   if (shape.getWaves() > resources.maxWaves ||
       shape.getWaves() != problem.waves.value_or(shape.getWaves()))
     return llvm::formatv("it has {0} waves but the workgroup can have {1}",
@@ -103,8 +142,9 @@ int64_t MatrixModel::countNarrowLoads(const MatrixShape &shape,
                                       bool withOddRows) const {
   int64_t loads = 0;
   for (const Factor &factor : contraction.getFactors()) {
+    Feed feed = getFeed(shape, factor.input);
     int64_t row = sources[factor.input].rowLength,
-            longest = kMaxAccessBytes / bytes;
+            longest = getElementsPerAccess(feed.element) * feed.packing;
     int64_t run = ShapedType::isDynamic(row) ? 1 : std::gcd(row, longest);
     if (ShapedType::isDynamic(row) || (withOddRows && run < longest))
       loads += shape.depth *
@@ -114,8 +154,29 @@ int64_t MatrixModel::countNarrowLoads(const MatrixShape &shape,
   return loads;
 }
 
-Cost MatrixModel::estimate(const MatrixShape &shape) const {
+/// The instructions of all waves in a step that compute, decode and scale.
+double MatrixModel::countVectorWork(const MatrixShape &shape) const {
+  double work = 0;
+  for (const Factor &factor : contraction.getFactors()) {
+    const Side &side = shape.getSide(contraction.isRowInput(factor.input));
+    double each =
+        TileSource::findRows(root.getDpsInputOperand(factor.input), shape.tile)
+            ? 0
+            : problem.producerInstructions[factor.input];
+    if (getFeed(shape, factor.input).isDecoded)
+      each += kDecodingInstructions * real(shape.getWaves() / side.waves);
+    else if (factor.decodesTo(shape.instruction.describe().lhs.type))
+      each += kDecodingInstructions;
+    work += each * real(side.getExtent() * shape.depth);
+  }
+  if (std::optional<int64_t> stretch =
+          getStretch(contraction, shape.instruction.describe(), shape.tile))
+    work += real(std::ssize(contraction.getScales()) * shape.rows.getExtent() *
+                 shape.columns.getExtent() * shape.depth / *stretch);
+  return work / real(resources.lanes);
+}
 
+Cost MatrixModel::estimate(const MatrixShape &shape) const {
   Pace pace = problem.target.getPace();
   int64_t waves = shape.getWaves(),
           area = shape.rows.getExtent() * shape.columns.getExtent();
@@ -125,15 +186,15 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
       real(shape.instruction.describe().countFlops()) / pace.matrixShare;
   double allMatrix = matrix / real(resources.processors),
          ownMatrix = matrix / real(std::min(waves, resources.processors));
-  double tileBytes = real(sumOverInputs(shape) * shape.depth * bytes);
+  double tileBytes = real(getStepBytes(shape));
   Demand demand;
   if (chooseSchedule(shape) == Schedule::Ring) {
     // In a ring all overlaps, and the steps in flight share one latency.
     double sharedBytes = tileBytes;
     for (const Factor &factor : contraction.getFactors()) {
       const Side &side = shape.getSide(contraction.isRowInput(factor.input));
-      sharedBytes +=
-          real(side.getExtent() / side.waves * waves * shape.depth * bytes);
+      sharedBytes += real(side.getExtent() / side.waves * waves *
+                          getFeed(shape, factor.input).getRowBytes());
     }
     double accesses = sharedBytes / real(16 * waves * resources.lanes);
     demand.busy.perStep =
@@ -158,13 +219,7 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
       pace.latency + pace.waveIssue * (kStartInstructions +
                                        sums * (kStoreInstructions +
                                                problem.epilogueInstructions));
-  double producers = 0;
-  for (const Factor &factor : contraction.getFactors())
-    producers +=
-        problem.producerInstructions[factor.input] *
-        real(shape.getSide(contraction.isRowInput(factor.input)).getExtent() *
-             shape.depth) /
-        real(resources.lanes);
+  double producers = countVectorWork(shape);
   demand.busy.perStep += producers * pace.unitIssue;
   demand.alone.perStep += producers / real(waves) * pace.waveIssue;
   demand.resident = resources.countResident(
@@ -172,11 +227,11 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
   Contraction::Product product = contraction.products.front();
   bool isTall = problem.getExtent(contraction.rows) >
                 problem.getExtent(contraction.columns);
-  demand.rowBytes =
-      bytes * (isDepthStrided(root, contraction,
-                              (isTall ? product.row : product.column).input)
-                   ? shape.getSide(isTall).getExtent()
-                   : shape.depth);
+  unsigned larger = (isTall ? product.row : product.column).input;
+  Feed feed = getFeed(shape, larger);
+  demand.rowBytes = isDepthStrided(root, contraction, larger)
+                        ? feed.getBytes() * shape.getSide(isTall).getExtent()
+                        : feed.getRowBytes();
   return estimateCost(problem, shape.tile, demand);
 }
 
@@ -190,17 +245,29 @@ bool MatrixModel::canCopyDirectly(const MatrixShape &shape) const {
 
 bool MatrixModel::canCopyDirectly(const MatrixShape &shape,
                                   const Factor &factor) const {
-  if (!resources.asyncCopies || contraction.depth.size() != 1)
+  if (!resources.asyncCopies ||
+      (contraction.depth.size() != 1 && !contraction.hasScales() &&
+       !shape.instruction.describe().scaledDepth))
     return false;
   Instruction instruction = shape.instruction.describe();
-  int64_t run = kMaxAccessBytes / bytes;
+  Feed feed = getFeed(shape, factor.input);
+  int64_t bytes = feed.getBytes(),
+          run = getElementsPerAccess(feed.element) * feed.packing;
   bool isRow = contraction.isRowInput(factor.input);
-  const OperandSource &source = sources[factor.input];
+  OpOperand *input = root.getDpsInputOperand(factor.input);
+  std::optional<TileSource> rows = TileSource::findRows(input, shape.tile);
+  OperandSource source =
+      rows ? OperandSource::of(rows->whole) : sources[factor.input];
   SmallVector<unsigned> side = getSpannedLoops(
       isRow ? contraction.rows : contraction.columns, shape.tile);
+  std::optional<Nibbles> nibbles =
+      Nibbles::match(root->getOperand(factor.input));
+  bool isUntouched =
+      feed.isDecoded ||
+      (factor.type == (isRow ? instruction.rhs.type : instruction.lhs.type) &&
+       !(nibbles && nibbles->isHighFirst));
   // That such a copy takes a misaligned address is not confirmed.
-  if (source.run % run || side.size() != 1 ||
-      factor.type != (isRow ? instruction.rhs.type : instruction.lhs.type))
+  if (source.run % run || side.size() != 1 || !isUntouched)
     return false;
 
   // The tile is lines along one loop, which lie a stride apart along the
@@ -210,18 +277,38 @@ bool MatrixModel::canCopyDirectly(const MatrixShape &shape,
   unsigned along = contraction.depth.back(), across = side.back();
   if (isStrided)
     std::swap(along, across);
-  OpOperand *input = root.getDpsInputOperand(factor.input);
-  std::optional<unsigned> dim =
-      root.getMatchingIndexingMap(input).getResultPosition(
-          getAffineDimExpr(across, root.getContext()));
-  int64_t stride = dim ? source.strides[*dim] : 0,
-          lines = isStrided ? shape.depth : extent;
+  auto getStride = [&](unsigned loop) {
+    if (rows) {
+      const auto *found = llvm::find(rows->loops, loop);
+      return found == rows->loops.end()
+                 ? 0
+                 : source.strides[found - rows->loops.begin()];
+    }
+    std::optional<unsigned> dim =
+        root.getMatchingIndexingMap(input).getResultPosition(
+            getAffineDimExpr(loop, root.getContext()));
+    return dim ? source.strides[*dim] : 0;
+  };
+  int64_t stride = getStride(across), lines = isStrided ? shape.depth : extent;
+  // The stretches of a step must lie within its lines.
+  for (unsigned loop : ArrayRef(contraction.depth).drop_back())
+    if (isStrided || getStride(loop) < 0 || getStride(loop) > stride)
+      return false;
 
   bool hasWholeLines =
       getInnermostLoop(root, input) == along && shape.tile[along] % run == 0;
   bool isInReach =
       stride >= 0 &&
       stride <= resources.asyncCopies->maxSpanBytes / lines / bytes;
+  // Gathered rows may be anywhere.
+  if (rows && !llvm::is_contained(rows->loops, across) &&
+      resources.asyncCopies->maxSpanBytes != INT64_MAX) {
+    auto type = cast<ShapedType>(rows->whole.getType());
+    isInReach = type.hasStaticShape() && source.strides.front() > 0 &&
+                llvm::is_sorted(source.strides, std::greater()) &&
+                type.getDimSize(0) + 2 <= resources.asyncCopies->maxSpanBytes /
+                                              source.strides.front() / bytes;
+  }
   bool canRead = !isStrided || (bytes == 2 && resources.reads.canTranspose);
   bool usesAllLanes =
       extent * shape.depth % (run * shape.getWaves() * resources.lanes) == 0;
@@ -244,7 +331,14 @@ Schedule MatrixModel::chooseSchedule(const MatrixShape &shape) const {
                 rowInputs * columnInputs == std::ssize(contraction.products) &&
                 std::min(rowInputs, columnInputs) == 1;
   bool hasTwoGroups = shape.getWaves() == 2 * resources.processors;
-  return isGrid && hasTwoGroups && resources.offers(Schedule::PingPong)
+  bool onlyMultiplies =
+      !getStretch(contraction, shape.instruction.describe(), shape.tile) &&
+      llvm::all_of(factors, [&](const Factor &factor) {
+        Feed feed = getFeed(shape, factor.input);
+        return !feed.isDecoded && feed.rounds == 1;
+      });
+  return isGrid && hasTwoGroups && onlyMultiplies &&
+                 resources.offers(Schedule::PingPong)
              ? Schedule::PingPong
              : Schedule::Lockstep;
 }

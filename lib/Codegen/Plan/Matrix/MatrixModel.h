@@ -9,9 +9,12 @@ namespace mlir::pcf {
 /// What a shape of a matrix kernel needs, and what it costs.
 class MatrixModel {
 public:
-  MatrixModel(const Problem &problem, const Contraction &contraction,
-              int64_t bytes);
+  MatrixModel(const Problem &problem, const Contraction &contraction);
 
+  /// Why an instruction cannot take the steps of the tile, if it cannot.
+  std::optional<std::string>
+  findMismatch(const MatrixShape &shape,
+               const pcf_gpu::Instruction &instruction) const;
   /// Why the shape cannot work, if it cannot.
   std::optional<std::string> findExcess(const MatrixShape &shape) const;
   int64_t estimateRegisters(const MatrixShape &shape) const;
@@ -23,15 +26,18 @@ public:
   Cost estimate(const MatrixShape &shape) const;
 
 private:
-  int64_t sumOverInputs(const MatrixShape &shape) const;
+  Feed getFeed(const MatrixShape &shape, unsigned input) const {
+    return Feed::of(problem, contraction, shape, input);
+  }
+  int64_t getStepBytes(const MatrixShape &shape,
+                       bool withSpareRows = false) const;
+  double countVectorWork(const MatrixShape &shape) const;
   int64_t getSharedBytes(const MatrixShape &shape) const;
 
   const Problem &problem;
   const Contraction &contraction;
   mutable linalg::LinalgOp root;
   Resources resources;
-  /// Of an element in shared memory.
-  int64_t bytes;
   /// By the number of the input.
   SmallVector<OperandSource, 3> sources;
 };

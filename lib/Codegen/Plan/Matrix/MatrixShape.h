@@ -24,7 +24,7 @@ struct MatrixShape {
   Side rows, columns;
   /// The elements of one K step.
   int64_t depth;
-  int64_t stages;
+  int64_t stages = 1;
   /// Set for an instruction that reads shared memory.
   pcf_gpu::RolesAttr roles;
   /// If set, a lane ends with runs of so many adjacent columns, and the lanes
@@ -33,6 +33,8 @@ struct MatrixShape {
   /// Whether a transposing copy should rather load less at once than leave work
   /// to the reads.
   bool sparesReads = false;
+  /// Whether narrow factors may stay so in shared memory.
+  bool mayDecode = false;
 
   int64_t getWaves() const { return rows.waves * columns.waves; }
   const Side &getSide(bool isRow) const { return isRow ? rows : columns; }
@@ -41,6 +43,33 @@ struct MatrixShape {
   /// Whether copies go straight to shared memory.
   bool isDirect() const { return stages > 2; }
 };
+
+/// The rows of a tile of one input in shared memory, and how they are read.
+struct Feed {
+  Type element;
+  /// The elements of the input that one of those holds.
+  int64_t packing;
+  /// As in `#pcf_gpu.promotion`, counted in such elements.
+  int64_t depth, rounds, run;
+  /// Whether it is widened after it has been read.
+  bool isDecoded = false;
+  /// A tile of scales has more than its side, so that all lanes can write. Each
+  /// copies so many of a row.
+  int64_t rows = 0, copied = 0;
+
+  int64_t getBytes() const;
+  int64_t getRowBytes() const { return depth * getBytes(); }
+
+  /// For a factor, a scale or an offset.
+  static Feed of(const Problem &problem, const Contraction &contraction,
+                 const MatrixShape &shape, unsigned input);
+};
+
+/// The elements of a step that are summed up before they are scaled, if any
+/// are.
+std::optional<int64_t> getStretch(const Contraction &contraction,
+                                  const pcf_gpu::Instruction &instruction,
+                                  ArrayRef<int64_t> tile);
 
 /// Whether the contiguous dimension of an input is its side and not its depth.
 bool isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,

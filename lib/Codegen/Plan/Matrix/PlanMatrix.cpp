@@ -17,26 +17,6 @@ static int64_t ceilDiv(int64_t a, int64_t b) {
   return llvm::divideCeilSigned(a, b);
 }
 
-/// The columns are the first operand, so that a lane ends with part of a row.
-SmallVector<InstructionAttrInterface>
-pcf::findInstructions(const Problem &problem, const Contraction &contraction,
-                      bool readShared) {
-  Contraction::Product product = contraction.products.front();
-  Type sum = getElementTypeOrSelf(problem.root->getResult(0));
-  return llvm::filter_to_vector(
-      problem.target.getInstructions(sum.getContext()),
-      [&](InstructionAttrInterface attr) {
-        Instruction instruction = attr.describe();
-        return instruction.readsShared() == readShared &&
-               sum.isInteger() == instruction.accType.isInteger() &&
-               Factor{0, sum}.fitsIn(instruction.accType) &&
-               product.column.fitsIn(instruction.lhs.type) &&
-               product.row.fitsIn(instruction.rhs.type) &&
-               (!problem.given.instruction ||
-                problem.given.instruction == attr);
-      });
-}
-
 static bool asksForRoles(const Problem &problem) {
   return problem.given.instruction &&
          problem.given.instruction.describe().readsShared();
@@ -89,6 +69,11 @@ static int64_t getArea(ArrayRef<int64_t> tile, ArrayRef<unsigned> loops) {
   return area;
 }
 
+/// Whether the two differ in their depth at most.
+static bool isLike(const Instruction &a, const Instruction &b) {
+  return a.lhs.type == b.lhs.type && a.rhs.type == b.rhs.type;
+}
+
 namespace {
 class MatrixPlanner {
 public:
@@ -96,8 +81,7 @@ public:
       : problem(problem), contraction(contraction), root(problem.root),
         resources(problem.target.getResources()),
         instructions(findInstructions(problem, contraction)),
-        bytes(getElementBytes(instructions.front().describe().lhs.type)),
-        model(problem, contraction, bytes) {}
+        model(problem, contraction) {}
 
   FailureOr<Candidate> run();
   SmallVector<Candidate, 0> list() const;
@@ -107,6 +91,8 @@ private:
   using Tile = SmallVector<int64_t>;
 
   void setDepth(Tile &tile, int64_t depth) const;
+  bool mayDecode() const;
+  int64_t getLineDepth(bool ofNarrowest) const;
 
   void chooseWaves(MatrixShape &shape, std::optional<int64_t> waves) const;
   MatrixShape complete(const Tile &tile) const;
@@ -125,13 +111,33 @@ private:
   mutable linalg::LinalgOp root;
   Resources resources;
   SmallVector<InstructionAttrInterface> instructions;
-  /// Of an element in shared memory.
-  int64_t bytes;
   MatrixModel model;
   /// The grid of the caller's inner tiles, while that is being tried.
   mutable std::optional<std::array<int64_t, 2>> hintedWaves;
 };
 } // namespace
+
+/// A plan with layouts keeps the place where it widens its factors.
+bool MatrixPlanner::mayDecode() const {
+  return !problem.given.promotions ||
+         llvm::any_of(
+             problem.given.promotions.getAsRange<pcf_gpu::PromotionAttr>(),
+             [](pcf_gpu::PromotionAttr promotion) {
+               return promotion.getElement();
+             });
+}
+
+/// The elements in a cache line, of what the instruction takes or of the
+/// narrowest factor.
+int64_t MatrixPlanner::getLineDepth(bool ofNarrowest) const {
+  Instruction instruction = instructions.front().describe();
+  int64_t depth = std::min(getElementsPerAccess(instruction.lhs.type),
+                           getElementsPerAccess(instruction.rhs.type));
+  for (const Factor &factor : contraction.getFactors())
+    if (ofNarrowest && factor.decodesTo(instruction.lhs.type))
+      depth = std::max(depth, getElementsPerAccess(factor.type));
+  return depth * kStepBytes / kMaxAccessBytes;
+}
 
 /// Spreads at most `depth` over the reductions, in powers of two.
 void MatrixPlanner::setDepth(Tile &tile, int64_t depth) const {
@@ -146,13 +152,21 @@ void MatrixPlanner::setDepth(Tile &tile, int64_t depth) const {
     tile[loop] = step;
     left /= step;
   }
-  int64_t least = instructions.front().describe().depth;
+  Instruction first = instructions.front().describe();
+  ArrayRef<unsigned> loops = contraction.depth;
+  if (first.scaledDepth && contraction.hasScales()) {
+    tile[loops.back()] = first.scaledDepth;
+    tile[loops.drop_back().back()] *=
+        ceilDiv(first.depth, getArea(tile, loops));
+    return;
+  }
+  int64_t least = first.depth;
   for (InstructionAttrInterface instruction : instructions)
-    if (instruction.describe().lhs.type ==
-        instructions.front().describe().lhs.type)
+    if (isLike(instruction.describe(), first))
       least = std::min(least, instruction.describe().depth);
-  tile[contraction.depth.back()] *=
-      ceilDiv(least, getArea(tile, contraction.depth));
+  tile[loops.back()] *=
+      ceilDiv(least, getArea(tile, contraction.hasScales() ? loops.take_back()
+                                                           : loops));
 }
 
 void MatrixPlanner::chooseWaves(MatrixShape &shape,
@@ -206,11 +220,18 @@ MatrixShape MatrixPlanner::complete(const Tile &tile) const {
   shape.depth = getArea(tile, contraction.depth);
   // Prefer a shallower instruction of the same types to none.
   for (InstructionAttrInterface instruction : llvm::reverse(instructions))
-    if (shape.depth % instruction.describe().depth == 0 &&
-        instruction.describe().lhs.type ==
-            instructions.front().describe().lhs.type)
+    if (isLike(instruction.describe(), instructions.front().describe()) &&
+        !model.findMismatch(shape, instruction.describe()))
+      shape.instruction = instruction;
+  // A step that was asked for may be too short for all of those.
+  for (InstructionAttrInterface instruction : instructions)
+    if (shape.instruction.describe().scaledDepth &&
+        model.findMismatch(shape, shape.instruction.describe()))
       shape.instruction = instruction;
   chooseWaves(shape, problem.waves);
+  shape.mayDecode = mayDecode();
+  if (model.findMismatch(shape, shape.instruction.describe()))
+    return shape;
 
   constexpr double kUsualStages = 5;
   auto wanted =
@@ -255,14 +276,18 @@ MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
   if (std::optional<MatrixShape> hinted = completeWith(problem.given.hint);
       hinted && !model.findExcess(*hinted) && !problem.spills)
     return *hinted;
-  for (int64_t depth = kStepBytes / bytes;; depth /= 2) {
+  int64_t usual = getLineDepth(/*ofNarrowest=*/false);
+  for (int64_t depth = getLineDepth(/*ofNarrowest=*/true);; depth /= 2) {
     setDepth(tile, depth);
     MatrixShape shape = complete(tile);
     // Each narrow load holds a register, an address and a mask.
     constexpr int64_t kMaxNarrowLoads = 32;
     bool isLean = model.countNarrowLoads(shape) <=
                       kMaxNarrowLoads * shape.getWaves() * resources.lanes ||
-                  shape.depth * bytes <= kStepBytes / 4;
+                  shape.depth <= usual / 4;
+    // Longer lines of a narrow factor are not worth a stage.
+    if (real(shape.stages) < std::min(problem.countSteps(tile, 1), 2.0))
+      isLean &= depth <= usual;
     if (depth <= 4 || (isLean && !model.findExcess(shape)))
       return shape;
   }
@@ -377,9 +402,10 @@ SmallVector<MatrixShape, 0> MatrixPlanner::listRings() const {
   SmallVector<Tile, 0> tried;
   for (int64_t rows : {16, 32, 64, 128, 256})
     for (int64_t columns : {8, 16, 32, 64, 128, 256})
-      for (int64_t stepBytes : {kStepBytes, 2 * kStepBytes, 4 * kStepBytes}) {
+      for (int64_t depth = getLineDepth(/*ofNarrowest=*/false);
+           depth <= 4 * getLineDepth(/*ofNarrowest=*/true); depth *= 2) {
         Tile tile = makeTile(rows, columns);
-        setDepth(tile, stepBytes / bytes);
+        setDepth(tile, depth);
         if (llvm::is_contained(tried, tile))
           continue;
         tried.push_back(tile);

@@ -44,6 +44,10 @@ private:
 
   SmallVector<Tile, 0> listTiles() const;
   bool hasPanels(bool isRow) const;
+  /// Whether the sums of each stretch start from zero, and are added to others.
+  bool restarts() const {
+    return instruction.maxSumDepth || contraction.hasScales();
+  }
   int64_t getTileBytes(const MatrixShape &shape, const Factor &factor) const;
   std::optional<MatrixShape> complete(const Tile &tile, ArrayRef<Copies> fills,
                                       int64_t rowGroups,
@@ -114,15 +118,20 @@ Copies pcf::chooseFill(const Problem &problem, const Contraction &contraction,
   unsigned along = liesInPanels(root, contraction, factor.input, instruction)
                        ? side.back()
                        : depth.back();
-  if (factor.type != instruction.lhs.type || side.size() != 1 ||
-      depth.size() != 1 || getInnermostLoop(root, input) != along ||
+  if (factor.type != (contraction.isRowInput(factor.input) ? instruction.rhs
+                                                           : instruction.lhs)
+                         .type ||
+      side.size() != 1 || depth.size() != 1 ||
+      getInnermostLoop(root, input) != along ||
       tile[along] * bytes % kMaxAccessBytes)
     return Copies::Registers;
   if (std::optional<TileSource> source = TileSource::find(input, tile);
       source && resources.tileCopies &&
       std::ssize(source->loops) <= resources.tileCopies->maxRank)
     return Copies::Tile;
-  return OperandSource::of(input->get()).run * bytes % kMaxAccessBytes
+  std::optional<TileSource> rows = TileSource::findRows(input, tile);
+  return OperandSource::of(rows ? rows->whole : input->get()).run * bytes %
+                 kMaxAccessBytes
              ? Copies::Registers
              : Copies::Async;
 }
@@ -166,6 +175,16 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
       (given && given.asArrayRef() != ArrayRef{shape.rows.waves, columnGroups}))
     return std::nullopt;
 
+  // A step has one scale, and is not worth having if lanes must widen it.
+  if (contraction.hasScales() &&
+      (shape.depth != tile[contraction.depth.back()] ||
+       problem.getExtent(contraction.depth.back()) % shape.depth ||
+       llvm::is_contained(fills, Copies::Registers) ||
+       llvm::any_of(factors, [](const Factor &factor) {
+         return factor.offset.has_value();
+       })))
+    return std::nullopt;
+
   int64_t slotBytes = 0,
           kept = llvm::is_contained(fills, Copies::Async) ? 88 : 32;
   for (auto [factor, fill] : llvm::zip_equal(factors, fills)) {
@@ -178,12 +197,14 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
   kept = roundUp(kept, resources.registerGranule);
   int64_t sums = shape.rows.getExtent() * shape.columns.getExtent() *
                  std::ssize(contraction.products) / (waves * resources.lanes);
+  int64_t block = width * height / threads;
+  if (restarts())
+    sums += block + (contraction.products.front().column.scale ? block / 2 : 0);
   int64_t spare =
       resources.shareRegisters(waves, group, kept) - sums - kOtherRegisters;
   // One instruction must also fit the registers that the launch gives.
   if (spare < 0 ||
-      width * height / threads + 32 >
-          resources.shareRegisters(waves, group, INT32_MAX) ||
+      block + 32 > resources.shareRegisters(waves, group, INT32_MAX) ||
       kept > 3 * resources.processorRegisters * group / (waves + group) / 2)
     return std::nullopt;
 
@@ -205,7 +226,7 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
       !problem.given.tile && !problem.options.tile)
     return std::nullopt;
   // Groups take turns at the matrix unit. A lone one must keep it busy itself.
-  int64_t inFlight = waves == group && shape.stages > 3;
+  int64_t inFlight = waves == group && shape.stages > 3 && !restarts();
   shape.roles = pcf_gpu::RolesAttr::get(root.getContext(), group, kept, fills,
                                         inFlight, spare, staging);
   return shape;
@@ -218,6 +239,9 @@ Cost RolePlanner::estimate(const MatrixShape &shape) const {
   double matrix = real(2 * area * shape.depth * products *
                        problem.target.getCycles(attribute)) /
                   real(instruction.countFlops() * resources.processors);
+  // A lone group cannot add while another multiplies.
+  if (restarts() && shape.getWaves() == instruction.groupWaves)
+    matrix = 1.5 * matrix + pace.barrier / 2;
   double tileBytes = 0, filling = 0;
   for (auto [factor, fill] : llvm::zip_equal(factors, shape.roles.getFills())) {
     tileBytes += real(getTileBytes(shape, factor));

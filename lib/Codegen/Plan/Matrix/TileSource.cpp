@@ -5,9 +5,13 @@
 #include "Analysis/SizeReader.h"
 #include "Codegen/Form/Scalarizer.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Layout/SharedAccess.h"
 #include "Support/IndexProver.h"
+#include "Support/TensorSizes.h"
+#include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -45,51 +49,88 @@ static bool endsCleanly(tensor::ExtractSliceOp slice, unsigned dim,
       });
 }
 
+TileSource::TileSource(OpOperand *input, ArrayRef<int64_t> tile)
+    : whole(input->get()), input(input), tile(tile) {
+  for (AffineExpr expr : cast<linalg::LinalgOp>(input->getOwner())
+                             .getMatchingIndexingMap(input)
+                             .getResults())
+    loops.push_back(cast<AffineDimExpr>(expr).getPosition());
+}
+
+bool TileSource::isReduction(std::optional<unsigned> loop) const {
+  return loop && cast<linalg::LinalgOp>(input->getOwner())
+                         .getIteratorTypesArray()[*loop] ==
+                     utils::IteratorType::reduction;
+}
+
+/// Goes from a slice to its source, unless that could show.
+bool TileSource::enterSlice() {
+  auto slice = whole.getDefiningOp<tensor::ExtractSliceOp>();
+  if (!slice || !slice.hasUnitStride() || slice.getStaticOffsets().empty() ||
+      !IndexProver(slice.getContext())
+           .expand(slice.getMixedOffsets().back())
+           .isMultipleOf(getElementsPerAccess(whole.getType())))
+    return false;
+  for (unsigned dim : llvm::to_vector(slice.getDroppedDims().set_bits()))
+    loops.insert(loops.begin() + dim, std::nullopt);
+  for (auto [dim, loop] : llvm::enumerate(loops))
+    if (isSpanned(loop) && isReduction(loop) &&
+        !endsCleanly(slice, dim, tile[*loop]))
+      return false;
+  slices.push_back(slice);
+  whole = slice.getSource();
+  return true;
+}
+
+void TileSource::enterGather(const Gather &found) {
+  loops = llvm::map_to_vector(found.passed, [&](std::optional<unsigned> dim) {
+    return dim ? loops[*dim] : std::nullopt;
+  });
+  gather = found.read;
+  whole = gather.getTensor();
+}
+
+std::optional<TileSource> TileSource::findRows(OpOperand *input,
+                                               ArrayRef<int64_t> tile) {
+  // The keys of attention move on with its loop.
+  Operation *root = input->getOwner();
+  if (pcf_gpu::isInner(root) || root->hasAttr(pcf_gpu::kAttentionAttr) ||
+      isPacked(input->get().getType()) ||
+      !Gather::match(stripViews(input->get())))
+    return std::nullopt;
+  TileSource source(input, tile);
+  while (source.whole != stripViews(input->get()))
+    if (!source.enterSlice())
+      return std::nullopt;
+  Gather gather = Gather::match(source.whole).value_or(Gather());
+  for (auto [dim, loop] : llvm::enumerate(source.loops))
+    if (source.isReduction(loop) && !llvm::is_contained(gather.passed, dim))
+      return std::nullopt;
+  if (gather.passed.empty() || gather.passed.back() != source.loops.size() - 1)
+    return std::nullopt;
+  source.enterGather(gather);
+  return source.loops.back() ? std::optional(source) : std::nullopt;
+}
+
 std::optional<TileSource> TileSource::find(OpOperand *input,
                                            ArrayRef<int64_t> tile) {
-  auto root = cast<linalg::LinalgOp>(input->getOwner());
-  SmallVector<utils::IteratorType> kinds = root.getIteratorTypesArray();
-  int64_t run = kMaxAccessBytes / getElementBytes(input->get().getType());
-  TileSource source{.whole = input->get(), .input = input};
-  for (AffineExpr expr : root.getMatchingIndexingMap(input).getResults())
-    source.loops.push_back(cast<AffineDimExpr>(expr).getPosition());
-  auto isSpanned = [&](std::optional<unsigned> loop) {
-    return loop && tile[*loop] > 1;
-  };
-
+  int64_t run = getElementsPerAccess(input->get().getType());
+  TileSource source(input, tile);
   while (!isKnownToHost(source.whole) ||
          (OperandSource::of(source.whole).isComputed &&
-          source.whole.getDefiningOp<tensor::ExtractSliceOp>())) {
-    auto slice = source.whole.getDefiningOp<tensor::ExtractSliceOp>();
-    if (!slice || !slice.hasUnitStride() ||
-        !IndexProver(root.getContext())
-             .expand(slice.getMixedOffsets().back())
-             .isMultipleOf(run))
+          source.whole.getDefiningOp<tensor::ExtractSliceOp>()))
+    if (!source.enterSlice())
       return std::nullopt;
-    for (unsigned dim : llvm::to_vector(slice.getDroppedDims().set_bits()))
-      source.loops.insert(source.loops.begin() + dim, std::nullopt);
-    for (auto [dim, loop] : llvm::enumerate(source.loops))
-      if (isSpanned(loop) && kinds[*loop] == utils::IteratorType::reduction &&
-          !endsCleanly(slice, dim, tile[*loop]))
-        return std::nullopt;
-    source.slices.push_back(slice);
-    source.whole = slice.getSource();
-  }
 
   if (std::optional<Gather> gather = Gather::match(source.whole)) {
     for (auto [dim, loop] : llvm::enumerate(source.loops))
-      if (isSpanned(loop) && !llvm::is_contained(gather->passed, dim))
+      if (source.isSpanned(loop) && !llvm::is_contained(gather->passed, dim))
         return std::nullopt;
-    source.loops =
-        llvm::map_to_vector(gather->passed, [&](std::optional<unsigned> dim) {
-          return dim ? source.loops[*dim] : std::nullopt;
-        });
-    source.gather = gather->read;
-    source.whole = gather->read.getTensor();
+    source.enterGather(*gather);
   }
   OperandSource memory = OperandSource::of(source.whole);
   if (memory.run % run || !isKnownToHost(source.whole) ||
-      !isSpanned(source.loops.back()) ||
+      !source.isSpanned(source.loops.back()) ||
       llvm::any_of(memory.strides, [](int64_t stride) {
         return ShapedType::isStatic(stride) && stride <= 0;
       }))
@@ -115,10 +156,29 @@ SmallVector<Value> TileSource::locate(OpBuilder &builder, AffineBuilder &math,
       indices, [&](AffineExpr index) { return math.buildValue(index); });
   if (!gather)
     return values;
+
+  Location loc = gather->getLoc();
+  auto clamp = [&](Value index, OpFoldResult size, int64_t margin) {
+    index = builder.createOrFold<arith::MinSIOp>(
+        loc, index, math.buildValue(math.getExpr(size) - 1 + margin));
+    return builder.createOrFold<arith::MaxSIOp>(
+        loc, index, math.buildValue(builder.getAffineConstantExpr(-margin)));
+  };
   auto producer = cast<linalg::LinalgOp>(gather->getParentOp());
+  Gather found = Gather::match(producer->getResult(0)).value_or(Gather());
+  // A row past the end of a tile takes the last one's index.
+  for (auto [dim, value, size] : llvm::enumerate(
+           values, buildSizes(builder, loc, producer->getResult(0))))
+    if (!llvm::is_contained(found.passed, dim))
+      value = clamp(value, size, 0);
   Scalarizer body(builder, producer);
   body.bind(producer, values);
-  return llvm::map_to_vector(
-      gather->getOperands().drop_front(),
-      [&](Value index) { return body.getScalar(index); });
+  // Bounds let a target keep offsets in 32 bits. What is outside stays so.
+  SmallVector<Value> place;
+  for (auto [index, passed, size] :
+       llvm::zip_equal(found.read.getIndices(), found.passed,
+                       buildSizes(builder, loc, whole)))
+    place.push_back(passed ? values[*passed]
+                           : clamp(body.getScalar(index), size, 1));
+  return place;
 }

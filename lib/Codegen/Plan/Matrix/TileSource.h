@@ -1,6 +1,7 @@
 #ifndef PCF_CODEGEN_PLAN_MATRIX_TILESOURCE_H
 #define PCF_CODEGEN_PLAN_MATRIX_TILESOURCE_H
 
+#include "Analysis/Operand.h"
 #include "Support/AffineBuilder.h"
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
@@ -21,6 +22,11 @@ struct TileSource {
   static std::optional<TileSource> find(OpOperand *input,
                                         ArrayRef<int64_t> tile);
 
+  /// Nothing unless it is a gather whose indices are the same in all steps.
+  /// Lanes can then find their rows once, and copy them as any others.
+  static std::optional<TileSource> findRows(OpOperand *input,
+                                            ArrayRef<int64_t> tile);
+
   /// The indices into `whole` of a point of the root's loops.
   SmallVector<Value> locate(OpBuilder &builder, AffineBuilder &math,
                             ArrayRef<AffineExpr> point) const;
@@ -30,6 +36,17 @@ struct TileSource {
   SmallVector<tensor::ExtractSliceOp> slices;
   /// The one read of the gather's body.
   tensor::ExtractOp gather;
+
+private:
+  TileSource(OpOperand *input, ArrayRef<int64_t> tile);
+  bool isSpanned(std::optional<unsigned> loop) const {
+    return loop && tile[*loop] > 1;
+  }
+  bool isReduction(std::optional<unsigned> loop) const;
+  bool enterSlice();
+  void enterGather(const Gather &found);
+
+  SmallVector<int64_t> tile;
 };
 
 } // namespace mlir::pcf

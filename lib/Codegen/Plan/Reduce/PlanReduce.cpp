@@ -214,6 +214,9 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
     narrowFactors += real(input.bytes == 2 ? shape.getShare(input.loops) : 0);
     producers += problem.producerInstructions[input.number] *
                  real(shape.getShare(input.loops));
+    if (contraction && input.bytes == 1 &&
+        !getElementTypeOrSelf(root->getResult(0)).isInteger())
+      producers += kDecodingInstructions * real(shape.getShare(input.loops));
     nearCycles += pace.nearByte *
                   real(shape.getShare(input.loops) * input.bytes) /
                   real(width) * real(std::max({width, int64_t{4}, 2 * lines}));
