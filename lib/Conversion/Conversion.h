@@ -43,7 +43,7 @@ LogicalResult splitRoles(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 
 /// Has launches ask for the shared memory that their kernels cannot declare.
 void requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
-                         const Resources &resources);
+                         const Target &target);
 
 /// Passes addresses for buffers, and skips an empty grid.
 void prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch,

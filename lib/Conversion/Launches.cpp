@@ -52,8 +52,24 @@ void pcf::prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch,
                         scf::IfOp::create(rewriter, loc, hasWork).thenYield());
 }
 
+/// Workgroups that start early crowd onto the units that the kernel before has
+/// left first. With so many bytes, no unit has room for more than its share.
+static int64_t findSpreadingBytes(gpu::LaunchFuncOp launch,
+                                  const Target &target) {
+  Resources resources = target.getResources();
+  std::optional<int64_t> width = getConstantIntValue(launch.getGridSizeX());
+  if (!resources.startsEarly || !width || !isOneInteger(launch.getGridSizeY()))
+    return 0;
+  int64_t share = llvm::divideCeilSigned(*width, target.getChip().computeUnits);
+  return share
+             ? (resources.sharedBytes / resources.sharedGranule / (share + 1) +
+                1) *
+                   resources.sharedGranule
+             : 0;
+}
+
 void pcf::requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
-                              const Resources &resources) {
+                              const Target &target) {
   SymbolTable symbols(kernels);
   for (auto function : kernels->getBlock()->getOps<func::FuncOp>())
     for (auto launch : function.getOps<gpu::LaunchFuncOp>()) {
@@ -65,8 +81,10 @@ void pcf::requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
           cast<MemRefType>(kernel.getWorkgroupAttributions().front().getType())
               .getNumElements();
       rewriter.setInsertionPoint(launch);
-      if (bytes > resources.staticSharedBytes)
+      if (bytes > target.getResources().staticSharedBytes)
         launch.getDynamicSharedMemorySizeMutable().assign(
-            arith::ConstantIntOp::create(rewriter, launch.getLoc(), bytes, 32));
+            arith::ConstantIntOp::create(
+                rewriter, launch.getLoc(),
+                std::max(bytes, findSpreadingBytes(launch, target)), 32));
     }
 }

@@ -136,7 +136,7 @@ struct ConvertToTargetPass final
     if (failed(TargetPass::run(rewriter, target)))
       return failure();
     gpu::GPUModuleOp kernels = getKernelModule(getOperation());
-    requestSharedMemory(rewriter, kernels, target.getResources());
+    requestSharedMemory(rewriter, kernels, target);
     return target.convert(kernels);
   }
 };

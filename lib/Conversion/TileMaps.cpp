@@ -219,6 +219,27 @@ static LogicalResult storeByLanes(RewriterBase &rewriter,
   return success();
 }
 
+/// A map has at least one element along each dimension, which an empty view
+/// does not own. So its boxes start past that.
+static void avoidEmptyViews(RewriterBase &rewriter, pcf_gpu::LoadTileOp op) {
+  auto type = dyn_cast<MemRefType>(op.getSource().getType());
+  Location loc = op.getLoc();
+  rewriter.setInsertionPoint(op);
+  for (auto [dim, index] : llvm::enumerate(op.getIndicesMutable())) {
+    if (!type || type.getDimSize(dim) > 0)
+      continue;
+    Value isEmpty = rewriter.createOrFold<arith::CmpIOp>(
+        loc, arith::CmpIPredicate::eq,
+        rewriter.createOrFold<memref::DimOp>(loc, op.getSource(),
+                                             static_cast<int64_t>(dim)),
+        arith::ConstantIndexOp::create(rewriter, loc, 0));
+    index.set(rewriter.createOrFold<arith::SelectOp>(
+        loc, isEmpty,
+        arith::ConstantIndexOp::create(rewriter, loc, kMaxAccessBytes),
+        index.get()));
+  }
+}
+
 LogicalResult pcf::mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
                             const Target &target) {
   MapBuilder maps(rewriter, kernel, target);
@@ -230,6 +251,8 @@ LogicalResult pcf::mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
       view.set(map);
     return map != nullptr;
   };
+  kernel->walk(
+      [&](pcf_gpu::LoadTileOp load) { avoidEmptyViews(rewriter, load); });
   WalkResult result = kernel->walk([&](Operation *op) -> WalkResult {
     if (auto load = dyn_cast<pcf_gpu::LoadTileOp>(op);
         load && !replace(load.getSourceMutable(), load.getBox()))

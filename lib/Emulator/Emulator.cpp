@@ -118,8 +118,10 @@ static std::optional<Error> launch(Machine &machine,
       continue;
     }
     if (auto view = call.views.find(name); view != call.views.end()) {
-      views.push_back(
-          {view->second, call.getMemory(view->second.value).data()});
+      // As a driver needs it.
+      auto mapped = view->second;
+      std::ranges::replace(mapped.sizes, 0, 1);
+      views.push_back({mapped, call.getMemory(mapped.value).data()});
       arguments.push_back(
           static_cast<const void *>(&buffers.emplace_back(&views.back())));
       continue;

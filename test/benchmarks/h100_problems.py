@@ -5,6 +5,7 @@ Compiles the problems of h100.py and h100_check.py into FOLDER. It needs no GPU.
 FOLDER and these scripts to a machine that has one.
 """
 
+import json
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,8 @@ WEIGHTS = [
 ]
 ROWS = [1, 2, 4, 8, 16, 32, 64]
 CANDIDATES = 8
+# The reference of a larger program would take minutes.
+MAX_CASE_BYTES = 8e6
 
 
 class Problem(NamedTuple):
@@ -80,6 +83,13 @@ def list_cases(source: Path) -> list[list[str]]:
     return [[f"--shapes={sizes}", *precision] for sizes in shapes or [""]]
 
 
+def count_bytes(compiler: Path, source: Path, shapes: str) -> float:
+    command = [str(compiler), str(source), "--target=sm_90", "--report=json", shapes]
+    report = subprocess.run(command, capture_output=True, check=False).stdout
+    kernels = json.loads(report)["kernels"] if report else []
+    return float(sum(kernel.get("bytes") or 0 for kernel in kernels))
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     root = Path(__file__).resolve().parents[2]
@@ -98,10 +108,15 @@ def main() -> None:
 
     def compile_source(source: Path) -> None:
         kind = source.parent.name
+        # PyTorch has no tensors of fp4.
+        if kind == "bench" and source.stem == "mxfp4":
+            return
         if kind == "bench":
             run([compiler, source, "-o", folder / kind / source.stem])
         elif kind not in ("bad", "flops", "workloads", "workloads-small"):
             for index, options in enumerate(list_cases(source)):
+                if count_bytes(compiler, source, options[0]) > MAX_CASE_BYTES:
+                    continue
                 case = folder / "cases" / f"{kind}_{source.stem}_{index}"
                 run([tools / "pcf-run", source, *options, f"--save-case={case}"])
                 # The planner gives small programs mma.sync. Not each takes this tile.

@@ -53,7 +53,7 @@ public:
 
   /// Whether it can be done, and changes something for the better.
   bool decide(const FormOptions &options);
-  Value build();
+  Value build(const Target &target);
 
 private:
   double getExtent(ArrayRef<unsigned> loops) const;
@@ -68,7 +68,9 @@ private:
   void joinStretches();
   Value buildRoot(Space &space, const Operand &init);
   Operand buildSums(Space &space, const Side &side);
-  Value buildEpilogue(Space &space, const Operand &init);
+  SmallVector<unsigned> orderSums(const Target &target) const;
+  Value buildEpilogue(Space &space, const Operand &init,
+                      ArrayRef<unsigned> order);
 
   RewriterBase &rewriter;
   linalg::LinalgOp op;
@@ -463,11 +465,33 @@ Operand Lifter::buildSums(Space &space, const Side &side) {
   return sums;
 }
 
+/// Some instructions take their rows in pairs of fragments, whose registers
+/// must alternate. Decoding can leave them so for nothing, and loading cannot.
+/// So there the codes are the rows, if the transposed result is small.
+SmallVector<unsigned> Lifter::orderSums(const Target &target) const {
+  constexpr double kNarrowResult = 32;
+  SmallVector<unsigned> order = sum.results;
+  size_t plain = sides[0].factor.isNarrow() ? 1 : 0;
+  if (sides[plain].factor.isNarrow() ||
+      getExtent(getOwnLoops(plain)) > kNarrowResult ||
+      target.getInstructions(op->getContext())
+              .front()
+              .describe()
+              .rhsFragments == 1)
+    return order;
+  std::ranges::stable_partition(order, [&](unsigned loop) {
+    return !llvm::is_contained(sides[plain].codes.loops, loop) ||
+           llvm::is_contained(sides[1 - plain].codes.loops, loop);
+  });
+  return order;
+}
+
 /// Does each adjustment to the sum of the products and to that of its factor.
 /// Zero points go first, while those are exact.
-Value Lifter::buildEpilogue(Space &space, const Operand &init) {
+Value Lifter::buildEpilogue(Space &space, const Operand &init,
+                            ArrayRef<unsigned> order) {
   SmallVector<Operand> inputs{
-      space.buildFilled(sum.results, rewriter.getZeroAttr(rootType)), init};
+      space.buildFilled(order, rewriter.getZeroAttr(rootType)), init};
   for (size_t side : {0, 1})
     if (sides[1 - side].addsAfter())
       inputs.push_back(buildSums(space, sides[side]));
@@ -518,7 +542,7 @@ Value Lifter::buildEpilogue(Space &space, const Operand &init) {
       .getResult(0);
 }
 
-Value Lifter::build() {
+Value Lifter::build(const Target &target) {
   rewriter.setInsertionPoint(op);
   SmallVector<Range, 4> ranges = op.createLoopRanges(rewriter, loc);
   for (auto [loop, size] : llvm::enumerate(sum.formulas->getRanges()))
@@ -530,10 +554,11 @@ Value Lifter::build() {
   if (sides[0].exactScale || sides[1].exactScale)
     joinStretches();
   Operand init{op.getDpsInits()[result], sum.results};
-  if (rootType == type && sides[0].afterRoot.empty() &&
+  SmallVector<unsigned> order = orderSums(target);
+  if (order == sum.results && rootType == type && sides[0].afterRoot.empty() &&
       sides[1].afterRoot.empty())
     return buildRoot(space, init);
-  Value lifted = buildEpilogue(space, init);
+  Value lifted = buildEpilogue(space, init, order);
   return rewriter.createOrFold<tensor::CastOp>(
       loc, op->getResult(result).getType(), lifted);
 }
@@ -583,8 +608,9 @@ bool pcf::liftScales(RewriterBase &rewriter, Block &block,
           lifters.pop_back();
     if (lifters.size() != op->getNumResults())
       continue;
-    rewriter.replaceOp(
-        op, llvm::map_to_vector(lifters, std::mem_fn(&Lifter::build)));
+    rewriter.replaceOp(op, llvm::map_to_vector(lifters, [&](Lifter &lifter) {
+                         return lifter.build(options.target);
+                       }));
     hasChanged = true;
   }
   return hasChanged;

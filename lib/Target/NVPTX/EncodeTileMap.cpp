@@ -76,7 +76,6 @@ Value nvptx::encodeTileMap(OpBuilder &outer, pcf_gpu::TileMapOp op,
         LLVM::LLVMFunctionType::get(
             i32, llvm::to_vector(ValueRange(operands).getTypes())));
   }
-  // It refuses an empty view, which no copy then touches.
   LLVM::CallOp::create(builder, encode, operands);
   return LLVM::LoadOp::create(builder, op.getType(), map, kMapAlignment);
 }

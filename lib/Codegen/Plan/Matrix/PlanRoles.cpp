@@ -198,8 +198,12 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
   int64_t sums = shape.rows.getExtent() * shape.columns.getExtent() *
                  std::ssize(contraction.products) / (waves * resources.lanes);
   int64_t block = width * height / threads;
+  // The sums of a stretch leave their registers to the epilogue.
   if (restarts())
-    sums += block + (contraction.products.front().column.scale ? block / 2 : 0);
+    sums += std::max<int64_t>(
+        block + (contraction.products.front().column.scale ? block / 2 : 0) -
+            kOtherRegisters / 2,
+        0);
   int64_t spare =
       resources.shareRegisters(waves, group, kept) - sums - kOtherRegisters;
   // One instruction must also fit the registers that the launch gives.
@@ -279,7 +283,7 @@ Cost RolePlanner::estimate(const MatrixShape &shape) const {
   double groups =
       real(std::max<int64_t>(shape.getWaves() / instruction.groupWaves, 2));
   demand.alone.once = demand.busy.once =
-      pace.latency + sums * (6 + groups * problem.epilogueInstructions);
+      pace.latency + sums * groups * (3 + problem.epilogueInstructions);
   demand.rowBytes = shape.depth * bytes;
   Cost cost = estimateCost(problem, shape.tile, demand);
   // The producers then fill the ring for the next tile during the epilogue.

@@ -199,6 +199,8 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
   // A wave's load counts each byte of a lane, at least 4, and 2 for
   // each line. What the workgroup has not loaded yet comes from further away,
   // in whole lines.
+  bool decodes =
+      contraction && !getElementTypeOrSelf(root->getResult(0)).isInteger();
   double nearCycles = 0, farBytes = 0, narrowFactors = 0, producers = 0;
   for (const Input &input : inputs) {
     if (input.loops.empty())
@@ -214,9 +216,9 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
     narrowFactors += real(input.bytes == 2 ? shape.getShare(input.loops) : 0);
     producers += problem.producerInstructions[input.number] *
                  real(shape.getShare(input.loops));
-    if (contraction && input.bytes == 1 &&
-        !getElementTypeOrSelf(root->getResult(0)).isInteger())
-      producers += kDecodingInstructions * real(shape.getShare(input.loops));
+    if (decodes && input.bytes == 1)
+      producers += (kDecodingInstructions + pace.widening) *
+                   real(shape.getShare(input.loops));
     nearCycles += pace.nearByte *
                   real(shape.getShare(input.loops) * input.bytes) /
                   real(width) * real(std::max({width, int64_t{4}, 2 * lines}));
@@ -235,6 +237,8 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
   double perInstruction = real(std::clamp<int64_t>(
       4 / getElementBytes(root->getOperand(weights.number).getType()), 1,
       contraction ? getRun(shape) : 1));
+  if (decodes)
+    perInstruction = std::min(perInstruction, 2.0);
   double inStep = sums * real(shape.getShare(depth)) / perInstruction +
                   narrowFactors * pace.widening + producers + kLoopInstructions;
   int64_t inWave = countSharersInWave(shape);
