@@ -80,7 +80,7 @@ def main() -> None:
     print("| Target | Problem | Compiler | Overhead | Cover | Spills | Compile time |")
     print("| --- " * 7 + "|")
     for target in ["gfx942", "gfx950"]:
-        for problem in list_problems(options.size):
+        for problem in list_problems(target, options.size):
             if options.names and problem.name not in options.names:
                 continue
             with tempfile.TemporaryDirectory() as folder:

@@ -25,20 +25,51 @@ def gemm(
     SIZE: tl.constexpr,
     B_ROW: tl.constexpr,
     B_COLUMN: tl.constexpr,
+    STEP: tl.constexpr,
 ) -> None:
     tile = tl.program_id(0)
     tl.assume(tile >= 0)
     m = tile // (SIZE // 256) * 256 + tl.arange(0, 256)[:, None]
     n = tile % (SIZE // 256) * 256 + tl.arange(0, 256)[None, :]
-    a_tile = a + (m * SIZE + tl.arange(0, 64)[None, :])
-    b_tile = b + (tl.arange(0, 64)[:, None] * B_ROW + n * B_COLUMN)
+    a_tile = a + (m * SIZE + tl.arange(0, STEP)[None, :])
+    b_tile = b + (tl.arange(0, STEP)[:, None] * B_ROW + n * B_COLUMN)
     total = tl.zeros((256, 256), tl.float32)
-    for _ in range(SIZE // 64):
+    for _ in range(SIZE // STEP):
         total = tl.dot(tl.load(a_tile), tl.load(b_tile), total)
-        a_tile += 64
-        b_tile += 64 * B_ROW
+        a_tile += STEP
+        b_tile += STEP * B_ROW
     result = tl.maximum(total + tl.load(bias + n), 0.0)
     tl.store(out + (m * SIZE + n), result.to(tl.float16))
+
+
+@triton.jit  # type: ignore[untyped-decorator]
+def mxfp4(
+    a: tl.tensor,
+    b: tl.tensor,
+    a_scales: tl.tensor,
+    b_scales: tl.tensor,
+    out: tl.tensor,
+    SIZE: tl.constexpr,
+) -> None:
+    tile = tl.program_id(0)
+    tl.assume(tile >= 0)
+    m = tile // (SIZE // 256) * 256 + tl.arange(0, 256)
+    n = tile % (SIZE // 256) * 256 + tl.arange(0, 256)
+    pairs, blocks = tl.arange(0, 128), tl.arange(0, 8)
+    a_tile = a + (m[:, None] * (SIZE // 2) + pairs[None, :])
+    b_tile = b + (n[None, :] * (SIZE // 2) + pairs[:, None])
+    a_scale = a_scales + (m[:, None] * (SIZE // 32) + blocks[None, :])
+    b_scale = b_scales + (n[:, None] * (SIZE // 32) + blocks[None, :])
+    total = tl.zeros((256, 256), tl.float32)
+    for _ in range(SIZE // 256):
+        lhs, lhs_scale = tl.load(a_tile), tl.load(a_scale)
+        rhs, rhs_scale = tl.load(b_tile), tl.load(b_scale)
+        total = tl.dot_scaled(lhs, lhs_scale, "e2m1", rhs, rhs_scale, "e2m1", total)
+        a_tile += 128
+        b_tile += 128
+        a_scale += 8
+        b_scale += 8
+    tl.store(out + (m[:, None] * SIZE + n[None, :]), total.to(tl.bfloat16))
 
 
 @triton.jit  # type: ignore[untyped-decorator]
@@ -77,6 +108,9 @@ def attention(
 # The types of each kernel's buffers, and the sides of instructions that are tried.
 KERNELS = {
     "gemm": (gemm, ["fp16", "fp16", "fp32", "fp16"], [16]),
+    "gemm_fnuz": (gemm, ["fp8e4b8", "fp8e4b8", "fp32", "fp16"], [16, 32]),
+    "gemm_fp8": (gemm, ["fp8e4nv", "fp8e4nv", "fp32", "fp16"], [16, 32]),
+    "mxfp4": (mxfp4, ["u8"] * 4 + ["bf16"], [16, 32]),
     "attention": (attention, ["bf16"] * 4, [16, 32]),
 }
 
