@@ -172,13 +172,17 @@ static std::optional<Factor> matchScaledFactor(linalg::LinalgOp op,
     return matchFactor(op, value);
   std::optional<unsigned> offset = takeScale<arith::AddFOp>(op, value),
                           scale = takeScale<arith::MulFOp>(op, value);
+  constexpr double kLargestZero = 256;
   APFloat zero(0.0);
   if (auto shifted = value.getDefiningOp<arith::SubFOp>();
       shifted && matchPattern(shifted.getRhs(), m_ConstantFloat(&zero)) &&
-      zero.isInteger())
+      zero.isInteger() && std::abs(zero.convertToDouble()) <= kLargestZero)
     value = shifted.getLhs();
   std::optional<Factor> factor = matchFactor(op, value);
-  if (!factor)
+  auto strays = [&](std::optional<unsigned> input) {
+    return input && getLoops(op, Factor{*input}).test(getLoops(op, *factor));
+  };
+  if (!factor || strays(scale) || strays(offset))
     return std::nullopt;
   factor->zero = std::lround(zero.convertToDouble());
   factor->scale = scale;
@@ -195,7 +199,8 @@ matchProducts(linalg::LinalgOp op) {
       return std::nullopt;
     std::optional<Factor> row = matchScaledFactor(op, (*values)[0]);
     std::optional<Factor> column = matchScaledFactor(op, (*values)[1]);
-    if (!row || !column || row->input == column->input)
+    if (!row || !column || row->input == column->input ||
+        (row->offset && column->offset))
       return std::nullopt;
     if (result > 0) {
       const Contraction::Product &first = products.front();

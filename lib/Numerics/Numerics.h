@@ -14,6 +14,10 @@ namespace mlir::pcf {
 /// `pcf_gpu.precision` and `pcf_gpu.unrounded`.
 void markPrecision(func::FuncOp function, const Target &target);
 
+/// The bits of the widest float that maps make of `tensor` in the end.
+/// `keptBits` remembers the answers.
+int64_t findKeptBits(Value tensor, DenseMap<Value, int64_t> &keptBits);
+
 /// Spells each `arith.scaling_extf` and `scaling_truncf` inside `root` as a
 /// product.
 void expandScaling(RewriterBase &rewriter, Operation *root);

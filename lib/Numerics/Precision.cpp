@@ -65,7 +65,6 @@ public:
 private:
   void visitBody(linalg::LinalgOp op);
   void markUnrounded(Block &body) const;
-  int64_t findKeptBits(Value tensor);
 
   const Target &target;
   /// Of scalars, and of the elements of tensors.
@@ -165,8 +164,7 @@ void PrecisionMarker::markUnrounded(Block &body) const {
   }
 }
 
-/// The bits of the widest float that maps make of `tensor` in the end.
-int64_t PrecisionMarker::findKeptBits(Value tensor) {
+int64_t pcf::findKeptBits(Value tensor, DenseMap<Value, int64_t> &keptBits) {
   auto type = dyn_cast<FloatType>(getElementTypeOrSelf(tensor));
   if (!type || isNarrow(type))
     return type ? type.getFPMantissaWidth() : Need::kExact;
@@ -177,7 +175,7 @@ int64_t PrecisionMarker::findKeptBits(Value tensor) {
     if (isElementwise(user) || isReshape(user) ||
         isa<tensor::ExtractSliceOp>(user))
       for (Value result : user->getResults())
-        bits = std::max(bits, findKeptBits(result));
+        bits = std::max(bits, findKeptBits(result, keptBits));
     else if (!isa<tensor::DimOp>(user))
       bits = Need::kExact;
   return keptBits[tensor] = bits;
@@ -190,7 +188,7 @@ void PrecisionMarker::visitBody(linalg::LinalgOp op) {
                    [](Type type) { return type.isFloat(8); }))
     if (int64_t bits = std::ranges::max(llvm::map_to_vector(
             op->getResults(),
-            [&](Value result) { return findKeptBits(result); }));
+            [&](Value result) { return findKeptBits(result, keptBits); }));
         bits < Need::kExact)
       pcf_gpu::setNumber(op, pcf_gpu::kPrecisionAttr, bits);
   Block &body = *op.getBlock();

@@ -13,6 +13,7 @@
 #include "Codegen/Form/QuantizedSum.h"
 #include "Codegen/Form/Space.h"
 #include "Codegen/Plan/PlanFields.h"
+#include "Numerics/Numerics.h"
 #include "Support/IndexProver.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -60,10 +61,10 @@ private:
   SmallVector<unsigned> getOwnLoops(size_t side) const;
   bool pays(const FormOptions &options) const;
   void chooseTypes();
+  bool mayCancel() const;
   void widenExactly(const Target &target);
 
   Operand buildCodes(Space &space, size_t side);
-  Operand buildTerm(Space &space, Value formula);
   Operand buildScale(Space &space, const Side &side, bool isOffset);
   void joinStretches();
   Value buildRoot(Space &space, const Operand &init);
@@ -77,9 +78,9 @@ private:
   Location loc;
   unsigned result;
   QuantizedSum sum;
-  /// Of the result, of the root's sums, and of those as zero points are taken
-  /// off.
-  Type type, rootType, exactType;
+  /// Of the result, of the root's sums, of those as zero points are taken off,
+  /// and as the other adjustments are made.
+  Type type, rootType, exactType, floatType;
   std::array<Side, 2> sides;
   SmallVector<OpFoldResult> sizes;
 };
@@ -175,30 +176,12 @@ bool Lifter::pays(const FormOptions &options) const {
   return true;
 }
 
-/// What no code, less its zero points, exceeds.
-static double getBound(const Side &side) {
-  double bound =
-      std::ldexp(1, static_cast<int>(side.factor.type.getIntOrFloatBitWidth()));
-  for (const Adjustment &adjustment : side.afterRoot) {
-    Value zero = adjustment.operand;
-    while (
-        isa_and_present<arith::ExtSIOp, arith::ExtUIOp>(zero.getDefiningOp()))
-      zero = zero.getDefiningOp()->getOperand(0);
-    if (std::optional<int64_t> known = getConstantIntValue(zero))
-      bound += std::abs(static_cast<double>(*known));
-    else if (adjustment.isZeroPoint())
-      bound += std::ldexp(
-          1, static_cast<int>(zero.getType().getIntOrFloatBitWidth()));
-  }
-  return bound;
-}
-
 /// Integers are summed as such, unless that could overflow where the program
 /// does not.
 void Lifter::chooseTypes() {
   constexpr double kLargestProduct = 255 * 255;
   double depth = getExtent(sum.depth);
-  rootType = exactType = type;
+  rootType = exactType = floatType = type;
   if ((type.isInteger() && !type.isInteger(64)) ||
       depth * kLargestProduct > INT32_MAX ||
       llvm::any_of(sides, [](const Side &side) {
@@ -206,8 +189,36 @@ void Lifter::chooseTypes() {
       }))
     return;
   rootType = rewriter.getI32Type();
-  exactType = rewriter.getIntegerType(
-      depth * getBound(sides[0]) * getBound(sides[1]) > INT32_MAX ? 64 : 32);
+  double bound = sum.getBound(depth);
+  exactType = rewriter.getIntegerType(bound > INT32_MAX ? 64 : 32);
+  if (type.isInteger())
+    return;
+  if (bound >= 0x1p63)
+    exactType = rewriter.getF64Type();
+  for (const Side &side : sides)
+    for (const Adjustment &adjustment : side.afterRoot)
+      if (adjustment.isAdditive() && !adjustment.isZeroPoint())
+        floatType = rewriter.getF64Type();
+}
+
+/// An offset is taken off a sum that may be far larger than what is left. If
+/// that sum has been rounded, a coarser rounding of the program must hide it.
+bool Lifter::mayCancel() const {
+  constexpr int64_t kHalfBits = 11;
+  if (rootType.isInteger())
+    return false;
+  if (sides[0].addsAfter() && sides[1].addsAfter())
+    return true;
+  bool stretchesAreExact = llvm::all_of(
+      sides, [](const Side &side) { return side.factor.type.isInteger(); });
+  DenseMap<Value, int64_t> known;
+  return llvm::any_of(sides,
+                      [&](const Side &side) {
+                        return side.addsAfter() ||
+                               (side.hasOffset() && !stretchesAreExact);
+                      }) &&
+         sum.writtenBits > 16 &&
+         findKeptBits(op->getResult(result), known) > kHalfBits;
 }
 
 /// fp4 times a power of two is a bf16. Without an instruction for it, a large
@@ -276,30 +287,16 @@ bool Lifter::decide(const FormOptions &options) {
   }
   widenExactly(options.target);
   chooseTypes();
-  return pays(options);
+  return !mayCancel() && pays(options);
 }
 
 //===----------------------------------------------------------------------===//
 // Building
 //===----------------------------------------------------------------------===//
 
-Operand Lifter::buildTerm(Space &space, Value formula) {
-  if (!sum.formulas->getElements(formula).empty() &&
-      getLoops(*sum.formulas, formula).any())
-    return space.buildOperand(formula);
-  auto loops =
-      llvm::to_vector_of<unsigned>(getLoops(*sum.formulas, formula).set_bits());
-  return {space
-              .buildMap(
-                  loops, formula.getType(), formula,
-                  [](OpBuilder &, ValueRange values) { return values.front(); })
-              .getResult(0),
-          loops};
-}
-
 Operand Lifter::buildCodes(Space &space, size_t side) {
   const Quantized &factor = sides[side].factor;
-  Operand codes = buildTerm(space, factor.source);
+  Operand codes = space.buildOperand(factor.source);
   if (factor.isHighFirst) {
     codes.loops.back() = sum.depth.back();
     codes.tensor = Nibbles{codes.tensor, *factor.isHighFirst}.buildProducer(
@@ -317,7 +314,7 @@ Operand Lifter::buildCodes(Space &space, size_t side) {
   if (Value scale = sides[side].exactScale)
     codes.tensor =
         space
-            .buildOp(codes.loops, {codes, buildTerm(space, scale)},
+            .buildOp(codes.loops, {codes, space.buildOperand(scale)},
                      space.buildEmpty(codes.loops, rewriter.getBF16Type()),
                      [&](OpBuilder &body, ValueRange elements) {
                        Value code = convert(body, elements[0], type);
@@ -373,7 +370,7 @@ Operand Lifter::buildScale(Space &space, const Side &side, bool isOffset) {
                  adjustments[0].kind == Adjustment::Multiply &&
                  !operands[0].getType().isF64();
   if (isPlain && varied.any() && varied == getLoops(*sum.formulas, operands[0]))
-    return buildTerm(space, operands[0]);
+    return space.buildOperand(operands[0]);
   Type element = isPlain ? operands[0].getType() : type;
   auto finish = [&](OpBuilder &body, ValueRange values) {
     if (isPlain)
@@ -501,7 +498,7 @@ Value Lifter::buildEpilogue(Space &space, const Operand &init,
       for (const Adjustment &adjustment : sides[side].afterRoot)
         if (adjustment.isZeroPoint() == isZeroPoint) {
           adjustments.emplace_back(side, adjustment);
-          inputs.push_back(buildTerm(space, adjustment.operand));
+          inputs.push_back(space.buildOperand(adjustment.operand));
         }
   // The last reduction gets the epilogue.
   inputs.front().tensor = buildRoot(space, inputs.front());
@@ -521,7 +518,7 @@ Value Lifter::buildEpilogue(Space &space, const Operand &init,
     for (size_t side : {0, 1})
       sums[side] = sides[1 - side].addsAfter() ? *next++ : nullptr;
     for (auto [side, adjustment] : adjustments) {
-      Type now = adjustment.isZeroPoint() ? exactType : type;
+      Type now = adjustment.isZeroPoint() ? exactType : floatType;
       Value operand = convert(body, *next++, now, adjustment.isUnsigned);
       auto adjust = [&, kind = adjustment.kind,
                      adds = adjustment.isAdditive()](Value value, Value times) {

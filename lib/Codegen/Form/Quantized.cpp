@@ -129,6 +129,27 @@ std::optional<Quantized> Matcher::matchNibbles(Value formula, bool isUnsigned) {
 // Zero points, scales and offsets
 //===----------------------------------------------------------------------===//
 
+double Quantized::getBound() const {
+  auto getRange = [](Type integer) {
+    return std::ldexp(1, static_cast<int>(integer.getIntOrFloatBitWidth()));
+  };
+  double bound = getRange(type) + std::abs(static_cast<double>(zero));
+  for (const Adjustment &adjustment : llvm::make_filter_range(
+           adjustments, std::mem_fn(&Adjustment::isZeroPoint))) {
+    Value point = adjustment.operand;
+    if (std::optional<double> known = getNumber(point, adjustment.isUnsigned)) {
+      bound += std::abs(*known);
+      continue;
+    }
+    while (!adjustment.isUnsigned && point.getDefiningOp<arith::ExtSIOp>())
+      point = point.getDefiningOp()->getOperand(0);
+    while (point.getDefiningOp<arith::ExtUIOp>())
+      point = point.getDefiningOp()->getOperand(0);
+    bound += getRange(point.getType());
+  }
+  return bound;
+}
+
 void Matcher::subtract(Quantized &codes, Value zero, bool isUnsigned) {
   // A constant is taken off each code if what is left is as small as codes are.
   double half = 1 << (codes.type.getIntOrFloatBitWidth() - 1),
@@ -160,17 +181,16 @@ std::optional<Quantized> Matcher::matchInteger(Value formula, bool isUnsigned) {
   if (isa_and_present<arith::AndIOp>(op) &&
       getNumber(op->getOperand(1), true).value_or(kBytes) < kBytes)
     return Quantized{formula, IntegerType::get(formula.getContext(), 8), true};
-  // In fewer bits the difference could wrap.
-  if (!isa_and_present<arith::SubIOp>(op) || isUnsigned ||
-      !isSteady(op->getOperand(1)) ||
-      (bits < 32 &&
-       !isa_and_present<arith::ExtSIOp, arith::ExtUIOp, arith::ConstantOp>(
-           getOp(op->getOperand(1)))))
+  std::optional<Quantized> codes = isa_and_present<arith::SubIOp>(op) &&
+                                           !isUnsigned &&
+                                           isSteady(op->getOperand(1))
+                                       ? matchInteger(op->getOperand(0), false)
+                                       : std::nullopt;
+  if (!codes)
     return std::nullopt;
-  std::optional<Quantized> codes = matchInteger(op->getOperand(0), false);
-  if (codes)
-    subtract(*codes, op->getOperand(1), false);
-  return codes;
+  subtract(*codes, op->getOperand(1), false);
+  bool mayWrap = bits < 32 && codes->getBound() >= 1U << (bits - 1);
+  return mayWrap ? std::nullopt : codes;
 }
 
 std::optional<Quantized> Matcher::matchAdjusted(Operation *op) {
@@ -219,7 +239,7 @@ std::optional<Quantized> Matcher::matchFloat(Value formula) {
 std::optional<Quantized> Quantized::match(Formulas &formulas, Value factor,
                                           unsigned stretch, unsigned pairs) {
   Matcher matcher{formulas, stretch, pairs};
-  if (factor.getType().isInteger())
+  if (factor.getType().isIntOrIndex())
     return matcher.matchInteger(factor, false);
   if (std::optional<Quantized> codes = matcher.matchFloat(factor))
     return codes;

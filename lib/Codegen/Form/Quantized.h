@@ -35,6 +35,8 @@ struct Quantized {
   SmallVector<Adjustment> adjustments;
 
   bool isNarrow() const { return type.getIntOrFloatBitWidth() <= 8; }
+  /// What no integer code, less its zero points, exceeds in magnitude.
+  double getBound() const;
 
   /// `stretch` is the loop along which adjustments must not vary. Bytes are
   /// indexed by the loop `pairs` in its place, which is half as long.

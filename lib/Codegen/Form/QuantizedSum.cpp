@@ -175,6 +175,12 @@ static std::optional<QuantizedSum> readFactors(Term term) {
         return std::nullopt;
   if (llvm::none_of(sum.factors, std::mem_fn(&Quantized::isNarrow)))
     return std::nullopt;
+  // The program's inner sums may wrap.
+  if (auto inner = dyn_cast_if_present<IntegerType>(
+          term.inner ? getElementTypeOrSelf(term.inner->getResult(0)) : Type());
+      inner && sum.getBound(static_cast<double>(stretch)) >=
+                   std::ldexp(0.5, static_cast<int>(inner.getWidth())))
+    return std::nullopt;
   return std::move(sum);
 }
 

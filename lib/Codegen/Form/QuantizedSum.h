@@ -21,6 +21,10 @@ struct QuantizedSum {
   unsigned getPairs() const { return formulas->getRanges().size() - 1; }
   /// The loops of the codes of a factor.
   llvm::SmallBitVector getLoops(const Quantized &factor) const;
+  /// What no sum of so many products of integer factors exceeds.
+  double getBound(double terms) const {
+    return terms * factors[0].getBound() * factors[1].getBound();
+  }
   /// Whether it differs between the stretches.
   bool variesInDepth(const Adjustment &adjustment) const;
 

@@ -56,18 +56,32 @@ static std::optional<Digits> findDigits(AffineExpr index,
   return digits;
 }
 
+SmallVector<const Formulas::Element *>
+pcf::listOwnElements(const Formulas &formulas, Value formula) {
+  llvm::SmallBitVector others = getLoops(formulas, formula).flip();
+  return llvm::filter_to_vector(
+      llvm::make_pointer_range(formulas.getElements(formula)),
+      [&](const Formulas::Element *element) {
+        return llvm::none_of(element->indices, [&](AffineExpr index) {
+          return llvm::any_of(others.set_bits(), [&](unsigned loop) {
+            return index.isFunctionOfDim(loop);
+          });
+        });
+      });
+}
+
 const Formulas::Element *pcf::findViewed(const Formulas &formulas,
                                          Value formula) {
-  for (const Formulas::Element &element : formulas.getElements(formula))
+  for (const Formulas::Element *element : listOwnElements(formulas, formula))
     if (DenseSet<unsigned> seen;
-        llvm::all_of(element.indices, [&](AffineExpr index) {
+        llvm::all_of(element->indices, [&](AffineExpr index) {
           std::optional<Digits> digits =
               findDigits(index, formulas.getRanges());
           return digits && llvm::all_of(digits->loops, [&](unsigned loop) {
                    return seen.insert(loop).second;
                  });
         }))
-      return &element;
+      return element;
   return nullptr;
 }
 
@@ -135,10 +149,17 @@ linalg::GenericOp Space::buildOp(ArrayRef<unsigned> loops,
 Space::Operand Space::buildOperand(Value formula) {
   const Formulas::Element *viewed = findViewed(formulas, formula);
   if (!viewed) {
-    const Formulas::Element &element = formulas.getElements(formula).back();
-    // The loops that walk the last dimension come last.
     auto loops =
         llvm::to_vector_of<unsigned>(getLoops(formulas, formula).set_bits());
+    auto elements = listOwnElements(formulas, formula);
+    if (elements.empty())
+      return {buildMap(
+                  loops, formula.getType(), formula,
+                  [](OpBuilder &, ValueRange values) { return values.front(); })
+                  .getResult(0),
+              loops};
+    const Formulas::Element &element = *elements.back();
+    // The loops that walk the last dimension come last.
     auto findLastUse = [&](unsigned loop) {
       return element.indices.rend() -
              llvm::find_if(
@@ -260,7 +281,7 @@ Space::buildMap(ArrayRef<unsigned> loops, Type element, ArrayRef<Value> roots,
     if (!needed.contains(part) || !formulas.owns(part) || part == wide)
       continue;
     if (!isWide.contains(part) && isFromMemory.contains(part) &&
-        !formulas.getElements(part).empty()) {
+        !listOwnElements(formulas, part).empty()) {
       read.push_back(part);
       inputs.push_back(buildOperand(part));
       continue;

@@ -21,7 +21,8 @@ public:
         ArrayRef<OpFoldResult> sizes)
       : builder(builder), loc(loc), formulas(formulas), sizes(sizes) {}
 
-  /// A view of a tensor that has `formula` as its element, or else a copy.
+  /// A view of a tensor that has `formula` as its element, or else an op that
+  /// makes one. It has only the loops that `formula` varies along.
   Operand buildOperand(Value formula);
   Operand buildEmpty(ArrayRef<unsigned> loops, Type element);
   Operand buildFilled(ArrayRef<unsigned> loops, TypedAttr constant);
@@ -48,6 +49,9 @@ private:
 
 /// The loops that `formula` varies along.
 llvm::SmallBitVector getLoops(const Formulas &formulas, Value formula);
+/// The elements that `formula` is, but for those that a broadcast repeats.
+SmallVector<const Formulas::Element *> listOwnElements(const Formulas &formulas,
+                                                       Value formula);
 /// The element of `formula` nearest to memory that a view can show with one
 /// loop to each dimension, or null.
 const Formulas::Element *findViewed(const Formulas &formulas, Value formula);

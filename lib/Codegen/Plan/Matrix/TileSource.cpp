@@ -103,8 +103,14 @@ std::optional<TileSource> TileSource::findRows(OpOperand *input,
     if (!source.enterSlice())
       return std::nullopt;
   Gather gather = Gather::match(source.whole).value_or(Gather());
+  // A lane's piece must lie in one row. Unless it runs along K, it may span any
+  // loop of the tile.
+  bool runsAlongK = !source.loops.empty() &&
+                    source.isReduction(source.loops.back()) &&
+                    source.isSpanned(source.loops.back());
   for (auto [dim, loop] : llvm::enumerate(source.loops))
-    if (source.isReduction(loop) && !llvm::is_contained(gather.passed, dim))
+    if ((source.isReduction(loop) || (!runsAlongK && source.isSpanned(loop))) &&
+        !llvm::is_contained(gather.passed, dim))
       return std::nullopt;
   if (gather.passed.empty() || gather.passed.back() != source.loops.size() - 1)
     return std::nullopt;
