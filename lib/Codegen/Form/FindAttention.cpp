@@ -55,7 +55,7 @@ private:
   bool splitForViews();
   SmallVector<unsigned> getRows();
   const char *findObstacle();
-  int64_t countNeededBits() const;
+  int64_t countNeededBits();
 
   Operand buildScores(Space &space, double &scale);
   linalg::GenericOp buildRoot(Space &space);
@@ -265,9 +265,17 @@ const char *AttentionFinder::findObstacle() {
   return nullptr;
 }
 
-/// A result that is narrowed at once hides the last bits of the weights.
-int64_t AttentionFinder::countNeededBits() const {
-  constexpr int64_t kGuardBits = 4;
+/// A result that is narrowed at once hides the last bits of the weights. Few
+/// queries leave the matrix unit idle, so theirs keep all that it could show,
+/// even where the program rounds them.
+int64_t AttentionFinder::countNeededBits() {
+  constexpr int64_t kGuardBits = 4, kFewQueries = 8;
+  SmallVector<int64_t> rows = llvm::map_to_vector(
+      getRows(), [&](unsigned loop) { return outer[loop].size; });
+  bool areFew =
+      llvm::all_of(
+          rows, [](int64_t size) { return size > 0 && size <= kFewQueries; }) &&
+      llvm::product_of(rows) <= kFewQueries;
   int64_t bits = 0;
   SmallVector<Operation *> users(root->getUsers());
   while (!users.empty()) {
@@ -287,7 +295,7 @@ int64_t AttentionFinder::countNeededBits() const {
     else if (!isa<tensor::DimOp>(user))
       return softmax.bits;
   }
-  return std::min(bits, softmax.bits);
+  return areFew ? bits : std::min(bits, softmax.bits);
 }
 
 static void markInner(Operation *op) {
