@@ -140,7 +140,7 @@ void pcf::warnOfWidening(linalg::LinalgOp root, const Target &target) {
   else if (row.type != rows.type || column.type != columns.type)
     warning << "operand " << (row.type != rows.type ? row : column).input
             << " is widened first. Only scales and zero points that hold for "
-               "16 or more of K move to the sums, "
+               "16 or more of K move to the sums, if no digits are lost so, "
                "and none with --rounding=as-written";
   else if (narrow->describe().maxSumDepth && !hidesShortSums(root))
     warning << "the fp8 sums of " << name

@@ -111,6 +111,13 @@ ReducePlanner::ReducePlanner(const Problem &problem)
     else if (!across || rank(loop) > rank(*across))
       across = loop;
   }
+  // Two short loops would make a great many workgroups of one wave.
+  if (across && std::max(problem.getExtent(*across), problem.getExtent(depth)) <
+                    resources.lanes)
+    for (unsigned loop : results)
+      if (llvm::is_contained(weights.loops, loop) &&
+          problem.getExtent(loop) > problem.getExtent(*across))
+        across = loop;
   for (DenseI64ArrayAttr given : {problem.given.threads, problem.given.tile})
     if (given && llvm::any_of(reductions,
                               [&](unsigned loop) { return given[loop] > 1; }))
@@ -193,7 +200,6 @@ ReducePlanner::findFault(const ReduceShape &shape) const {
 }
 
 Cost ReducePlanner::estimate(const ReduceShape &shape) const {
-
   Pace pace = problem.target.getPace();
   int64_t waves = llvm::product_of(shape.threads) / resources.lanes;
   // A wave's load counts each byte of a lane, at least 4, and 2 for

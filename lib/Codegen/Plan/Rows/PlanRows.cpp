@@ -75,12 +75,14 @@ FailureOr<Candidate> pcf::planRows(const Problem &problem) {
     team *= 2;
   if (given.threads)
     team = given.threads[columns.back()];
+  // Teams share nothing, and small workgroups leave less of a tail.
+  constexpr int64_t kGroupWaves = 2;
   int64_t waves =
       given.waves
           ? llvm::product_of(given.waves.asArrayRef())
           : llvm::divideCeilSigned(
                 std::clamp(team * problem.getExtent(rows), team,
-                           std::max(team, kUsualWaves * resources.lanes)),
+                           std::max(team, kGroupWaves * resources.lanes)),
                 resources.lanes);
   waves = given.waves ? waves : static_cast<int64_t>(llvm::PowerOf2Ceil(waves));
   int64_t threads = waves * resources.lanes;
