@@ -11,8 +11,10 @@
 #include "Support/AffineBuilder.h"
 #include "Support/IndexProver.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numeric>
@@ -219,25 +221,54 @@ static LogicalResult storeByLanes(RewriterBase &rewriter,
   return success();
 }
 
-/// A map has at least one element along each dimension, which an empty view
-/// does not own. So its boxes start past that.
-static void avoidEmptyViews(RewriterBase &rewriter, pcf_gpu::LoadTileOp op) {
+static void fillWithZeros(RewriterBase &rewriter, pcf_gpu::LoadTileOp op,
+                          int64_t lanes) {
+  Location loc = op.getLoc();
+  auto type = cast<MemRefType>(op.getShared().getType());
+  AffineBuilder math(rewriter, loc);
+  auto number = [&](int64_t value) {
+    return math.buildValue(rewriter.getAffineConstantExpr(value));
+  };
+  Value lane = gpu::LaneIdOp::create(rewriter, loc, IntegerAttr());
+  Value zero = arith::ConstantOp::create(
+      rewriter, loc,
+      rewriter.getZeroAttr(VectorType::get(1, type.getElementType())));
+  scf::ForOp::create(
+      rewriter, loc, lane, number(llvm::product_of(op.getBox())), number(lanes),
+      ValueRange(), [&](OpBuilder &body, Location, Value element, ValueRange) {
+        Value place = arith::AddIOp::create(body, loc, op.getOffset(), element);
+        auto indices = affine::AffineDelinearizeIndexOp::create(
+            body, loc, place, type.getShape());
+        vector::StoreOp::create(body, loc, zero, op.getShared(),
+                                indices.getResults());
+        scf::YieldOp::create(body, loc);
+      });
+  pcf_gpu::FenceOp::create(rewriter, loc);
+}
+
+/// An empty buffer may have any address, and a copy faults on a bad one even if
+/// its box lies outside. So then the lanes write the zeros.
+static void avoidEmptyViews(RewriterBase &rewriter, pcf_gpu::LoadTileOp op,
+                            int64_t lanes) {
   auto type = dyn_cast<MemRefType>(op.getSource().getType());
+  if (!type ||
+      llvm::all_of(type.getShape(), [](int64_t size) { return size > 0; }))
+    return;
   Location loc = op.getLoc();
   rewriter.setInsertionPoint(op);
-  for (auto [dim, index] : llvm::enumerate(op.getIndicesMutable())) {
-    if (!type || type.getDimSize(dim) > 0)
-      continue;
-    Value isEmpty = rewriter.createOrFold<arith::CmpIOp>(
-        loc, arith::CmpIPredicate::eq,
-        rewriter.createOrFold<memref::DimOp>(loc, op.getSource(),
-                                             static_cast<int64_t>(dim)),
-        arith::ConstantIndexOp::create(rewriter, loc, 0));
-    index.set(rewriter.createOrFold<arith::SelectOp>(
+  Value isEmpty = arith::ConstantIntOp::create(rewriter, loc, 0, 1);
+  for (OpFoldResult size : memref::getMixedSizes(rewriter, loc, op.getSource()))
+    isEmpty = rewriter.createOrFold<arith::OrIOp>(
         loc, isEmpty,
-        arith::ConstantIndexOp::create(rewriter, loc, kMaxAccessBytes),
-        index.get()));
-  }
+        rewriter.createOrFold<arith::CmpIOp>(
+            loc, arith::CmpIPredicate::eq,
+            getValueOrCreateConstantIndexOp(rewriter, loc, size),
+            arith::ConstantIndexOp::create(rewriter, loc, 0)));
+  auto branch =
+      scf::IfOp::create(rewriter, loc, isEmpty, /*withElseRegion=*/true);
+  rewriter.moveOpBefore(op, branch.elseYield());
+  rewriter.setInsertionPoint(branch.thenYield());
+  fillWithZeros(rewriter, op, lanes);
 }
 
 LogicalResult pcf::mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
@@ -251,8 +282,11 @@ LogicalResult pcf::mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
       view.set(map);
     return map != nullptr;
   };
-  kernel->walk(
-      [&](pcf_gpu::LoadTileOp load) { avoidEmptyViews(rewriter, load); });
+  int64_t lanes = target.getResources().lanes;
+  SmallVector<pcf_gpu::LoadTileOp> loads;
+  kernel->walk([&](pcf_gpu::LoadTileOp load) { loads.push_back(load); });
+  for (pcf_gpu::LoadTileOp load : loads)
+    avoidEmptyViews(rewriter, load, lanes);
   WalkResult result = kernel->walk([&](Operation *op) -> WalkResult {
     if (auto load = dyn_cast<pcf_gpu::LoadTileOp>(op);
         load && !replace(load.getSourceMutable(), load.getBox()))
@@ -261,7 +295,7 @@ LogicalResult pcf::mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
           "from the function's arguments; copy with lanes instead");
     if (auto store = dyn_cast<pcf_gpu::StoreTileOp>(op);
         store && !replace(store.getDestMutable(), store.getBox()))
-      return storeByLanes(rewriter, store, target.getResources().lanes);
+      return storeByLanes(rewriter, store, lanes);
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());

@@ -118,10 +118,8 @@ static std::optional<Error> launch(Machine &machine,
       continue;
     }
     if (auto view = call.views.find(name); view != call.views.end()) {
-      // As a driver needs it.
-      auto mapped = view->second;
-      std::ranges::replace(mapped.sizes, 0, 1);
-      views.push_back({mapped, call.getMemory(mapped.value).data()});
+      views.push_back(
+          {view->second, call.getMemory(view->second.value).data()});
       arguments.push_back(
           static_cast<const void *>(&buffers.emplace_back(&views.back())));
       continue;

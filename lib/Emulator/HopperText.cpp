@@ -110,6 +110,10 @@ static void copyBox(Machine &machine, const Site &site, Lanes lanes) {
     return machine.fail(
         site, thread,
         "copies a box that is misaligned, or expects other bytes");
+  if (llvm::is_contained(view.sizes, 0))
+    return machine.fail(
+        site, thread,
+        "copies a box of an empty view, which may have no address");
   ++thread.progress[GlobalCounter].issued;
   chunk.back() = kChunkBytes / bytes;
   for (SmallVector<int64_t> point : StaticTileOffsetRange(view.box, chunk)) {

@@ -78,8 +78,7 @@ public:
     // Its lists have the innermost dimension first.
     std::vector<uint64_t> sizes(view.sizes.rbegin(), view.sizes.rend()),
         strides(view.strides.rbegin(), view.strides.rend());
-    // The driver refuses an empty view. Kernels keep away from the element that
-    // this adds.
+    // The driver refuses an empty view. Kernels make no copy of one.
     std::ranges::replace(sizes, 0, 1);
     for (uint64_t &stride : strides)
       stride *= view.elementBytes;
