@@ -19,7 +19,9 @@ public:
     std::optional<Error> error = getDevice(&current);
     if (!error && current == device)
       return Handle();
-    if (error || (error = setDevice(device)))
+    if (!error)
+      error = setDevice(device);
+    if (error)
       return *error;
     return Handle(nullptr, [=, this](void *) { (void)setDevice(current); });
   }
@@ -137,8 +139,11 @@ private:
   Result<std::string> attach() override {
     constexpr int kMajor = 75, kMinor = 76;
     std::optional<Error> error = getContext(&context);
-    if (!error && !context && !(error = retainContext(&context, 0)))
-      error = setContext(context);
+    if (!error && !context) {
+      error = retainContext(&context, 0);
+      if (!error)
+        error = setContext(context);
+    }
     if (error)
       return *error;
     int device = 0, major = 0, minor = 0;

@@ -37,10 +37,12 @@ static bool canReach(std::span<const Steps> steps, int64_t distance,
   }
   auto [bytes, least, most] = steps.front();
   for (int64_t count = std::max(least, (distance - high) / bytes);
-       count <= std::min(most, (distance - low) / bytes); ++count)
-    if (--budget < 0 ||
+       count <= std::min(most, (distance - low) / bytes); ++count) {
+    --budget;
+    if (budget < 0 ||
         canReach(steps.subspan(1), distance - count * bytes, budget))
       return true;
+  }
   return false;
 }
 
@@ -66,6 +68,7 @@ static bool overlap(const View &a, const View &b) {
 
 static bool overlapsItself(const View &view) {
   std::vector<Steps> moves;
+  moves.reserve(view.dims.size());
   for (const Steps &dim : view.dims)
     moves.push_back({dim.bytes, dim.least - dim.most, dim.most - dim.least});
   // Of two points that differ, one is ahead in the last index that does.

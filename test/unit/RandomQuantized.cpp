@@ -14,7 +14,7 @@ using llvm::formatv;
 
 namespace {
 /// The loops of a product. K is stretches of so many elements.
-enum Loop : size_t { Batch, Row, Column, Stretch, Element };
+enum Loop : uint8_t { Batch, Row, Column, Stretch, Element };
 
 class QuantizedGenerator : Dice {
 public:

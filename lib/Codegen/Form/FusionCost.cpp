@@ -184,7 +184,7 @@ Route FusionCost::trace(const Reading &reading) {
   visit(walk, reading.tensor, reading.count, getContiguousDim(reading.tensor));
   walk.route.seconds += walk.route.instructions / instructionRate;
   if (!isViewOfMemory(reading.tensor) &&
-      !(picksRows(reading.tensor) && !isLoaded(reading.tensor)))
+      (!picksRows(reading.tensor) || isLoaded(reading.tensor)))
     walk.route.seconds += reading.stagingSeconds;
   return std::move(walk.route);
 }

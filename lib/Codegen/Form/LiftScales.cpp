@@ -260,8 +260,8 @@ bool Lifter::decide(const FormOptions &options) {
     return llvm::any_of(factor.adjustments, varies);
   });
   bool bothShift = llvm::all_of(sum.factors, shifts);
-  if (!(type.isF32() || (type.isInteger() && !hasStretches)) ||
-      (hasStretches && bothShift))
+  bool suitsType = type.isF32() || (type.isInteger() && !hasStretches);
+  if (!suitsType || (hasStretches && bothShift))
     return false;
   bool areIntegers = llvm::all_of(sum.factors, [](const Quantized &factor) {
     return factor.type.isInteger();

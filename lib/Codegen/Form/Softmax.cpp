@@ -191,8 +191,8 @@ double pcf::takeScale(Value &formula, bool isRounding) {
     factor = 1 / getNumber(op->getOperand(1));
   // A few of them together must stay far inside the range of f32.
   constexpr double kLargest = 0x1p16;
-  if (!(factor >= 1 / kLargest && factor <= kLargest) ||
-      isSmallFloat(formula.getType()))
+  bool isModest = factor >= 1 / kLargest && factor <= kLargest;
+  if (!isModest || isSmallFloat(formula.getType()))
     return 1;
   formula = op->getOperand(0);
   return factor * takeScale(formula, isRounding);

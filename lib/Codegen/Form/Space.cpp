@@ -253,7 +253,7 @@ static Value buildWide(OpBuilder &builder, Operation *op,
 linalg::GenericOp
 Space::buildMap(ArrayRef<unsigned> loops, Type element, ArrayRef<Value> roots,
                 function_ref<Value(OpBuilder &, ValueRange)> finish, Value wide,
-                Operand source) {
+                const Operand &source) {
   SetVector<Value> parts;
   for (Value root : roots)
     parts.insert_range(formulas.listParts(root));

@@ -35,7 +35,7 @@ public:
   linalg::GenericOp
   buildMap(ArrayRef<unsigned> loops, Type element, ArrayRef<Value> roots,
            function_ref<Value(OpBuilder &, ValueRange)> finish, Value wide = {},
-           Operand source = {});
+           const Operand &source = {});
   /// In the body of an op over `loops`.
   Value buildIndex(OpBuilder &body, ArrayRef<unsigned> loops, AffineExpr index,
                    ValueRange symbols = {});

@@ -215,11 +215,13 @@ void StoreStager::stage(const Stores &stores, int64_t consumers,
   constexpr int64_t kRows = 16, kShortestLine = 32;
   Type element = getElementTypeOrSelf(stores.ref);
   int64_t line = pcf_gpu::kLineBytes, perBox = 0;
-  for (; line >= kShortestLine; line /= 2)
-    if (kRows * line <= bytes &&
-        (perBox = countWritesPerBox(stores,
-                                    {kRows, line / getElementBytes(element)})))
+  for (; line >= kShortestLine; line /= 2) {
+    if (kRows * line <= bytes)
+      perBox =
+          countWritesPerBox(stores, {kRows, line / getElementBytes(element)});
+    if (perBox)
       break;
+  }
   if (!perBox)
     return;
   Place box{kRows, line / getElementBytes(element)};
