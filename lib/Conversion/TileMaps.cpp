@@ -250,20 +250,21 @@ static void fillWithZeros(RewriterBase &rewriter, pcf_gpu::LoadTileOp op,
 /// its box lies outside. So then the lanes write the zeros.
 static void avoidEmptyViews(RewriterBase &rewriter, pcf_gpu::LoadTileOp op,
                             int64_t lanes) {
-  auto type = dyn_cast<MemRefType>(op.getSource().getType());
-  if (!type ||
-      llvm::all_of(type.getShape(), [](int64_t size) { return size > 0; }))
-    return;
   Location loc = op.getLoc();
   rewriter.setInsertionPoint(op);
-  Value isEmpty = arith::ConstantIntOp::create(rewriter, loc, 0, 1);
-  for (OpFoldResult size : memref::getMixedSizes(rewriter, loc, op.getSource()))
-    isEmpty = rewriter.createOrFold<arith::OrIOp>(
-        loc, isEmpty,
-        rewriter.createOrFold<arith::CmpIOp>(
-            loc, arith::CmpIPredicate::eq,
-            getValueOrCreateConstantIndexOp(rewriter, loc, size),
-            arith::ConstantIndexOp::create(rewriter, loc, 0)));
+  Value isEmpty;
+  for (Value size :
+       op.getSource().getDefiningOp<pcf_gpu::TileMapOp>().getSizes()) {
+    if (getConstantIntValue(size).value_or(0) > 0)
+      continue;
+    Value isZero =
+        arith::CmpIOp::create(rewriter, loc, arith::CmpIPredicate::eq, size,
+                              arith::ConstantIndexOp::create(rewriter, loc, 0));
+    isEmpty =
+        isEmpty ? arith::OrIOp::create(rewriter, loc, isEmpty, isZero) : isZero;
+  }
+  if (!isEmpty)
+    return;
   auto branch =
       scf::IfOp::create(rewriter, loc, isEmpty, /*withElseRegion=*/true);
   rewriter.moveOpBefore(op, branch.elseYield());
@@ -283,10 +284,6 @@ LogicalResult pcf::mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
     return map != nullptr;
   };
   int64_t lanes = target.getResources().lanes;
-  SmallVector<pcf_gpu::LoadTileOp> loads;
-  kernel->walk([&](pcf_gpu::LoadTileOp load) { loads.push_back(load); });
-  for (pcf_gpu::LoadTileOp load : loads)
-    avoidEmptyViews(rewriter, load, lanes);
   WalkResult result = kernel->walk([&](Operation *op) -> WalkResult {
     if (auto load = dyn_cast<pcf_gpu::LoadTileOp>(op);
         load && !replace(load.getSourceMutable(), load.getBox()))
@@ -298,5 +295,10 @@ LogicalResult pcf::mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
       return storeByLanes(rewriter, store, lanes);
     return WalkResult::advance();
   });
-  return failure(result.wasInterrupted());
+  if (result.wasInterrupted())
+    return failure();
+  kernel->walk([&](pcf_gpu::LoadTileOp load) {
+    avoidEmptyViews(rewriter, load, lanes);
+  });
+  return success();
 }

@@ -212,6 +212,13 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
       kept > 3 * resources.processorRegisters * group / (waves + group) / 2)
     return std::nullopt;
 
+  // ptxas interleaves the elements of a long epilogue, and would then spill.
+  constexpr int64_t kLongEpilogue = 20, kInterleavedRegisters = 64;
+  if (problem.epilogueInstructions > kLongEpilogue &&
+      spare < kInterleavedRegisters && !problem.given.tile &&
+      !problem.options.tile)
+    return std::nullopt;
+
   // A wave's rows of the result, in one line or in two that take turns.
   int64_t staging = 2 * height / group * kLineBytes;
   auto countSlots = [&] {
