@@ -207,6 +207,14 @@ static std::string getGroups(size_t rank, size_t first) {
   return "[" + llvm::join(groups, ", ") + "]";
 }
 
+Tensor ProgramWriter::addMap(const Tensor &tensor, const std::string &element,
+                             const Twine &body, ArrayRef<Indexed> others) {
+  std::vector<size_t> loops = getIdentity(tensor.dims.size());
+  std::vector<Indexed> inputs{{tensor, loops}};
+  llvm::append_range(inputs, others);
+  return addGeneric(inputs, {addEmpty(tensor.dims, element), loops}, body);
+}
+
 Tensor ProgramWriter::addCollapsed(const Tensor &tensor, size_t first) {
   std::vector<Dim> dims = tensor.dims;
   dims[first + 1].size *= dims[first].size;

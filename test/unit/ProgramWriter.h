@@ -60,6 +60,9 @@ public:
   /// loops that do not index `init` are reductions.
   Tensor addGeneric(ArrayRef<Indexed> inputs, const Indexed &init,
                     const Twine &body, StringRef attributes = {});
+  /// An elementwise op, whose further inputs are `%x1` and so on.
+  Tensor addMap(const Tensor &tensor, const std::string &element,
+                const Twine &body, ArrayRef<Indexed> others = {});
 
   /// Joins dimension `first` with the next.
   Tensor addCollapsed(const Tensor &tensor, size_t first);

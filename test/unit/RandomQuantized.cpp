@@ -25,8 +25,6 @@ private:
   Dim chooseDim(std::initializer_list<int64_t> sizes, StringRef symbol) {
     return {choose(sizes), oneIn(8) ? symbol.str() : ""};
   }
-  Tensor map(const Tensor &tensor, const std::string &element,
-             const Twine &body, ArrayRef<Indexed> others = {});
   Tensor convert(const Tensor &tensor, const std::string &element,
                  bool isUnsigned = false);
   Tensor addNibbles(std::vector<Dim> dims, const std::string &format);
@@ -53,15 +51,6 @@ static int getBits(StringRef element) {
   return bits;
 }
 
-Tensor QuantizedGenerator::map(const Tensor &tensor, const std::string &element,
-                               const Twine &body, ArrayRef<Indexed> others) {
-  std::vector<size_t> loops = getIdentity(tensor.dims.size());
-  std::vector<Indexed> inputs{{tensor, loops}};
-  llvm::append_range(inputs, others);
-  return writer.addGeneric(
-      inputs, {writer.addEmpty(tensor.dims, element), loops}, body);
-}
-
 Tensor QuantizedGenerator::convert(const Tensor &tensor,
                                    const std::string &element,
                                    bool isUnsigned) {
@@ -73,7 +62,7 @@ Tensor QuantizedGenerator::convert(const Tensor &tensor,
     op = isUnsigned ? "extui" : "extsi";
   else if (tensor.element.front() == 'i')
     op = isUnsigned ? "uitofp" : "sitofp";
-  return map(
+  return writer.addMap(
       tensor, element,
       formatv("%y = arith.{0} %x0 : {1} to {2}", op, tensor.element, element));
 }
@@ -86,15 +75,15 @@ Tensor QuantizedGenerator::addNibbles(std::vector<Dim> dims,
   std::array<Tensor, 2> halves;
   bool isHighFirst = oneIn(2);
   for (auto [index, half] : llvm::enumerate(halves))
-    half =
-        writer.addExpanded(map(bytes, format,
-                               formatv(R"(
+    half = writer.addExpanded(
+        writer.addMap(bytes, format,
+                      formatv(R"(
     %shift = arith.constant {0} : i8
     %moved = arith.shrsi %x0, %shift : i8
     %code = arith.trunci %moved : i8 to i4
     %y = arith.bitcast %code : i4 to {1})",
-                                       index == isHighFirst ? 0 : 4, format)),
-                           dims.size() - 1, dims.back(), {1});
+                              index == isHighFirst ? 0 : 4, format)),
+        dims.size() - 1, dims.back(), {1});
   dims.push_back({2});
   return writer.addCollapsed(
       writer.add(dims, format,
@@ -162,28 +151,32 @@ Indexed QuantizedGenerator::addFactor(Loop side, const std::string &format) {
     return {convert(value, type, isUnsigned), codes.loops};
   if (!isInteger && oneIn(2))
     return {
-        map(value, type,
+        writer.addMap(
+            value, type,
             formatv("%y = arith.scaling_extf %x0, %x1 : {0}, f8E8M0FNU to {1}",
                     format, type),
             addSteady(codes, "f8E8M0FNU")),
         codes.loops};
   if (isInteger && oneIn(2)) {
     value = convert(value, "i32", std::exchange(isUnsigned, false));
-    value = oneIn(2) ? map(value, "i32",
-                           formatv("%zero = arith.constant {0} : i32\n%y = "
-                                   "arith.subi %x0, %zero : i32",
-                                   choose({8, 3, -5, 128})))
-                     : map(value, "i32",
-                           "%zero = arith.extsi %x1 : i8 to i32\n%y = "
-                           "arith.subi %x0, %zero : i32",
-                           addSteady(codes, "i8"));
+    value =
+        oneIn(2)
+            ? writer.addMap(value, "i32",
+                            formatv("%zero = arith.constant {0} : i32\n%y = "
+                                    "arith.subi %x0, %zero : i32",
+                                    choose({8, 3, -5, 128})))
+            : writer.addMap(value, "i32",
+                            "%zero = arith.extsi %x1 : i8 to i32\n%y = "
+                            "arith.subi %x0, %zero : i32",
+                            addSteady(codes, "i8"));
   }
   value = convert(value, type, isUnsigned);
   for (size_t left = type == "i32" ? 0 : below(3); left > 0; --left)
-    value = map(value, type,
-                formatv("%y = arith.{0} %x0, %x1 : {1}",
-                        choose({"mulf", "mulf", "mulf", "addf", "subf"}), type),
-                addSteady(codes, type));
+    value = writer.addMap(
+        value, type,
+        formatv("%y = arith.{0} %x0, %x1 : {1}",
+                choose({"mulf", "mulf", "mulf", "addf", "subf"}), type),
+        addSteady(codes, type));
   return {value, codes.loops};
 }
 

@@ -24,9 +24,6 @@ private:
   /// Its dimensions are `loops` of `space`, at times in another order.
   Indexed addOperand(const Tensor &space, std::vector<size_t> loops,
                      const std::string &element);
-  /// The further inputs are `%x1` and so on.
-  Tensor map(const Tensor &tensor, const std::string &element,
-             const Twine &body, ArrayRef<Indexed> others = {});
   Tensor convert(const Tensor &tensor, const std::string &element);
   /// Along the last dimension.
   Indexed fold(const Tensor &tensor, StringRef op, StringRef start);
@@ -53,23 +50,14 @@ Indexed SoftmaxGenerator::addOperand(const Tensor &space,
   return {writer.addArgument(space.pick(loops), element), loops};
 }
 
-Tensor SoftmaxGenerator::map(const Tensor &tensor, const std::string &element,
-                             const Twine &body, ArrayRef<Indexed> others) {
-  std::vector<size_t> loops = getIdentity(tensor.dims.size());
-  std::vector<Indexed> inputs{{tensor, loops}};
-  llvm::append_range(inputs, others);
-  return writer.addGeneric(
-      inputs, {writer.addEmpty(tensor.dims, element), loops}, body);
-}
-
 Tensor SoftmaxGenerator::convert(const Tensor &tensor,
                                  const std::string &element) {
   if (tensor.element == element)
     return tensor;
-  return map(tensor, element,
-             formatv("%y = arith.{0} %x0 : {1} to {2}",
-                     element == "f32" ? "extf" : "truncf", tensor.element,
-                     element));
+  return writer.addMap(tensor, element,
+                       formatv("%y = arith.{0} %x0 : {1} to {2}",
+                               element == "f32" ? "extf" : "truncf",
+                               tensor.element, element));
 }
 
 Indexed SoftmaxGenerator::fold(const Tensor &tensor, StringRef op,
@@ -106,7 +94,7 @@ Tensor SoftmaxGenerator::addProduct(const Indexed &lhs, const Indexed &rhs,
 /// Compares a key's number with its query's. It may leave a row without a key.
 Tensor SoftmaxGenerator::addMask(const Tensor &scores) {
   size_t rank = scores.dims.size();
-  return map(
+  return writer.addMap(
       scores, "f32",
       formatv(R"(
     %i = linalg.index {0} : index
@@ -125,22 +113,23 @@ Tensor SoftmaxGenerator::addChange(const Tensor &scores) {
   size_t rank = scores.dims.size();
   switch (below(7)) {
   case 0:
-    return map(scores, "f32",
-               formatv(R"(
+    return writer.addMap(scores, "f32",
+                         formatv(R"(
     %c = arith.constant {0} : f32
     %y = arith.{1} %x0, %c : f32)",
-                       choose({"0.125", "0.3", "-2.0", "7.0"}),
-                       choose({"mulf", "divf"})));
+                                 choose({"0.125", "0.3", "-2.0", "7.0"}),
+                                 choose({"mulf", "divf"})));
   case 1:
-    return map(scores, "f32", "%y = arith.addf %x0, %x1 : f32",
-               addOperand(scores, {below(rank - 1), rank - 1}, "f32"));
+    return writer.addMap(
+        scores, "f32", "%y = arith.addf %x0, %x1 : f32",
+        addOperand(scores, {below(rank - 1), rank - 1}, "f32"));
   case 2:
-    return map(scores, "f32", R"(
+    return writer.addMap(scores, "f32", R"(
     %no = arith.constant -1.0e9 : f32
     %y = arith.select %x1, %x0, %no : f32)",
-               addOperand(scores, {rank - 2, rank - 1}, "i1"));
+                         addOperand(scores, {rank - 2, rank - 1}, "i1"));
   case 3:
-    return map(scores, "f32", R"(
+    return writer.addMap(scores, "f32", R"(
     %cap = arith.constant 5.0 : f32
     %small = arith.divf %x0, %cap : f32
     %t = math.tanh %small : f32
@@ -158,28 +147,29 @@ Tensor SoftmaxGenerator::addSoftmax(const Tensor &scores) {
                 "-> ",
                 scores.dims.size() - 1, scores.name, scores.getType(),
                 writer.addEmpty(scores.dims, "f32").name));
-  Tensor shifted =
-      map(scores, "f32", "%y = arith.subf %x0, %x1 : f32",
-          fold(scores, choose({"maximumf", "maxnumf"}), "0xFF800000"));
-  Tensor powers = map(shifted, "f32", "%y = math.exp %x0 : f32");
-  return map(powers, "f32", "%y = arith.divf %x0, %x1 : f32",
-             fold(powers, "addf", "0.0"));
+  Tensor shifted = writer.addMap(
+      scores, "f32", "%y = arith.subf %x0, %x1 : f32",
+      fold(scores, choose({"maximumf", "maxnumf"}), "0xFF800000"));
+  Tensor powers = writer.addMap(shifted, "f32", "%y = math.exp %x0 : f32");
+  return writer.addMap(powers, "f32", "%y = arith.divf %x0, %x1 : f32",
+                       fold(powers, "addf", "0.0"));
 }
 
 Tensor SoftmaxGenerator::addNorm(const Tensor &rows) {
   Tensor centered = oneIn(2) ? rows
-                             : map(rows, "f32", R"(
+                             : writer.addMap(rows, "f32", R"(
     %share = arith.constant 0.015625 : f32
     %mean = arith.mulf %x1, %share : f32
     %y = arith.subf %x0, %mean : f32)",
-                                   fold(rows, "addf", "0.0"));
-  Tensor squares = map(centered, "f32", "%y = arith.mulf %x0, %x0 : f32");
-  return map(centered, "f32", R"(
+                                             fold(rows, "addf", "0.0"));
+  Tensor squares =
+      writer.addMap(centered, "f32", "%y = arith.mulf %x0, %x0 : f32");
+  return writer.addMap(centered, "f32", R"(
     %epsilon = arith.constant 1.0e-5 : f32
     %spread = arith.addf %x1, %epsilon : f32
     %scale = math.rsqrt %spread : f32
     %y = arith.mulf %x0, %scale : f32)",
-             fold(squares, "addf", "0.0"));
+                       fold(squares, "addf", "0.0"));
 }
 
 Tensor SoftmaxGenerator::addAttention() {
@@ -220,8 +210,8 @@ Tensor SoftmaxGenerator::addRows() {
               "f32");
   for (size_t left = 1 + below(2); left > 0; --left) {
     if (oneIn(2))
-      rows = map(rows, "f32", "%y = arith.addf %x0, %x1 : f32",
-                 addOperand(rows, {below(2)}, "f32"));
+      rows = writer.addMap(rows, "f32", "%y = arith.addf %x0, %x1 : f32",
+                           addOperand(rows, {below(2)}, "f32"));
     rows = oneIn(2) ? addNorm(rows) : addSoftmax(rows);
   }
   return rows;

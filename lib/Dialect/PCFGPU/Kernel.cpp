@@ -1,3 +1,4 @@
+#include "Dialect/PCF/Transforms/ReadingModel.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
@@ -122,38 +123,12 @@ struct YieldModel final
     return success();
   }
 };
-
-struct LoadTileModel final
-    : BufferizableOpInterface::ExternalModel<LoadTileModel, LoadTileOp> {
-  bool bufferizesToMemoryRead(Operation *, OpOperand &,
-                              const AnalysisState &) const {
-    return true;
-  }
-  bool bufferizesToMemoryWrite(Operation *, OpOperand &,
-                               const AnalysisState &) const {
-    return false;
-  }
-  AliasingValueList getAliasingValues(Operation *, OpOperand &,
-                                      const AnalysisState &) const {
-    return {};
-  }
-
-  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
-                          const BufferizationOptions &options,
-                          BufferizationState &state) const {
-    OpOperand &source = cast<LoadTileOp>(op).getSourceMutable();
-    FailureOr<Value> buffer = getBuffer(rewriter, source.get(), options, state);
-    if (succeeded(buffer))
-      rewriter.modifyOpInPlace(op, [&] { source.set(*buffer); });
-    return buffer;
-  }
-};
 } // namespace
 
 void pcf_gpu::registerBufferizationModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, PCFGPUDialect *) {
     KernelOp::attachInterface<KernelModel>(*context);
-    LoadTileOp::attachInterface<LoadTileModel>(*context);
+    LoadTileOp::attachInterface<pcf::ReadingModel<LoadTileOp>>(*context);
     YieldOp::attachInterface<YieldModel>(*context);
   });
 }

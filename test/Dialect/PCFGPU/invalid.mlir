@@ -98,3 +98,35 @@ func.func @stage_of_another_tile(%a: !tile, %b: !tile, %x: vector<4xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @wide_codes(%bytes: vector<4xi8>) {
+  // expected-error @below {{codes must have 4 or 8 bits}}
+  %0 = pcf_gpu.decode %bytes as i16 : vector<4xi8> to vector<2xf16>
+  return
+}
+
+// -----
+
+func.func @half_a_word(%bytes: vector<2xi8>) {
+  // expected-error @below {{rows must be whole words of bytes}}
+  %0 = pcf_gpu.decode %bytes as i4 : vector<2xi8> to vector<4xf16>
+  return
+}
+
+// -----
+
+func.func @lost_codes(%bytes: vector<4xi8>) {
+  // expected-error @below {{result must have an element for each code}}
+  %0 = pcf_gpu.decode %bytes as i4 : vector<4xi8> to vector<4xf16>
+  return
+}
+
+// -----
+
+func.func @far_zero(%bytes: vector<4xi8>) {
+  // expected-error @below {{a zero point within the range of integer codes}}
+  %0 = pcf_gpu.decode %bytes as i4 unsigned minus 17 : vector<4xi8> to vector<8xf16>
+  return
+}

@@ -1,3 +1,4 @@
+#include "Dialect/PCF/Transforms/ReadingModel.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
@@ -99,32 +100,6 @@ struct ParallelModel final
   }
 };
 
-struct WriteModel final
-    : BufferizableOpInterface::ExternalModel<WriteModel, WriteSliceOp> {
-  bool bufferizesToMemoryRead(Operation *, OpOperand &,
-                              const AnalysisState &) const {
-    return true;
-  }
-  bool bufferizesToMemoryWrite(Operation *, OpOperand &,
-                               const AnalysisState &) const {
-    return false;
-  }
-  AliasingValueList getAliasingValues(Operation *, OpOperand &,
-                                      const AnalysisState &) const {
-    return {};
-  }
-  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
-                          const BufferizationOptions &options,
-                          BufferizationState &state) const {
-    OpOperand &value = cast<WriteSliceOp>(op).getValueMutable();
-    FailureOr<Value> buffer = getBuffer(rewriter, value.get(), options, state);
-    if (failed(buffer))
-      return failure();
-    rewriter.modifyOpInPlace(op, [&] { value.set(*buffer); });
-    return success();
-  }
-};
-
 /// A read is a snapshot, so it copies.
 struct ReadModel final
     : BufferizableOpInterface::ExternalModel<ReadModel, ReadSliceOp> {
@@ -171,7 +146,7 @@ void pcf::registerBufferizationModels(DialectRegistry &registry) {
     GenericOp::attachInterface<ParallelModel<GenericOp>>(*context);
     LoopOp::attachInterface<ParallelModel<LoopOp>>(*context);
     ReadSliceOp::attachInterface<ReadModel>(*context);
-    WriteSliceOp::attachInterface<WriteModel>(*context);
+    WriteSliceOp::attachInterface<ReadingModel<WriteSliceOp>>(*context);
   });
 }
 
