@@ -28,10 +28,7 @@ def mflop(instruction: str) -> float:
 
 
 def find_hot_loop(listing: str) -> list[str]:
-    """The loop with the most matrix work, of those that hold no other with any.
-
-    Of two that are equal, the longer is for the few steps on an edge.
-    """
+    """The loop with the most matrix work, of those that hold no other with any."""
     code: list[str] = []
     labels: dict[str, int] = {}
     loops: list[list[str]] = []
@@ -45,7 +42,7 @@ def find_hot_loop(listing: str) -> list[str]:
             if start >= last_end and any(map(mflop, code[start:])):
                 loops.append(code[start:])
                 last_end = len(code)
-    return max(loops, key=lambda loop: (round(sum(map(mflop, loop)), 6), -len(loop)))
+    return max(loops, key=lambda loop: sum(map(mflop, loop)))
 
 
 def find_least_cover(loop: list[str]) -> float:
