@@ -150,7 +150,7 @@ static std::optional<QuantizedSum> readFactors(Term term) {
                 : std::nullopt;
     if (!found || isa<Float8E8M0FNUType>(found->type) ||
         !llvm::all_of(sum.depth, [&](unsigned loop) {
-          return sum.getLoops(*found)[loop];
+          return sum.getLoops(*found).test(loop);
         }))
       return std::nullopt;
     factor = *found;
