@@ -30,6 +30,7 @@ pcf_tool(pcf-unit-tests
   unit/HugeArraysTest.cpp
   unit/NumbersTest.cpp unit/OverlapTest.cpp unit/SizesTest.cpp
   unit/ProgramWriter.cpp
+  unit/RandomConvolution.cpp
   unit/RandomGraph.cpp
   unit/RandomProgram.cpp
   unit/RandomProgramsTest.cpp

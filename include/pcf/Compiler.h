@@ -47,6 +47,7 @@ struct CompileOptions {
   std::function<LogicalResult(PassManager &)> configure;
   /// "as-written", or by default "relaxed".
   std::string rounding;
+  std::string streamK, variants;
 };
 
 /// Adds the stages from `first` to `last` to the passes of a `builtin.module`.

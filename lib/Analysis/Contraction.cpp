@@ -140,6 +140,12 @@ SmallVector<unsigned> Contraction::getScales() const {
   return inputs;
 }
 
+bool Contraction::hasFloatOffsets() const {
+  auto [row, column] = products.front();
+  return (row.offset || column.offset) &&
+         !(row.type.isInteger() && column.type.isInteger());
+}
+
 bool Contraction::isRowInput(unsigned input) const {
   return llvm::any_of(products, [&](const Product &product) {
     return product.row.input == input || product.row.scale == input ||

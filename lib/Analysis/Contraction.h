@@ -55,6 +55,8 @@ struct Contraction {
   /// The inputs that are their scales and offsets.
   SmallVector<unsigned> getScales() const;
   bool hasScales() const { return !getScales().empty(); }
+  /// Whether offsets are applied to sums of floats.
+  bool hasFloatOffsets() const;
   bool isRowInput(unsigned input) const;
 
   static std::optional<Contraction> match(linalg::LinalgOp op);

@@ -88,7 +88,21 @@ std::string KernelNamer::takeName() {
   return llvm::formatv("{0}_{1}", getPrefix(), count++);
 }
 
+std::string KernelNamer::takeJoinName(pcf_gpu::KernelOp kernel) {
+  return kernel.getVariant() ? kernel.getName().str() + "_join" : takeName();
+}
+
 void KernelNamer::name(pcf_gpu::KernelOp kernel) {
+  std::optional<uint64_t> variant = kernel.getVariant();
+  bool isJoin = std::exchange(lastVariant, variant) == variant;
+  if (variant) {
+    if (*variant == 0 && !isJoin)
+      shared = takeName();
+    kernel.setName(
+        llvm::formatv("{0}_v{1}{2}", shared, *variant, isJoin ? "_join" : "")
+            .str());
+    return;
+  }
   // Counted apart, so that a config applies with and without assertions.
   kernel.setName(isCheck(kernel)
                      ? llvm::formatv("{0}_check{1}", getPrefix(), checks++)

@@ -35,6 +35,8 @@ public:
   void name(pcf_gpu::KernelOp kernel);
   /// Takes the next name for a kernel that is not an op yet.
   std::string takeName();
+  /// Likewise for the one that is to join the parts of `kernel`.
+  std::string takeJoinName(pcf_gpu::KernelOp kernel);
   /// Names all of them.
   void run();
 
@@ -43,6 +45,9 @@ private:
 
   func::FuncOp function;
   unsigned count = 0, checks = 0;
+  /// The name that the current variants share, and the number of the last.
+  std::string shared;
+  std::optional<uint64_t> lastVariant;
 };
 
 } // namespace mlir::pcf

@@ -11,6 +11,8 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -20,19 +22,33 @@ using namespace mlir;
 using namespace mlir::pcf;
 
 namespace {
-/// A number that may be unknown, and what it is sure to be a multiple of.
+/// A number that may be unknown, what it is sure to be a multiple of, and what
+/// it is at most.
 struct Amount {
-  int64_t value, divisor;
+  int64_t value, divisor, max = value;
 
   static Amount of(int64_t size) {
     return {size, ShapedType::isStatic(size) ? size : 1};
   }
+  static Amount of(OpFoldResult size) {
+    if (std::optional<int64_t> known = getConstantIntValue(size))
+      return of(*known);
+    IndexProver prover(size.getContext());
+    return {ShapedType::kDynamic, prover.expand(size).getLargestKnownDivisor(),
+            ValueBoundsConstraintSet::computeConstantBound(
+                presburger::BoundType::UB, size, nullptr, /*closedUB=*/true)
+                .value_or(ShapedType::kDynamic)};
+  }
 
   Amount operator*(Amount other) const {
-    std::optional<int64_t> product = llvm::checkedMul(divisor, other.divisor);
-    bool isKnown = product && ShapedType::isStatic(value) &&
-                   ShapedType::isStatic(other.value);
-    return {isKnown ? *product : ShapedType::kDynamic, product.value_or(1)};
+    auto multiply = [](int64_t a, int64_t b) {
+      return ShapedType::isStatic(a) && ShapedType::isStatic(b)
+                 ? llvm::checkedMul(a, b).value_or(ShapedType::kDynamic)
+                 : ShapedType::kDynamic;
+    };
+    return {multiply(value, other.value),
+            llvm::checkedMul(divisor, other.divisor).value_or(1),
+            multiply(max, other.max)};
   }
 };
 
@@ -49,7 +65,8 @@ static int64_t getRowDivisor(ArrayRef<int64_t> shape) {
   return shape.empty() ? 1 : Amount::of(shape.back()).divisor;
 }
 
-static SmallVector<Amount> getDenseStrides(ArrayRef<int64_t> shape,
+template <typename Size>
+static SmallVector<Amount> getDenseStrides(ArrayRef<Size> shape,
                                            Amount innermost) {
   SmallVector<Amount> strides(shape.size(), innermost);
   for (size_t dim = shape.size(); dim > 1; --dim)
@@ -72,7 +89,8 @@ static View describeBuffer(Value tensor) {
                                                 : tensor.getType());
       type && !type.getLayout().isIdentity())
     view.strides =
-        llvm::map_to_vector(type.getStridesAndOffset().first, Amount::of);
+        llvm::map_to_vector(type.getStridesAndOffset().first,
+                            [](int64_t stride) { return Amount::of(stride); });
   return view;
 }
 
@@ -115,10 +133,12 @@ static View describe(Value tensor) {
         return describeSlice(slice, source);
       })
       .Case([&](tensor::ExpandShapeOp expand) {
+        SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
         for (auto [group, stride] :
              llvm::zip_equal(expand.getReassociationIndices(), source.strides))
           view.strides.append(getDenseStrides(
-              shape.slice(group.front(), group.size()), stride));
+              ArrayRef(sizes).slice(group.front(), group.size()), stride));
+        view.rowDivisor = Amount::of(sizes.back()).divisor;
         view.strides.resize(shape.size(), {1, 1});
         return view;
       })
@@ -160,6 +180,8 @@ OperandSource OperandSource::of(Value tensor) {
   View view = describe(tensor);
   source.strides =
       llvm::map_to_vector(view.strides, std::mem_fn(&Amount::value));
+  source.maxStrides =
+      llvm::map_to_vector(view.strides, std::mem_fn(&Amount::max));
   if (view.strides.empty() || view.strides.pop_back_val().value != 1)
     return source;
   source.run = std::gcd(view.startDivisor, view.rowDivisor);
@@ -201,4 +223,47 @@ std::optional<Gather> Gather::match(Value tensor) {
                                    : std::nullopt);
   }
   return gather;
+}
+
+static bool padsWithZeros(tensor::PadOp pad) {
+  Value filler = pad.getConstantPaddingValue();
+  return filler &&
+         (matchPattern(filler, m_Zero()) ||
+          matchPattern(filler, m_PosZeroFloat())) &&
+         pad.getLow().empty() && pad.getHigh().empty();
+}
+
+std::optional<WindowView> WindowView::match(Value tensor) {
+  auto op = tensor.getDefiningOp<linalg::GenericOp>();
+  if (!op || !isElementwise(op) || op.getNumDpsInputs() != 1 ||
+      op.getNumResults() != 1 ||
+      op.getBody()->getTerminator()->getOperand(0) !=
+          op.getBody()->getArgument(0) ||
+      !op.getIndexingMapsArray().back().isIdentity())
+    return std::nullopt;
+  WindowView view{op.getOperand(0), op.getIndexingMapsArray().front(),
+                  op.getOperand(0)};
+  if (view.indices.isProjectedPermutation(/*allowZeroInResults=*/true))
+    return std::nullopt;
+  if (auto pad = view.whole.getDefiningOp<tensor::PadOp>();
+      pad && padsWithZeros(pad)) {
+    SmallVector<AffineExpr> indices(view.indices.getResults());
+    for (auto [index, low] : llvm::zip_equal(indices, pad.getStaticLow()))
+      index = index - low;
+    view.whole = pad.getSource();
+    view.indices =
+        AffineMap::get(view.indices.getNumDims(), 0, indices, op.getContext());
+  }
+  return view;
+}
+
+bool WindowView::hasWholeRows(Value tensor) const {
+  unsigned last = indices.getNumDims() - 1;
+  int64_t length = cast<ShapedType>(tensor.getType()).getShape().back();
+  return indices.getResults().back() ==
+             getAffineDimExpr(last, indices.getContext()) &&
+         !indices.dropResult(indices.getNumResults() - 1)
+              .isFunctionOfDim(last) &&
+         ShapedType::isStatic(length) &&
+         length == cast<ShapedType>(whole.getType()).getShape().back();
 }

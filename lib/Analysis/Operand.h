@@ -17,6 +17,8 @@ struct OperandSource {
   int64_t rowLength;
   /// Of a view of memory, in elements. `kDynamic` where only a run can tell.
   SmallVector<int64_t> strides;
+  /// What those are at most, or `kDynamic`.
+  SmallVector<int64_t> maxStrides;
   /// Its rows lie in global memory as whole, aligned runs of this many
   /// elements.
   int64_t run = 1;
@@ -32,6 +34,23 @@ struct Gather {
   SmallVector<std::optional<unsigned>> passed;
 
   static std::optional<Gather> match(Value tensor);
+};
+
+/// A producer that only moves a window over a tensor, which may be padded with
+/// zeros, as for a convolution.
+struct WindowView {
+  /// Without the padding.
+  Value whole;
+  /// From the producer's dimensions to the indices of `whole`. Outside it lie
+  /// the zeros.
+  AffineMap indices;
+  /// What the producer reads, with the padding.
+  Value padded;
+
+  static std::optional<WindowView> match(Value tensor);
+  /// Whether the last dimension walks all of the last one of `whole`, and no
+  /// other.
+  bool hasWholeRows(Value tensor) const;
 };
 
 } // namespace mlir::pcf

@@ -23,6 +23,9 @@ public:
   /// The elements of a tensor, likewise over all iterations.
   double countElements(Value tensor);
 
+  /// For an op that is in no loop.
+  int64_t getLoopSize(linalg::LinalgOp op, unsigned loop);
+
   double countIterations(Block *body) { return sumProducts(body, {}); }
 
   /// Whether a size was asked for that cannot be known. It was taken as 1.
@@ -34,7 +37,6 @@ private:
   int64_t evaluate(OpFoldResult index);
   int64_t evaluateOp(OpResult result);
   int64_t getSize(Value shaped, int64_t dim);
-  int64_t getLoopSize(linalg::LinalgOp op, unsigned loop);
   int64_t guess(std::optional<int64_t> known = std::nullopt);
   double sumProducts(Block *block, ArrayRef<Factor> factors);
 

@@ -27,7 +27,7 @@ static bool setOption(CompileOptions &options, StringRef option) {
                      {"pcf", "rocdl", "llvm", "asm", "binary"});
   if (name == "report")
     return parseEnum(options.report, value, {"none", "text", "json", "svg"});
-  if (option == "persistent")
+  if (option == "persistent" || option == "stream-k")
     value = "chip";
   std::string *field = llvm::StringSwitch<std::string *>(name)
                            .Case("target", &options.target)
@@ -36,6 +36,8 @@ static bool setOption(CompileOptions &options, StringRef option) {
                            .Case("strategy", &options.strategy)
                            .Case("split-k", &options.splitK)
                            .Case("persistent", &options.persistent)
+                           .Case("stream-k", &options.streamK)
+                           .Case("variants", &options.variants)
                            .Case("config", &options.config)
                            .Case("rounding", &options.rounding)
                            .Case("function", &options.function)

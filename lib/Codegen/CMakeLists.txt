@@ -12,6 +12,7 @@ pcf_library(PCFCodegen
   Distribute/Reduce.cpp
   Distribute/Rescale.cpp
   Distribute/Roles.cpp
+  Distribute/Share.cpp
   Distribute/Stage.cpp
   Distribute/Steps.cpp
   Distribute/Store.cpp
@@ -27,6 +28,7 @@ pcf_library(PCFCodegen
   Form/Assertions.cpp
   Form/CheckSupported.cpp
   Form/ChooseFusion.cpp
+  Form/Convolutions.cpp
   Form/Decompose.cpp
   Form/DropScratch.cpp
   Form/FindAttention.cpp
@@ -39,6 +41,7 @@ pcf_library(PCFCodegen
   Form/Holders.cpp
   Form/InlineCalls.cpp
   Form/LiftScales.cpp
+  Form/Lifting.cpp
   Form/Loops.cpp
   Form/MarkRoots.cpp
   Form/MoveReshapes.cpp
@@ -51,6 +54,7 @@ pcf_library(PCFCodegen
   Form/RequireBuffers.cpp
   Form/Scalarizer.cpp
   Form/SimplifyBodies.cpp
+  Form/SimplifySizes.cpp
   Form/Softmax.cpp
   Form/Space.cpp
   Form/SplitChecks.cpp
@@ -78,6 +82,7 @@ pcf_library(PCFCodegen
   Plan/Parallel/PlanParallel.cpp
   Plan/Plan.cpp
   Plan/PlanFields.cpp
+  Plan/PlanKernels.cpp
   Plan/Problem.cpp
   Plan/Reduce/PlanReduce.cpp
   Plan/Roofline.cpp
@@ -91,4 +96,8 @@ pcf_library(PCFCodegen
   Schedule/StepBuilder.cpp
   Tile/Split.cpp
   Tile/TileRoot.cpp
+  Variants/Chain.cpp
+  Variants/Ranges.cpp
+  Variants/Specialize.cpp
+  Variants/Variants.cpp
   LINK PCFAnalysis PCFNumerics PCFTransforms PCFTarget)

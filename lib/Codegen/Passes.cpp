@@ -7,6 +7,7 @@
 #include "Codegen/Plan/Plan.h"
 #include "Codegen/Schedule/Schedule.h"
 #include "Codegen/Tile/Tiling.h"
+#include "Codegen/Variants/Variants.h"
 #include "Dialect/PCF/Transforms/Tidy.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Support/TensorSizes.h"
@@ -20,6 +21,7 @@
 #include "llvm/ADT/StringSet.h"
 
 namespace mlir::pcf {
+#define GEN_PASS_DEF_CHAINVARIANTSPASS
 #define GEN_PASS_DEF_DISTRIBUTEANDPROMOTEPASS
 #define GEN_PASS_DEF_FORMKERNELSPASS
 #define GEN_PASS_DEF_PLANPASS
@@ -122,10 +124,10 @@ struct PlanningPass : Base {
     const Target *target = findTarget(this->target, this->chip, emitError);
     if (!target)
       return this->signalPassFailure();
-    FailureOr<PlanOptions> options =
-        PlanOptions::parse({this->tile, this->strategy, this->splitK,
-                            this->persistent, this->config},
-                           *target, module.getContext(), emitError);
+    FailureOr<PlanOptions> options = PlanOptions::parse(
+        {this->tile, this->strategy, this->splitK, this->persistent,
+         this->config, this->streamK, this->variants},
+        *target, module.getContext(), emitError);
     if (failed(options))
       return this->signalPassFailure();
     options->fallbacks.assign(this->fallbacks.begin(), this->fallbacks.end());
@@ -230,6 +232,17 @@ struct DistributeAndPromotePass final
       tidy(rewriter, function);
       return success();
     });
+  }
+};
+
+struct ChainVariantsPass final
+    : pcf::impl::ChainVariantsPassBase<ChainVariantsPass> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    if (failed(forEachFunction(getOperation(), [&](func::FuncOp function) {
+          return chainVariants(rewriter, function);
+        })))
+      signalPassFailure();
   }
 };
 

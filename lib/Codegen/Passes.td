@@ -29,7 +29,11 @@ class PCF_PlanningPass<string name> : PCF_StagePass<name> {
     ListOption<"fallbacks", "fallbacks", "std::string",
                "Kernels that spilled; each mention takes the next smaller plan">,
     Option<"alternative", "alternative", "unsigned", "0",
-           "For tuners: take the plan that has this place among those worth a trial">
+           "For tuners: take the plan that has this place among those worth a trial">,
+    Option<"streamK", "stream-k", "std::string", "",
+           "The workgroups that share the steps of a contraction: a number, chip or off">,
+    Option<"variants", "variants", "std::string", "",
+           "The most plans for one kernel with dynamic sizes. Above 1, run --pcf-chain-variants after fusion">
   ];
   let options = planningOptions;
 }
@@ -68,8 +72,9 @@ def PlanPass : PCF_PlanningPass<"pcf-plan"> {
     Input: roots with a `pcf_gpu.plan`, empty or not. Any that are in no kernel yet
     are first put in one.
 
-    Output: the same IR, with whole plans. Fails if what the options or a plan
-    ask for cannot work, with the numbers.
+    Output: the same IR, with whole plans, and a copy of a kernel for each of its
+    variants. Fails if what the options or a plan ask for cannot work, with the
+    numbers.
   }];
 }
 
@@ -101,6 +106,16 @@ def DistributeAndPromotePass : PCF_PlanningPass<"pcf-distribute-and-promote"> {
     Option<"isFormed", "formed", "bool", "false",
            "The input has been through --pcf-form-kernels">
   ]);
+}
+
+def ChainVariantsPass : PCF_StagePass<"pcf-chain-variants"> {
+  let summary = "Has the variants of a kernel write the same results";
+  let description = [{
+    Input: fused kernels, some of which run only `when` a condition holds.
+
+    Output: plain kernels. The loop of such a one has no iterations unless its
+    condition holds, and its results are tied to those of the variant before.
+  }];
 }
 
 def TidyPass : PCF_StagePass<"pcf-tidy"> {

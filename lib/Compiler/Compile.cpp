@@ -8,16 +8,18 @@ using namespace mlir;
 using namespace mlir::pcf;
 
 namespace {
-/// Copies the IR as distribution gets it.
+/// Copies the IR as tiling and distribution get it.
 struct PlanKeeper final : PassInstrumentation {
-  explicit PlanKeeper(OwningOpRef<ModuleOp> &copy) : copy(copy) {}
+  explicit PlanKeeper(Compiled &result) : result(result) {}
 
   void runBeforePass(Pass *pass, Operation *op) override {
+    if (pass->getArgument() == "pcf-tile" && !result.untiled)
+      result.untiled = cast<ModuleOp>(op->clone());
     if (pass->getArgument() == "pcf-distribute-and-promote")
-      copy = cast<ModuleOp>(op->clone());
+      result.planned = cast<ModuleOp>(op->clone());
   }
 
-  OwningOpRef<ModuleOp> &copy;
+  Compiled &result;
 };
 } // namespace
 
@@ -32,7 +34,7 @@ static FailureOr<Compiled> compileOnce(ModuleOp input,
            llvm::force_iteration_on_noniterable_enum))
     addStage(passes, stage, options, attempt);
   if (options.report != ReportFormat::None)
-    passes.addInstrumentation(std::make_unique<PlanKeeper>(result.planned));
+    passes.addInstrumentation(std::make_unique<PlanKeeper>(result));
   if ((options.configure && failed(options.configure(passes))) ||
       failed(passes.run(*result.module)))
     return failure();
@@ -54,6 +56,18 @@ static FailureOr<Compiled> compileOnce(ModuleOp input,
   return result;
 }
 
+static void warnOfSpills(const Compiled &compiled) {
+  gpu::GPUModuleOp kernels = getKernelModule(*compiled.module);
+  if (!kernels)
+    return;
+  for (auto kernel : kernels.getOps<FunctionOpInterface>())
+    if (int64_t spills = compiled.code.usage.lookup(kernel.getName()).spills)
+      emitWarning(kernel.getLoc())
+          << "kernel " << kernel.getName() << " spills " << spills
+          << " registers; give it a smaller tile or more waves, or leave its "
+             "plan to the planner";
+}
+
 FailureOr<Compiled> pcf::runPipeline(ModuleOp input,
                                      const CompileOptions &options,
                                      unsigned alternative) {
@@ -70,7 +84,7 @@ FailureOr<Compiled> pcf::runPipeline(ModuleOp input,
        ++attempt) {
     size_t before = fallbacks.size();
     for (const auto &[name, usage] : result->code.usage)
-      if (usage.spillsToMemory)
+      if (usage.spills)
         fallbacks.push_back(name.str());
     if (fallbacks.size() == before)
       break;
@@ -87,6 +101,8 @@ FailureOr<Compiled> pcf::runPipeline(ModuleOp input,
     if (succeeded(result) && result->code.bytes == previous)
       break;
   }
+  if (succeeded(result))
+    warnOfSpills(*result);
   if (failed(result) ||
       (options.emit != Emit::Llvm && options.emit != Emit::Asm))
     return result;

@@ -9,6 +9,8 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
+constexpr llvm::StringLiteral kUsualVariants = "6";
+
 Stage pcf::getLastStage(Emit emit) {
   if (emit == Emit::Pcf)
     return Stage::Fuse;
@@ -18,9 +20,17 @@ Stage pcf::getLastStage(Emit emit) {
 template <typename PassOptions>
 static PassOptions getPlanning(const CompileOptions &options,
                                const Attempt &attempt) {
-  return {options.target,   options.chip,      options.tile,
-          options.strategy, options.splitK,    options.persistent,
-          options.config,   attempt.fallbacks, attempt.alternative};
+  return {options.target,
+          options.chip,
+          options.tile,
+          options.strategy,
+          options.splitK,
+          options.persistent,
+          options.config,
+          attempt.fallbacks,
+          attempt.alternative,
+          options.streamK,
+          options.variants.empty() ? kUsualVariants.str() : options.variants};
 }
 
 void pcf::addStage(OpPassManager &passes, Stage stage,
@@ -55,6 +65,7 @@ void pcf::addStage(OpPassManager &passes, Stage stage,
     passes.addPass(createFuseConsumersPass());
     passes.addPass(createFoldWritesPass());
     passes.addPass(createFuseProducersPass());
+    passes.addPass(createChainVariantsPass());
     return passes.addPass(createTidyPass());
   case Stage::Schedule:
     return passes.addPass(createSchedulePass({target}));

@@ -16,8 +16,9 @@ struct Compiled {
   runtime::Manifest manifest;
   /// Empty for `Emit::Pcf` and `Emit::Rocdl`.
   Code code;
-  /// If a report was asked for: the IR with all roots planned and tiled.
-  OwningOpRef<ModuleOp> planned;
+  /// If a report was asked for: the IR with all roots planned, before and after
+  /// they are tiled.
+  OwningOpRef<ModuleOp> untiled, planned;
 };
 
 DialectRegistry makeRegistry();

@@ -118,9 +118,12 @@ static Value getStorage(Value value) {
 std::string FunctionReader::getName(Value operand) {
   Value storage =
       isa<ShapedType>(operand.getType()) ? getStorage(operand) : operand;
-  if (storage.getDefiningOp<memref::AllocOp>() && !names.contains(storage))
+  if (auto alloc = storage.getDefiningOp<memref::AllocOp>();
+      alloc && !names.contains(storage)) {
     addValue("workspace" + std::to_string(result.count(Role::Workspace)),
              Role::Workspace, storage, storage);
+    result.values.back().isZeroed = alloc->hasAttr(pcf_gpu::kZeroedAttr);
+  }
   return names.contains(storage) ? names[storage] : readSize(operand).name;
 }
 
@@ -137,14 +140,18 @@ std::string FunctionReader::addTileMap(pcf_gpu::TileMapOp op) {
 
 void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
   auto number = [&](Value value) { return readSize(value).number; };
+  auto choice = launch.getGridSizeX().getDefiningOp<arith::SelectOp>();
+  bool isConditional = choice && isZeroInteger(choice.getFalseValue());
   runtime::Launch entry{
       launch.getKernelName().str(),
-      {readSize(launch.getGridSizeX()), readSize(launch.getGridSizeY()),
-       readSize(launch.getGridSizeZ())},
+      {readSize(isConditional ? choice.getTrueValue() : launch.getGridSizeX()),
+       readSize(launch.getGridSizeY()), readSize(launch.getGridSizeZ())},
       {number(launch.getBlockSizeX()), number(launch.getBlockSizeY()),
        number(launch.getBlockSizeZ())}};
   if (Value bytes = launch.getDynamicSharedMemorySize())
     entry.dynamicSharedBytes = number(bytes);
+  if (isConditional)
+    entry.when = readSize(choice.getCondition());
   entry.isEarly = launch->hasAttr(kEarlyAttr);
   for (Value operand : launch.getKernelOperands()) {
     auto map = operand.getDefiningOp<pcf_gpu::TileMapOp>();

@@ -42,6 +42,9 @@ struct CommonOptions : PassPipelineOptions<Self> {
   Text splitK{*this, "split-k", cl::desc("The parts of a contraction's K")};
   Text persistent{*this, "persistent", cl::ValueOptional,
                   cl::desc("The workgroups that stride over the tiles")};
+  Text streamK{*this, "stream-k", cl::ValueOptional,
+               cl::desc("The workgroups that share the steps of K")};
+  Text variants{*this, "variants", cl::desc("The most plans for one kernel")};
   Text config{*this, "config", cl::desc("A JSON file with configs")};
   Text rounding{*this, "rounding", cl::desc("relaxed or as-written")};
   Text function{*this, "function",
@@ -49,20 +52,24 @@ struct CommonOptions : PassPipelineOptions<Self> {
   Text shapes{*this, "shapes", cl::desc("The sizes that a report counts with")};
 
   CompileOptions get() const {
+    auto orChip = [](const Text &option) {
+      return option.hasValue() && option.empty() ? "chip" : option.getValue();
+    };
     return {target,
             chip,
             tile,
             strategy,
             splitK,
-            persistent.hasValue() && persistent.empty() ? "chip"
-                                                        : persistent.getValue(),
+            orChip(persistent),
             config,
             Emit::Binary,
             ReportFormat::None,
             function,
             shapes,
             nullptr,
-            rounding};
+            rounding,
+            orChip(streamK),
+            variants};
   }
 };
 

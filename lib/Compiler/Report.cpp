@@ -3,6 +3,7 @@
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Plan/Attention/PlanAttention.h"
+#include "Codegen/Plan/Plan.h"
 #include "Runtime/Binding.h"
 
 #include "mlir/Support/DebugStringHelper.h"
@@ -175,13 +176,18 @@ static KernelCounts count(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes,
   int64_t units = target.getChip().computeUnits;
   auto used = static_cast<double>(
       std::min(units, plan.getWorkgroups().value_or(units)));
-  if (tiles)
+  double steps = tiles ? countSteps(root, sizes) / tiles : 0;
+  if (std::optional<int64_t> workgroups = plan.getStreamK();
+      workgroups && steps)
+    counts.fill = tiles * steps / countSharedSteps(tiles, steps, *workgroups) /
+                  real(llvm::divideCeilSigned(*workgroups, units) * units);
+  else if (tiles)
     counts.fill = tiles / std::ceil(tiles / used) / static_cast<double>(units);
   return counts;
 }
 
 static void addFunction(Report &report, func::FuncOp function,
-                        const runtime::Function &entry,
+                        func::FuncOp untiled, const runtime::Function &entry,
                         const runtime::Symbols &symbols, const Code &code,
                         int64_t form) {
   SizeEvaluator sizes([&](unsigned argument, int64_t dim) {
@@ -194,11 +200,16 @@ static void addFunction(Report &report, func::FuncOp function,
   llvm::StringMap<const runtime::Launch *> launches;
   for (const runtime::Launch &launch : entry.launches)
     launches[launch.kernel] = &launch;
+  llvm::StringMap<pcf_gpu::KernelOp> unsplit;
+  for (auto kernel : untiled.getOps<pcf_gpu::KernelOp>())
+    unsplit[kernel.getName()] = kernel;
+  // Of the last kernel that was there before any was split.
+  std::optional<Estimate> estimate;
   bool lacksSizes = false;
   for (auto kernel : function.getOps<pcf_gpu::KernelOp>()) {
     std::string name = kernel.getName().str();
     const runtime::Launch *launch = launches.lookup(name);
-    if (!launch)
+    if (!launch || launch->when.evaluate(symbols) == 0)
       continue;
     SmallVector<linalg::LinalgOp> roots = getRoots(kernel);
     KernelReport &added = report.kernels.emplace_back(KernelReport{
@@ -225,8 +236,16 @@ static void addFunction(Report &report, func::FuncOp function,
     sizes.hasGuessed = false;
     added.counts = count(kernel, sizes, *report.target);
     lacksSizes |= sizes.hasGuessed;
-    if (sizes.hasGuessed)
+    if (sizes.hasGuessed) {
       added.counts.reset();
+      continue;
+    }
+    pcf_gpu::KernelOp whole = unsplit.lookup(name);
+    if (whole)
+      estimate = estimateKernel(whole, *report.target, sizes);
+    if (estimate)
+      added.counts->estimatedSeconds =
+          whole ? estimate->seconds : estimate->joinSeconds;
   }
   if (lacksSizes)
     emitWarning(function.getLoc())
@@ -244,8 +263,10 @@ FailureOr<Report> Report::build(const Compiled &compiled,
   if (!sized)
     return emitError() << sized.error().message;
   Report report{findTarget(options.target, options.chip, emitError)};
-  for (auto [op, entry] : llvm::zip_equal(getCompiledFunctions(module),
-                                          compiled.manifest.functions)) {
+  for (auto [op, untiled, entry] :
+       llvm::zip_equal(getCompiledFunctions(module),
+                       getCompiledFunctions(*compiled.untiled),
+                       compiled.manifest.functions)) {
     runtime::Result<runtime::Symbols> symbols = runtime::Symbols();
     if (&entry == *sized) {
       auto parsed = runtime::parseShapes(entry, shapes);
@@ -253,7 +274,7 @@ FailureOr<Report> Report::build(const Compiled &compiled,
     }
     if (!symbols)
       return op.emitError(symbols.error().message);
-    addFunction(report, op, entry, *symbols, compiled.code,
+    addFunction(report, op, untiled, entry, *symbols, compiled.code,
                 ::getForm(module, options));
   }
   return report;

@@ -19,6 +19,8 @@ struct KernelCounts {
   double padding;
   /// The share of the compute units that have a tile, over all rounds.
   double fill;
+  /// The cost model's figure, with the launch.
+  std::optional<double> estimatedSeconds;
 
   double getFlops() const {
     return Flops::sum(work.flops.matrix) + Flops::sum(work.flops.vector);

@@ -51,6 +51,8 @@ static void printKernel(const KernelReport &kernel, json::OStream &out) {
   counted("bound", [](auto &counts) { return counts.getBound(); });
   counted("roofline_seconds",
           [](auto &counts) { return counts.roofline.getSeconds(); });
+  counted("estimated_seconds",
+          [](auto &counts) { return counts.estimatedSeconds; });
   counted("padding", [](auto &counts) { return counts.padding; });
   counted("fill", [](auto &counts) { return counts.fill; });
 

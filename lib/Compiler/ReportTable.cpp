@@ -74,6 +74,9 @@ static std::string explain(const KernelReport &kernel) {
               kernel.waves);
   if (!kernel.getInstruction().empty())
     text += " Instruction: " + kernel.getInstruction() + ".";
+  if (kernel.counts && kernel.counts->estimatedSeconds)
+    text += formatv(" The model's estimate is {0}s.",
+                    formatQuantity(*kernel.counts->estimatedSeconds));
   for (StringRef reason : kernel.fusion)
     text += formatv(" {0}.", reason);
   if (kernel.usage.spills)

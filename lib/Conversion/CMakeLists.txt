@@ -11,10 +11,12 @@ pcf_library(PCFConversion
   LowerDecodes.cpp
   LowerMatrixOps.cpp
   Outline.cpp
+  Packed.cpp
   Passes.cpp
   ReuseWorkspaces.cpp
   Runs.cpp
   SplitCarriedVectors.cpp
   SplitRoles.cpp
+  StreamK.cpp
   TileMaps.cpp
   LINK PCFAnalysis PCFNumerics PCFTransforms PCFTarget)

@@ -45,6 +45,9 @@ LogicalResult splitRoles(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 void requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
                          const Target &target);
 
+/// Has the host clear the allocations that are `pcf_gpu.zeroed`.
+void clearWorkspaces(RewriterBase &rewriter, func::FuncOp function);
+
 /// Passes addresses for buffers, and skips an empty grid.
 void prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch,
                    const Target &target);

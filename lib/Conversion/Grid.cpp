@@ -1,5 +1,6 @@
 #include "Conversion/Grid.h"
 
+#include "Conversion/StreamK.h"
 #include "Support/AffineBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -23,6 +24,11 @@ static AffineExpr getTotal(OpBuilder &builder, AffineBuilder &math,
                           builder.getAffineConstantExpr(1));
 }
 
+static pcf_gpu::ShareOp findShare(LoopOp loop) {
+  auto shares = loop.getBody().front().getOps<pcf_gpu::ShareOp>();
+  return shares.empty() ? nullptr : *shares.begin();
+}
+
 std::array<Value, 2> pcf::buildGridSize(OpBuilder &builder,
                                         ParallelOpInterface op) {
   AffineBuilder math(builder, op.getLoc());
@@ -36,7 +42,9 @@ std::array<Value, 2> pcf::buildGridSize(OpBuilder &builder,
   if (!loop)
     return {constant(workers.value_or(1)), constant(1)};
   AffineExpr total = getTotal(builder, math, loop);
-  Value all = math.buildValue(total);
+  // Each tile may have work for all of Stream-K's workgroups.
+  Value all =
+      math.buildValue(findShare(loop) ? total * workers.value_or(1) : total);
   Value width = builder.createOrFold<arith::MinSIOp>(
       op.getLoc(), all, constant(workers.value_or(kMaxGridWidth)));
   return {width, workers ? constant(1)
@@ -140,8 +148,11 @@ void pcf::mapLoopToGrid(RewriterBase &rewriter, LoopOp loop, const Chip &chip) {
   AffineBuilder math(rewriter, loc);
   Value total = math.buildValue(getTotal(rewriter, math, loop));
   Value id = gpu::BlockIdOp::create(rewriter, loc, gpu::Dimension::x);
-  if (std::optional<int64_t> workers =
-          cast<ParallelOpInterface>(*loop).getRequestedWorkers()) {
+  std::optional<int64_t> workers =
+      cast<ParallelOpInterface>(*loop).getRequestedWorkers();
+  if (pcf_gpu::ShareOp share = findShare(loop)) {
+    id = beginParts(rewriter, share, id, workers.value_or(1), total);
+  } else if (workers) {
     auto strided = scf::ForOp::create(
         rewriter, loc, id, total,
         math.buildValue(rewriter.getAffineConstantExpr(*workers)));

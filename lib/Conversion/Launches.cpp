@@ -52,6 +52,24 @@ void pcf::prepareLaunch(RewriterBase &rewriter, gpu::LaunchFuncOp launch,
                         scf::IfOp::create(rewriter, loc, hasWork).thenYield());
 }
 
+void pcf::clearWorkspaces(RewriterBase &rewriter, func::FuncOp function) {
+  Type token = gpu::AsyncTokenType::get(function.getContext());
+  for (auto alloc : function.getOps<memref::AllocOp>()) {
+    if (!alloc->hasAttr(pcf_gpu::kZeroedAttr))
+      continue;
+    // Upstream lowers only the asynchronous form.
+    ImplicitLocOpBuilder builder(alloc.getLoc(), alloc->getNextNode(),
+                                 rewriter.getListener());
+    Value zero = arith::ConstantOp::create(
+        builder, builder.getZeroAttr(alloc.getType().getElementType()));
+    Value stream =
+        gpu::WaitOp::create(builder, token, ValueRange()).getAsyncToken();
+    Value cleared = gpu::MemsetOp::create(builder, token, stream, alloc, zero)
+                        .getAsyncToken();
+    gpu::WaitOp::create(builder, Type(), cleared);
+  }
+}
+
 /// Workgroups that start early crowd onto the units that the kernel before has
 /// left first. With so many bytes, no unit has room for more than its share.
 static int64_t findSpreadingBytes(gpu::LaunchFuncOp launch,

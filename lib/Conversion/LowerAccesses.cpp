@@ -1,8 +1,7 @@
 #include "Analysis/Buffers.h"
 #include "Analysis/Functions.h"
 #include "Conversion/Conversion.h"
-#include "Conversion/Elements.h"
-#include "Conversion/Runs.h"
+#include "Conversion/Packed.h"
 #include "Dialect/PCF/Transforms/Tidy.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -12,8 +11,6 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-
-#include <numeric>
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -32,9 +29,6 @@ public:
 private:
   FailureOr<Access> describe(Operation *op);
   Value buildCondition(Operation *op, const Run &run);
-  Value halve(const LinearForm &offset);
-  Value loadPacked(Value buffer, const Run &run, Value condition,
-                   bool keepsBytes);
   LogicalResult lowerRead(Operation *op);
   LogicalResult lowerWrite(Operation *op);
   LogicalResult lowerAsyncCopy(Operation *write, pcf_gpu::CopyAsyncOp copy);
@@ -103,117 +97,6 @@ Value AccessLowering::buildCondition(Operation *op, const Run &run) {
              : bit;
 }
 
-/// Term by term where that is exact, so that the lanes' part of an address
-/// stays apart from the rest.
-Value AccessLowering::halve(const LinearForm &offset) {
-  LinearForm half{offset.constant >> 1}, odd{offset.constant & 1};
-  for (auto [value, factor] : offset.terms)
-    if (factor % 2 == 0)
-      half.add(LinearForm::of(value), factor / 2);
-    else if (builder.facts.get(value).isMultipleOf(2))
-      half.add(LinearForm::of(
-                   builder.build<arith::ShRSIOp>(value, builder.constant(1))),
-               factor);
-    else
-      odd.terms[value] = factor;
-  half.add(LinearForm::of(
-      builder.build<arith::ShRSIOp>(builder.build(odd), builder.constant(1))));
-  return builder.build(half);
-}
-
-/// Loads the bytes that a run of 4-bit elements lies in.
-Value AccessLowering::loadPacked(Value buffer, const Run &run, Value condition,
-                                 bool keepsBytes) {
-  Location loc = builder.loc;
-  auto getType = [&](int64_t count, unsigned bits) {
-    return VectorType::get(count, rewriter.getIntegerType(bits));
-  };
-  auto load = [&](const LinearForm &offset, int64_t bytes) {
-    return pcf_gpu::LoadOp::create(rewriter, loc, getType(bytes, 8), buffer,
-                                   halve(offset), condition,
-                                   std::gcd(run.alignment, bytes));
-  };
-  int64_t count = std::ssize(run.elements);
-  LinearForm offset = LinearForm::of(run.offset);
-  bool isWhole = count % 2 == 0 && builder.facts.get(offset).isMultipleOf(2);
-  Value bytes = isWhole ? load(offset, count / 2) : Value();
-  auto type = VectorType::get(count, getElementTypeOrSelf(buffer));
-  // Floats are converted by the word.
-  if (isWhole && (isSmallFloat(type) || keepsBytes) && count % 8 == 0)
-    return vector::BitCastOp::create(rewriter, loc, type, bytes);
-  SmallVector<Value> elements;
-  for (int64_t index = 0; index < count; ++index, ++offset.constant) {
-    Value byte = vector::ExtractOp::create(rewriter, loc,
-                                           isWhole ? bytes : load(offset, 1),
-                                           isWhole ? index / 2 : 0);
-    Value shift = builder.build(rewriter.getAffineDimExpr(0) % 2 * 4,
-                                isWhole ? builder.constant(index)
-                                        : builder.build(offset));
-    shift =
-        rewriter.createOrFold<arith::IndexCastOp>(loc, byte.getType(), shift);
-    elements.push_back(arith::TruncIOp::create(
-        rewriter, loc, rewriter.getI4Type(),
-        rewriter.createOrFold<arith::ShRUIOp>(loc, byte, shift)));
-  }
-  return rewriter.createOrFold<arith::BitcastOp>(
-      loc, type,
-      vector::FromElementsOp::create(rewriter, loc, getType(count, 4),
-                                     elements));
-}
-
-/// Two to a byte, the first in its low bits.
-static Value packNibbles(OpBuilder &builder, Location loc,
-                         ArrayRef<Element> elements) {
-  std::array<SmallVector<Element>, 2> halves;
-  for (auto [index, element] : llvm::enumerate(elements))
-    halves[index % 2].push_back(element);
-  auto bytes = VectorType::get(std::ssize(elements) / 2, builder.getI8Type());
-  auto widen = [&](ArrayRef<Element> half) {
-    return arith::ExtUIOp::create(builder, loc, bytes,
-                                  builder.createOrFold<arith::BitcastOp>(
-                                      loc, bytes.clone(builder.getI4Type()),
-                                      buildVector(builder, loc, half)));
-  };
-  Value low = widen(halves[0]), high = widen(halves[1]);
-  return arith::OrIOp::create(
-      builder, loc, low,
-      arith::ShLIOp::create(
-          builder, loc, high,
-          createScalarOrSplatConstant(builder, loc, bytes, int64_t{4})));
-}
-
-/// The bytes that the elements of `packed` were loaded as, or else new ones.
-static Value findBytes(OpBuilder &builder, Location loc, Value packed,
-                       VectorType type) {
-  SmallVector<Element> nibbles = traceElements(packed), bytes;
-  for (size_t first = 0; first < nibbles.size(); first += 2) {
-    auto [vector, index] = nibbles[first];
-    auto loaded = vector.getDefiningOp<vector::BitCastOp>();
-    if (!loaded ||
-        !loaded.getSourceVectorType().getElementType().isInteger(8) ||
-        index % 2 || nibbles[first + 1].vector != vector ||
-        nibbles[first + 1].index != index + 1)
-      return buildVector(builder, loc, type,
-                         traceElements(packNibbles(builder, loc, nibbles)));
-    bytes.push_back({loaded.getSource(), index / 2});
-  }
-  return buildVector(builder, loc, type, bytes);
-}
-
-/// Whether `op` makes bytes of 4-bit elements.
-static bool isPacking(Operation *op) {
-  auto cast = dyn_cast<vector::BitCastOp>(op);
-  return cast && isPacked(cast.getSourceVectorType()) &&
-         cast.getType().getElementType().isInteger(8);
-}
-
-static bool isOnlyPacked(Operation *op) {
-  return llvm::all_of(op->getUsers(), [](Operation *user) {
-    return isPacking(user) ||
-           (isa<vector::ShapeCastOp>(user) && isOnlyPacked(user));
-  });
-}
-
 LogicalResult AccessLowering::lowerRead(Operation *op) {
   FailureOr<Access> access = describe(op);
   if (failed(access))
@@ -236,7 +119,8 @@ LogicalResult AccessLowering::lowerRead(Operation *op) {
     Value condition = buildCondition(op, run);
     Value value =
         isPacked(type)
-            ? loadPacked(access->view.buffer, run, condition, isOnlyPacked(op))
+            ? loadPacked(builder, access->view.buffer, run, condition,
+                         isOnlyPacked(op))
             : pcf_gpu::LoadOp::create(rewriter, loc, type, access->view.buffer,
                                       run.offset, condition, run.alignment,
                                       run.transposed, run.spread);
@@ -290,7 +174,7 @@ LogicalResult AccessLowering::lowerWrite(Operation *op) {
                                buildCondition(op, run), run.alignment);
     else if (taken.size() % 2 == 0 && builder.facts.get(offset).isMultipleOf(2))
       pcf_gpu::StoreOp::create(rewriter, loc, packNibbles(rewriter, loc, taken),
-                               access->view.buffer, halve(offset),
+                               access->view.buffer, halve(builder, offset),
                                buildCondition(op, run), run.alignment);
     else
       return op->emitError("cannot store these 4-bit elements, since two lanes "

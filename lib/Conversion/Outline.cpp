@@ -245,8 +245,22 @@ FailureOr<int64_t> Outliner::countThreads(const Target &target) {
   return hasWaves ? waves.value_or(1) * resources.lanes : 1;
 }
 
+/// Takes the condition off a loop whose count is `select condition, count, 0`.
+/// Null for any other.
+static Value takeCondition(ParallelOpInterface op) {
+  auto loop = dyn_cast<LoopOp>(*op);
+  auto choice = loop && isa<WorkgroupScopeAttr>(loop.getScope())
+                    ? loop.getCounts().front().getDefiningOp<arith::SelectOp>()
+                    : nullptr;
+  if (!choice || !isZeroInteger(choice.getFalseValue()))
+    return {};
+  loop.getCountsMutable()[0].set(choice.getTrueValue());
+  return choice.getCondition();
+}
+
 LogicalResult Outliner::run(StringRef name, const Target &target) {
   Location loc = op.getLoc();
+  Value condition = takeCondition(op);
   FailureOr<int64_t> threads = countThreads(target);
   if (failed(threads) || failed(mapTiles(host, op, target)))
     return failure();
@@ -287,6 +301,10 @@ LogicalResult Outliner::run(StringRef name, const Target &target) {
 
   Value one = arith::ConstantIndexOp::create(host, loc, 1);
   Value block = arith::ConstantIndexOp::create(host, loc, *threads);
+  if (condition)
+    width =
+        arith::SelectOp::create(host, loc, condition, width,
+                                arith::ConstantIndexOp::create(host, loc, 0));
   auto launch = gpu::LaunchFuncOp::create(
       host, loc, kernel, {width, height, one}, {block, one, one},
       /*dynamicSharedMemorySize=*/nullptr, arguments);

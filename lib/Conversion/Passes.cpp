@@ -152,10 +152,12 @@ struct LinkPass final : TargetPass<pcf::impl::LinkPassBase<LinkPass>> {
     FailureOr<Code> code = target.serialize(kernels, CodeFormat::Binary);
     if (failed(code))
       return failure();
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      clearWorkspaces(rewriter, function);
       for (auto launch : llvm::to_vector(function.getOps<gpu::LaunchFuncOp>()))
         if (launch.getKernelModuleName() == kernels.getName())
           prepareLaunch(rewriter, launch, target);
+    }
     auto object = gpu::ObjectAttr::get(kernels.getTargetsAttr()[0],
                                        target.getResources().allocatesRegisters
                                            ? gpu::CompilationTarget::Binary

@@ -17,9 +17,11 @@ struct Workspace {
 };
 } // namespace
 
-/// Nothing if `alloc` is a result, or lives in a kernel's own memory.
+/// Nothing if `alloc` is a result, lives in a kernel's own memory, or is
+/// cleared before the call.
 static std::optional<Workspace> findLife(memref::AllocOp alloc) {
-  if (alloc.getType().getMemorySpace() || alloc.use_empty())
+  if (alloc.getType().getMemorySpace() || alloc.use_empty() ||
+      alloc->hasAttr(pcf_gpu::kZeroedAttr))
     return std::nullopt;
   Workspace life{alloc, nullptr, nullptr};
   for (OpOperand *use : getBufferUses(alloc)) {

@@ -15,6 +15,8 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::emulator;
@@ -43,14 +45,21 @@ static void callTraps(ModuleOp module) {
   });
 }
 
+/// Those that have a workgroup.
+static SmallVector<size_t> listLaunches(const runtime::Call &call) {
+  return llvm::filter_to_vector(
+      llvm::seq(call.grids.size()),
+      [&](size_t index) { return std::ranges::min(call.grids[index]) > 0; });
+}
+
 /// With line tables, so that a fault can name its place.
-static std::unique_ptr<llvm::Module>
-translate(gpu::GPUModuleOp kernels, const runtime::Function &function,
-          llvm::LLVMContext &context) {
+static std::unique_ptr<llvm::Module> translate(gpu::GPUModuleOp kernels,
+                                               const runtime::Call &call,
+                                               llvm::LLVMContext &context) {
   OwningOpRef<ModuleOp> copy = ModuleOp::create(kernels.getLoc());
   llvm::StringSet<> launched;
-  for (const runtime::Launch &launch : function.launches)
-    launched.insert(launch.kernel);
+  for (size_t index : listLaunches(call))
+    launched.insert(call.function->launches[index].kernel);
   for (Operation &op : kernels.getOps())
     if (auto code = dyn_cast<LLVM::LLVMFuncOp>(op);
         !code || code.isExternal() || launched.contains(code.getName()))
@@ -138,11 +147,21 @@ static std::optional<Error> launch(Machine &machine,
   auto [width, height, depth] = call.grids[index];
   int64_t count = width * height * depth;
   machine.beginLaunch(static_cast<int>(launch.block[0]));
-  for (int64_t id = 0; id < count; ++id) {
-    if (id == options.onlyEnds)
-      id = std::max(id, count - id);
+  // No kernel may count on an order. This one is the same in each run, and
+  // takes no memory: a stride without a factor in common visits all.
+  constexpr double kGoldenSection = 0.618;
+  auto stride =
+      static_cast<int64_t>(kGoldenSection * static_cast<double>(count)) + 1;
+  while (std::gcd(stride, count) != 1)
+    ++stride;
+  for (int64_t done = 0, id = 0; done < count;
+       ++done, id = (id + stride) % count) {
+    if (done == options.onlyEnds)
+      done = std::max(done, count - done);
+    if (options.onlyEnds)
+      id = done;
     if (options.onProgress)
-      options.onProgress(launch.kernel, id, count);
+      options.onProgress(launch.kernel, done, count);
     if (auto fault = machine.runWorkgroup(
             {id % width, id / width % height, id / width / height}, body))
       return Error{llvm::formatv("{0} (in workgroup {1} of {2})", *fault, id,
@@ -155,8 +174,7 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
                                                    const runtime::Call &call,
                                                    const RunOptions &options) {
   auto context = std::make_unique<llvm::LLVMContext>();
-  std::unique_ptr<llvm::Module> code =
-      translate(module, *call.function, *context);
+  std::unique_ptr<llvm::Module> code = translate(module, call, *context);
   if (!code)
     return Error{"cannot translate the kernels to LLVM IR"};
   Attribute target = module.getTargetsAttr()[0];
@@ -172,8 +190,10 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
   if (std::optional<Error> error =
           placeGlobals(*code, *call.function, machine, globals, shared))
     return *error;
-  for (const runtime::Launch &launch : call.function->launches)
-    addPackedEntry(*code->getFunction(launch.kernel), launch.kernel + ".entry");
+  for (size_t index : listLaunches(call)) {
+    const std::string &kernel = call.function->launches[index].kernel;
+    addPackedEntry(*code->getFunction(kernel), kernel + ".entry");
+  }
   auto jit = compileForHost({std::move(code), std::move(context)},
                             llvm::CodeGenOptLevel::None);
   if (!jit)
@@ -183,6 +203,8 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
     // All ones is a NaN in most formats, so what is never written shows.
     if (index >= call.function->countArguments() && !options.onlyEnds)
       std::ranges::fill(call.getMemory(index), std::byte{0xFF});
+    if (value.isZeroed)
+      std::ranges::fill(call.getMemory(index), std::byte{0});
     Buffer buffer(value.name,
                   value.role == Role::Input ? Buffer::ReadOnly : Buffer::Global,
                   call.getMemory(index), value.type->bytes);
@@ -190,7 +212,8 @@ runtime::Result<Counters> mlir::pcf::emulator::run(gpu::GPUModuleOp module,
     if (value.role != Role::Scalar)
       machine.addBuffer(std::move(buffer));
   }
-  for (auto [index, entry] : llvm::enumerate(call.function->launches)) {
+  for (size_t index : listLaunches(call)) {
+    const runtime::Launch &entry = call.function->launches[index];
     llvm::Expected<llvm::orc::ExecutorAddr> kernel =
         (*jit)->lookup(entry.kernel + ".entry");
     if (!kernel)

@@ -73,6 +73,22 @@ static void checkPrivate(Machine &machine, const Site &site, Thread &thread,
                      Twine(size) + " bytes");
 }
 
+static void releaseToDevice(Machine &, const Site &, Thread &thread, Frame &) {
+  for (auto [released, progress] :
+       llvm::zip_equal(thread.released, thread.progress))
+    released = progress.issued;
+}
+
+static void acquireFromDevice(Machine &, const Site &, Thread &thread,
+                              Frame &) {
+  llvm::append_range(thread.acquired, std::exchange(thread.met, {}));
+}
+
+static void update(Machine &machine, const Site &site, Thread &thread,
+                   Frame &frame) {
+  machine.meetAt(site, thread, frame.get<std::byte *>(0));
+}
+
 static void trap(Machine &machine, const Site &site, Thread &thread, Frame &) {
   machine.fail(site, thread, "fails an assertion: " + site.message);
 }
@@ -82,6 +98,9 @@ bool emulator::bindAccess(Site &site) {
                      {"store.global", checkAccess<GlobalCounter, true>},
                      {"load.shared", checkAccess<SharedCounter, false>},
                      {"store.shared", checkAccess<SharedCounter, true>},
+                     {"update", update},
+                     {"release.device", releaseToDevice},
+                     {"acquire.device", acquireFromDevice},
                      {"private", checkPrivate},
                      {"trap", trap}});
 }

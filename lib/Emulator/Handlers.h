@@ -23,7 +23,7 @@ void runWgmma(Machine &machine, const Site &site, std::span<Thread *> lanes);
 
 /// What a kernel gets for a tile map.
 struct MappedView {
-  runtime::TileView view;
+  const runtime::TileView &view;
   std::byte *buffer;
 };
 /// Where TMA and `wgmma` keep a byte of shared memory that is in such a line.

@@ -38,6 +38,7 @@ private:
   bool replaceIntrinsic(CallInst &call, StringRef name);
   void replaceMath(CallInst &call, StringRef name);
   bool replaceText(CallInst &call);
+  void replaceFence(FenceInst &fence);
   void guardSums();
 
   emulator::Machine &machine;
@@ -214,6 +215,18 @@ bool Instrumenter::replaceText(CallInst &call) {
   return true;
 }
 
+void Instrumenter::replaceFence(FenceInst &fence) {
+  StringRef scope = function.getContext()
+                        .getSyncScopeName(fence.getSyncScopeID())
+                        .value_or("");
+  bool isForDevice = scope == (machine.isNvidia() ? "device" : "agent");
+  if (isReleaseOrStronger(fence.getOrdering()) && scope != "wavefront")
+    callSite({.name = isForDevice ? "release.device" : "release"}, {});
+  if (isAcquireOrStronger(fence.getOrdering()) && isForDevice)
+    callSite({.name = "acquire.device"}, {});
+  fence.eraseFromParent();
+}
+
 /// What `wgmma` gives may only be moved about, until a text takes it again.
 void Instrumenter::guardSums() {
   SetVector<Instruction *> pending;
@@ -245,11 +258,11 @@ std::optional<std::string> Instrumenter::run() {
       if (!replaceText(*cast<CallInst>(instruction)))
         return text->str();
     } else if (auto *fence = dyn_cast<FenceInst>(instruction)) {
-      if (isReleaseOrStronger(fence->getOrdering()) &&
-          fence->getSyncScopeID() !=
-              function.getContext().getOrInsertSyncScopeID("wavefront"))
-        callSite({.name = "release"}, {});
-      fence->eraseFromParent();
+      replaceFence(*fence);
+    } else if (auto *update = dyn_cast<AtomicRMWInst>(instruction)) {
+      callSite({.name = "update", .bytes = getBytes(update->getType())},
+               update->getPointerOperand());
+      update->setSyncScopeID(SyncScope::System);
     } else if (auto *call = dyn_cast<CallInst>(instruction);
                call && call->getCalledFunction()) {
       Function *callee = call->getCalledFunction();

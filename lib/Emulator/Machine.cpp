@@ -73,9 +73,10 @@ std::string Machine::describe(const Hazard &hazard, const Buffer &buffer,
                          "and has not waited for",
                          access, other, place);
   return llvm::formatv(
-      "{0}, a race with the {1} by {2} at {3}; no barrier orders the two",
-      access, hazard.kind == Hazard::AfterWrite ? "write" : "read", other,
-      place);
+      "{0}, a race with the {1} by {2} at {3}; no {4} orders the two", access,
+      hazard.kind == Hazard::AfterWrite ? "write" : "read", other, place,
+      hazard.earlier.workgroup == workgroup ? "barrier"
+                                            : "counter between fences");
 }
 
 bool Machine::check(const Site &site, const Thread &thread,
@@ -129,6 +130,20 @@ bool Machine::check(const Site &site, const Thread &thread,
     visit->addresses[thread.getLane()] = offset;
   }
   return true;
+}
+
+void Machine::meetAt(const Site &site, Thread &thread, const std::byte *word) {
+  // Updates do not race with each other, so this counts as a read.
+  ++thread.progress[GlobalCounter].issued;
+  if (!check(site, thread,
+             {word, site.bytes, site.bytes, GlobalCounter, /*isWrite=*/false}))
+    return;
+  if (findBuffer(word)->kind == Buffer::ReadOnly)
+    return fail(site, thread, "updates an input");
+  std::vector<Release> &earlier = releases[word];
+  llvm::append_range(thread.met, earlier);
+  earlier.push_back(
+      {workgroup, static_cast<uint32_t>(thread.id), thread.released});
 }
 
 void Machine::flushBankAccesses() {
@@ -235,6 +250,7 @@ void Machine::passBarrier() {
 
 void Machine::beginLaunch(int threadCount) {
   firstWorkgroupOfLaunch = workgroup + 1;
+  releases.clear();
   threads.resize(threadCount);
   clocks.resize(llvm::divideCeil(threads.size(), lanes));
   hasClocks = true;

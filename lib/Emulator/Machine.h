@@ -44,6 +44,9 @@ public:
   /// Checks and records an access. It counts as the thread's latest on its
   /// counter.
   bool check(const Site &site, const Thread &thread, const Request &request);
+  /// Checks an atomic update of a word, and lets the thread meet the releases
+  /// of those that updated it before.
+  void meetAt(const Site &site, Thread &thread, const std::byte *word);
   /// Records a fault of a thread. The workgroup stops when it has left the
   /// site.
   void fail(const Site &site, const Thread &thread, const llvm::Twine &what);
@@ -88,6 +91,8 @@ private:
   std::deque<Site> sites;
   /// By their start.
   std::map<const std::byte *, Buffer> buffers;
+  /// By the word of this launch that they were made before updating.
+  std::unordered_map<const std::byte *, std::vector<Release>> releases;
   std::vector<Thread> threads;
   std::deque<Fiber> fibers;
   Thread *current = nullptr;

@@ -19,6 +19,12 @@ void Clock::merge(const Clock &other) {
 }
 
 bool Moment::isOrdered(Touch earlier, const Thread &thread) const {
+  if (std::ranges::any_of(thread.acquired, [&](const Release &release) {
+        return release.workgroup == earlier.workgroup &&
+               release.thread == earlier.thread &&
+               earlier.sequence < release.issued[earlier.counter];
+      }))
+    return true;
   if (earlier.workgroup != workgroup)
     return earlier.workgroup < firstWorkgroupOfLaunch;
   if (earlier.sequence < clock.seen[earlier.thread][earlier.counter])

@@ -79,11 +79,23 @@ struct Progress {
   }
 };
 
+/// A thread of some workgroup, and how many of its accesses on each counter a
+/// fence for the device has covered.
+struct Release {
+  uint32_t workgroup, thread;
+  std::array<uint32_t, 2> issued;
+};
+
 struct Thread {
   int id = 0, lanes = 0;
   std::array<Progress, 2> progress;
   /// How many copies it had issued at the end of each group of them.
   std::vector<uint32_t> groups;
+  /// Its own accesses as of its last release.
+  std::array<uint32_t, 2> released{};
+  /// Those of others that its atomics have met, and of those the ones that it
+  /// has since acquired.
+  std::vector<Release> met, acquired;
   /// Where it waits for the rest of its wave, if it does.
   const Site *site = nullptr;
   Frame *frame = nullptr;

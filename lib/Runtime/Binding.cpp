@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <iterator>
+#include <set>
 #include <sstream>
 
 using namespace mlir::pcf::runtime;
@@ -115,13 +116,21 @@ Result<Binding> Binding::bind(const Function &function,
             bindStrides(value, shape, strides[index], binding.symbols))
       return Error{"argument " + std::to_string(index) + ": " + error->message};
   }
+  // A launch that is skipped has an empty grid, and its maps need not suit
+  // these sizes.
+  std::set<std::string> needed;
   for (const Launch &launch : function.launches) {
     std::array<int64_t, 3> &grid = binding.grids.emplace_back();
+    if (evaluate(launch.when) == 0)
+      continue;
+    needed.insert(launch.arguments.begin(), launch.arguments.end());
     std::ranges::transform(launch.grid, grid.begin(), evaluate);
     if (std::ranges::min(grid) < 0 || std::ranges::max(grid) > INT32_MAX)
       return Error{"these sizes give " + launch.kernel + " no valid grid"};
   }
   for (const TileMap &map : function.tileMaps) {
+    if (!needed.contains(map.name))
+      continue;
     TileView &view = binding.views[map.name];
     view.value = binding.find(map.value);
     view.elementBytes =

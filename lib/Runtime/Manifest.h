@@ -70,6 +70,8 @@ struct Launch {
   int64_t dynamicSharedBytes = 0;
   /// Whether it may start before the kernel before it has ended.
   bool isEarly = false;
+  /// It is skipped if this is 0.
+  Size when{1};
 };
 
 /// A view of a value, from which a kernel copies boxes. All is in elements.

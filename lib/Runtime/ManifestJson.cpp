@@ -49,6 +49,8 @@ static void to_json(Json &json, const Launch &launch) {
     json["dynamic_shared_bytes"] = launch.dynamicSharedBytes;
   if (launch.isEarly)
     json["early"] = true;
+  if (launch.when != Size{1})
+    json["when"] = launch.when;
 }
 
 static void to_json(Json &json, const TileMap &map) {
@@ -84,7 +86,8 @@ static bool needsSecondFormat(const Function &function) {
                                                           compares);
                              }) ||
          std::ranges::any_of(function.launches, [](const Launch &launch) {
-           return std::ranges::any_of(launch.grid, compares);
+           return launch.when != Size{1} ||
+                  std::ranges::any_of(launch.grid, compares);
          });
 }
 
@@ -179,6 +182,8 @@ static Launch readLaunch(const Json &json) {
     launch.dynamicSharedBytes =
         readCount(json["dynamic_shared_bytes"], 0, "dynamic_shared_bytes");
   launch.isEarly = json.value("early", false);
+  if (json.contains("when"))
+    launch.when = readSize(json["when"]);
   return launch;
 }
 
@@ -231,6 +236,7 @@ static void checkNames(const Function &function) {
   for (const Launch &launch : function.launches) {
     for (const Size &size : launch.grid)
       checkSymbols(size, symbols);
+    checkSymbols(launch.when, symbols);
     for (const std::string &name : launch.arguments)
       require(values.contains(name) || symbols.contains(name),
               launch.kernel + " takes '" + name +

@@ -65,6 +65,9 @@ struct Resources {
   bool allocatesRegisters;
   /// Whether a kernel may start, and wait, while the one before it still runs.
   bool startsEarly = false;
+  /// Whether its fast accesses reach only 32 bits from an address that the wave
+  /// shares.
+  bool hasShortOffsets = false;
 
   bool offers(pcf_gpu::Schedule schedule) const {
     return llvm::is_contained(schedules, schedule);
@@ -130,6 +133,8 @@ struct Pace {
   /// What the parts of a split reduction cost, over the time that as many bytes
   /// take to stream.
   double partTraffic = 1;
+  /// The share of memory's peak that a kernel reaches.
+  double memoryShare = 1;
 };
 
 /// The instructions of a library's function in f32 and in f64, as counted in a
@@ -147,9 +152,6 @@ std::optional<int64_t> countLibraryCall(Operation *op,
 /// What one compiled kernel takes.
 struct KernelUsage {
   int64_t registers = 0, sharedBytes = 0, spills = 0;
-  /// Whether any spill went to memory, and not just to another kind of
-  /// register.
-  bool spillsToMemory = false;
 };
 
 enum class CodeFormat : uint8_t { LLVM, Assembly, Binary };

@@ -12,6 +12,8 @@ int hipModuleLaunchKernel(void *kernel, unsigned, unsigned, unsigned, unsigned,
                           unsigned, unsigned, unsigned, void *stream,
                           void **arguments, void **extra);
 int hipMalloc(void **result, size_t bytes);
+int hipMemsetD8Async(void *pointer, unsigned char byte, size_t bytes,
+                     void *stream);
 int hipFree(void *pointer);
 int hipStreamSynchronize(void *stream);
 
@@ -35,6 +37,9 @@ void mgpuLaunchKernel(void *kernel, intptr_t gridX, intptr_t gridY,
                       void **arguments, void **extra, size_t) {
   hipModuleLaunchKernel(kernel, gridX, gridY, gridZ, blockX, blockY, blockZ,
                         sharedBytes, stream, arguments, extra);
+}
+void mgpuMemset32(void *pointer, int value, size_t count, void *stream) {
+  hipMemsetD8Async(pointer, value, count * sizeof value, stream);
 }
 void *mgpuStreamCreate() { return nullptr; }
 void mgpuStreamSynchronize(void *stream) { hipStreamSynchronize(stream); }

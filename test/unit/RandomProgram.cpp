@@ -537,6 +537,8 @@ RandomProgram Generator::run() {
   std::string split = choose({"", "", "", "", "2", "3", "7"});
   program.options.splitK = isForced ? split : "";
   program.options.persistent = choose({"", "", "", "", "1", "3", "chip"});
+  if (split.empty() && program.options.persistent.empty())
+    program.options.streamK = choose({"", "", "2", "5", "16", "chip"});
   // Loops that are written out take the place of a script.
   bool isStepped = oneIn(8) && hasStaticElements(space);
   Tensor value =

@@ -26,6 +26,7 @@ struct RandomProgram {
   static RandomProgram generateSoftmax(uint64_t seed);
   /// A product of narrow factors with scales, zero points and gathers.
   static RandomProgram generateQuantized(uint64_t seed);
+  static RandomProgram generateConvolution(uint64_t seed);
 };
 
 } // namespace mlir::pcf::test

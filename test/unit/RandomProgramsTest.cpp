@@ -20,6 +20,7 @@ class RandomPrograms : public testing::TestWithParam<uint64_t> {};
 class RandomGraphs : public RandomPrograms {};
 class RandomSoftmaxes : public RandomPrograms {};
 class RandomQuantized : public RandomPrograms {};
+class RandomConvolutions : public RandomPrograms {};
 class RandomRoles : public RandomPrograms {};
 } // namespace
 
@@ -31,6 +32,7 @@ static std::string describe(const RandomProgram &program, ModuleOp module) {
          << " --tile=" << program.options.tile
          << " --strategy=" << program.options.strategy
          << " --split-k=" << program.options.splitK
+         << " --stream-k=" << program.options.streamK
          << " --persistent=" << program.options.persistent
          << "\n// SHAPES: " << program.shapes << '\n';
   if (module)
@@ -86,6 +88,13 @@ TEST_P(RandomQuantized, MatchTheReference) {
   checkAsItIs(RandomProgram::generateQuantized(GetParam()));
 }
 
+TEST_P(RandomConvolutions, MatchTheReference) {
+  checkAsItIs(RandomProgram::generateConvolution(GetParam()));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Seed, RandomConvolutions,
+    testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_CONVOLUTIONS", 60)));
 INSTANTIATE_TEST_SUITE_P(
     Seed, RandomQuantized,
     testing::Range<uint64_t>(0, getSetting("PCF_RANDOM_QUANTIZED", 150)));

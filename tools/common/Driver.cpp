@@ -45,6 +45,15 @@ static cl::opt<std::string> persistent(
     cl::desc("Stride over the tiles with a grid the size of the chip, with so "
              "many workgroups, or never (off)"),
     cl::value_desc("WORKGROUPS"), cl::cat(getOptionCategory()));
+static cl::opt<std::string> streamK(
+    "stream-k", cl::ValueOptional,
+    cl::desc("Share the K steps of left-over tiles among the workgroups that "
+             "fill the chip, among so many, or never (off)"),
+    cl::value_desc("WORKGROUPS"), cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    variants("variants",
+             cl::desc("The most plans for one kernel with dynamic sizes"),
+             cl::value_desc("N"), cl::cat(getOptionCategory()));
 static cl::opt<std::string>
     config("config", cl::desc("Plans to use: a report, or configs from one"),
            cl::value_desc("FILE"), cl::cat(getOptionCategory()));
@@ -101,7 +110,7 @@ int Driver::run(int argc, char **argv, StringRef overview,
   cl::SetVersionPrinter(printVersion);
   cl::ParseCommandLineOptions(argc, argv, overview);
   for (cl::opt<std::string> *option :
-       {&tile, &strategy, &splitK, &config, &rounding})
+       {&tile, &strategy, &splitK, &config, &rounding, &variants})
     if (option->getNumOccurrences() && option->empty())
       return failed(reportError("--" + option->ArgStr +
                                 " is empty; give it a value, or leave it out"));
@@ -126,14 +135,16 @@ int Driver::run(int argc, char **argv, StringRef overview,
 StringRef Driver::getInputPath() const { return inputPath; }
 
 CompileOptions Driver::getOptions() const {
+  auto orChip = [](const cl::opt<std::string> &option) {
+    return option.getNumOccurrences() && option.empty() ? "chip"
+                                                        : option.getValue();
+  };
   return {target,
           chip,
           tile,
           strategy,
           splitK,
-          persistent.getNumOccurrences() && persistent.empty()
-              ? "chip"
-              : persistent.getValue(),
+          orChip(persistent),
           config,
           Emit::Binary,
           reportFormat,
@@ -143,7 +154,9 @@ CompileOptions Driver::getOptions() const {
             applyDefaultTimingPassManagerCLOptions(passes);
             return applyPassManagerCLOptions(passes);
           },
-          rounding};
+          rounding,
+          orChip(streamK),
+          variants};
 }
 
 OwningOpRef<ModuleOp> Driver::parse(StringRef path) {

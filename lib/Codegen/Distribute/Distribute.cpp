@@ -3,6 +3,7 @@
 #include "Analysis/Attention.h"
 #include "Analysis/Kernels.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
+#include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/Problem.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
@@ -41,11 +42,14 @@ static LogicalResult distributeLoop(RewriterBase &rewriter,
   OpBuilder::InsertionGuard guard(rewriter);
   for (linalg::LinalgOp root : roots) {
     pcf_gpu::PlanAttr plan = pcf_gpu::getPlan(root);
-    if (int64_t workgroups = plan.getWorkgroups().value_or(0))
+    if (int64_t workgroups =
+            plan.getStreamK().value_or(plan.getWorkgroups().value_or(0)))
       PCFDialect::WorkersAttrHelper(rewriter.getContext())
           .setAttr(*loop, rewriter.getI64IntegerAttr(workgroups));
     if (std::optional<int64_t> band = plan.getBand())
       pcf_gpu::setNumber(*loop, pcf_gpu::kBandAttr, *band);
+    if (plan.getStreamK())
+      root = takeShare(rewriter, *loop, root);
     if (plan.getStrategy() == pcf_gpu::Strategy::Attention) {
       markLongestLast(*loop, root);
       return distributeAttention(rewriter, root);

@@ -6,14 +6,20 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// The body applied over all reductions, for the run of `window`.
-static SmallVector<Value> applyInOrder(LaneBuilder &lane, Window window) {
+static SmallVector<Value> readInits(LaneBuilder &lane, const Window &window) {
+  return llvm::map_to_vector(
+      lane.root.getDpsInitsMutable(), [&](OpOperand &init) {
+        return lane.math.read(
+            init.get(),
+            window.through(lane.root.getMatchingIndexingMap(&init)));
+      });
+}
+
+/// The body applied to `sums` over all reductions, for the run of `window`.
+static SmallVector<Value> applyInOrder(LaneBuilder &lane, Window window,
+                                       ArrayRef<Value> sums) {
   linalg::LinalgOp root = lane.root;
   RewriterBase &rewriter = lane.rewriter;
-  SmallVector<Value> sums;
-  for (OpOperand &init : root.getDpsInitsMutable())
-    sums.push_back(lane.math.read(
-        init.get(), window.through(root.getMatchingIndexingMap(&init))));
   SmallVector<unsigned> loops = getReductionLoops(root);
   AffineExpr zero = rewriter.getAffineConstantExpr(0);
   auto ends = llvm::map_to_vector(loops, [&](unsigned loop) {
@@ -35,6 +41,27 @@ static SmallVector<Value> applyInOrder(LaneBuilder &lane, Window window) {
       .results;
 }
 
+/// Likewise for a part of the terms, whose inits only the last to arrive folds
+/// in.
+static SmallVector<Tile> applyToPart(LaneBuilder &lane, const Layout &layout,
+                                     const Window &window) {
+  Reduction reduction = Reduction::match(lane.root).value_or(Reduction());
+  auto neutrals =
+      llvm::map_to_vector(reduction.folds, [&](const Reduction::Fold &fold) {
+        return lane.math.splat(window, fold.neutral);
+      });
+  auto sums =
+      llvm::map_to_vector(applyInOrder(lane, window, neutrals),
+                          [&](Value sum) { return Tile{layout, {sum}}; });
+  lane.math.forgetReads();
+  joinParts(lane, sums);
+  for (auto [tile, fold, init] :
+       llvm::zip_equal(sums, reduction.folds, readInits(lane, window)))
+    tile.registers.front() =
+        fold.build(lane.rewriter, lane.loc, init, tile.registers.front());
+  return sums;
+}
+
 SmallVector<Tile> pcf::map(LaneBuilder &lane, const Layout &layout,
                            const Box &box) {
   linalg::LinalgOp root = lane.root;
@@ -49,9 +76,11 @@ SmallVector<Tile> pcf::map(LaneBuilder &lane, const Layout &layout,
   if (box.shape.empty())
     window.shape.push_back(1);
 
+  if (lane.plan.getStreamK())
+    return applyToPart(lane, layout, window);
   SmallVector<Value> results =
       root.getNumReductionLoops()
-          ? applyInOrder(lane, window)
+          ? applyInOrder(lane, window, readInits(lane, window))
           : lane.math.apply(root, window,
                             SmallVector<Value>(root->getNumOperands()));
   return llvm::map_to_vector(

@@ -125,7 +125,7 @@ void pcf::reduceForTeam(LaneBuilder &lane, const Reduction &reduction,
 void pcf::reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,
                            const Team &team, ArrayRef<Tile> sums,
                            const Box &box,
-                           function_ref<void(unsigned, Value)> finish) {
+                           function_ref<void(MutableArrayRef<Tile>)> finish) {
   RewriterBase &rewriter = lane.rewriter;
   auto getPosition = [&](unsigned loop) {
     return box.start[loop] - lane.getOrigin()[loop];
@@ -159,6 +159,7 @@ void pcf::reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,
   }
 
   scf::IfOp isFirst = buildIfZero(lane, offset);
+  SmallVector<Tile> results;
   for (auto [result, fold, sum] : llvm::enumerate(reduction.folds, joined)) {
     for (int64_t wave : llvm::seq<int64_t>(1, team.waves))
       sum = fold.build(rewriter, lane.loc, sum,
@@ -166,8 +167,9 @@ void pcf::reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,
                            rewriter, lane.loc, sum.getType(),
                            lane.sharedTiles[result],
                            getSliceOf(rewriter.getAffineConstantExpr(wave))));
-    finish(result, sum);
+    results.push_back({sums[result].layout, {sum}});
   }
+  finish(results);
   rewriter.setInsertionPointAfter(isFirst);
   // The next part overwrites what the first wave may still be reading.
   if (team.waves > 1 && lane.hasParts())

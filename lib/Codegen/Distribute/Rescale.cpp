@@ -58,8 +58,7 @@ Value pcf::rescale(LaneBuilder &lane, const SharedTile &tile, Value factor) {
       arith::TruncIOp::create(builder, type.clone(builder.getI16Type()), bits));
 }
 
-/// Whether any lane of the wave has a register that is not finite.
-static Value findOverflow(LaneBuilder &lane, ValueRange registers) {
+Value pcf::probeFinite(LaneBuilder &lane, ValueRange registers) {
   ImplicitLocOpBuilder builder(lane.loc, lane.rewriter);
   // Zero times such a number is NaN, and zero otherwise.
   auto type = cast<VectorType>(registers.front().getType());
@@ -73,10 +72,16 @@ static Value findOverflow(LaneBuilder &lane, ValueRange registers) {
         found = math::FmaOp::create(
             builder, vector::ExtractOp::create(builder, block, ArrayRef{i, j}),
             zero, found);
-  found =
-      vector::ReductionOp::create(builder, vector::CombiningKind::ADD, found);
-  found = gpu::SubgroupReduceOp::create(
-      builder, found, gpu::AllReduceOperation::ADD, /*uniform=*/true);
+  return vector::ReductionOp::create(builder, vector::CombiningKind::ADD,
+                                     found);
+}
+
+/// Whether any lane of the wave has a register that is not finite.
+static Value findOverflow(LaneBuilder &lane, ValueRange registers) {
+  ImplicitLocOpBuilder builder(lane.loc, lane.rewriter);
+  Value found = gpu::SubgroupReduceOp::create(
+      builder, probeFinite(lane, registers), gpu::AllReduceOperation::ADD,
+      /*uniform=*/true);
   return arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO, found,
                                found);
 }

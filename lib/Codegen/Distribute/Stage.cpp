@@ -18,8 +18,8 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// A box of a gather, from the tensor that it picks from. Its indices are found
-/// before the K loop.
+/// A box of a gather or a window, from the tensor that it picks from. The
+/// indices of a gather are found before the K loop.
 static Value readGathered(LaneBuilder &lane, const SharedTile &tile,
                           const TileSource &source,
                           const LaneBuilder::Point &point,
@@ -27,7 +27,9 @@ static Value readGathered(LaneBuilder &lane, const SharedTile &tile,
                           int64_t piece) {
   RewriterBase &rewriter = lane.rewriter;
   SmallVector<Value> indices;
-  {
+  if (source.window) {
+    indices = source.locate(rewriter, lane.math, point);
+  } else {
     OpBuilder::InsertionGuard guard(rewriter);
     Operation *parent = rewriter.getInsertionBlock()->getParentOp();
     rewriter.setInsertionPoint(isa<scf::ForOp>(parent)
@@ -53,7 +55,7 @@ static Value readGathered(LaneBuilder &lane, const SharedTile &tile,
     inBounds.push_back(loop && lane.isInside(*loop) &&
                        llvm::product_of(tile.copy.domain) ==
                            tile.shared.getSize());
-    if (loop && llvm::is_contained(tile.depth, *loop))
+    if (loop && !source.window && llvm::is_contained(tile.depth, *loop))
       indices[dim] =
           lane.math.buildValue(lane.math.getExpr(indices[dim]) + point[*loop]);
   }

@@ -6,6 +6,7 @@
 #include "Codegen/Plan/Problem.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -145,4 +146,84 @@ Value pcf::addStretch(LaneBuilder &lane, Value sums, Value products,
   else
     add(terms, rows.offsets, columns.scales);
   return sums;
+}
+
+/// What `factor` stands for at `step`, for the rows or the columns of one
+/// block.
+static Adjustments readFactor(LaneBuilder &lane, const Factor &factor,
+                              ArrayRef<unsigned> side, bool isRow,
+                              int64_t block, const LaneBuilder::Point &step) {
+  RewriterBase &rewriter = lane.rewriter;
+  return {readSide(
+      lane, isRow, block, /*longest=*/1, [&](AffineExpr place, int64_t) {
+        LaneBuilder::Point point = step;
+        lane.advance(point, side, place);
+        auto read = [&](Factor one) {
+          OpOperand *input = lane.root.getDpsInputOperand(one.input);
+          one.type = getElementTypeOrSelf(input->get());
+          Value element =
+              lane.read(input, point, SmallVector<int64_t>(point.size(), 1), {},
+                        /*mayOverrun=*/true);
+          return one.convert(
+              rewriter, lane.loc,
+              rewriter.createOrFold<vector::ShapeCastOp>(
+                  lane.loc, VectorType::get(1, one.type), element),
+              rewriter.getF32Type());
+        };
+        Value value = read(factor);
+        if (factor.scale)
+          value = arith::MulFOp::create(rewriter, lane.loc, value,
+                                        read({*factor.scale}));
+        if (factor.offset)
+          value = arith::AddFOp::create(rewriter, lane.loc, value,
+                                        read({*factor.offset}));
+        return value;
+      })};
+}
+
+void pcf::redoWithOffsets(LaneBuilder &lane, const Contraction &contraction,
+                          MutableArrayRef<Tile> sums) {
+  if (!contraction.hasFloatOffsets())
+    return;
+  ImplicitLocOpBuilder builder(lane.loc, lane.rewriter);
+  Tile &tile = sums.front();
+  Value probe = probeFinite(lane, tile.registers);
+  Value isNeeded =
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO, probe, probe);
+  Type type = tile.registers.front().getType();
+  Value zeros = arith::ConstantOp::create(builder, builder.getZeroAttr(type)),
+        ones = arith::ConstantOp::create(builder, builder.getOneAttr(type));
+  for (Value &block : tile.registers)
+    block = arith::SelectOp::create(builder, isNeeded, zeros, block);
+
+  // Loops that may not run, since a branch would copy the registers.
+  AffineExpr zero = builder.getAffineConstantExpr(0);
+  SmallVector<Value> starts(contraction.depth.size(),
+                            lane.math.buildValue(zero));
+  SmallVector<Value> steps(contraction.depth.size(),
+                           lane.math.buildValue(zero + 1));
+  auto ends = llvm::map_to_vector(contraction.depth, [&](unsigned loop) {
+    return lane.math.buildValue(lane.sizes[loop]);
+  });
+  ends.front() =
+      arith::SelectOp::create(builder, isNeeded, ends.front(), starts.front());
+  auto [row, column] = contraction.products.front();
+  int64_t columnBlocks = tile.layout.domain[3];
+  for (auto [index, block] : llvm::enumerate(tile.registers))
+    block =
+        scf::buildLoopNest(
+            lane.rewriter, lane.loc, starts, ends, steps, block,
+            [&, number = static_cast<int64_t>(index)](
+                OpBuilder &, Location, ValueRange indices, ValueRange carried) {
+              LaneBuilder::Point step = lane.getOrigin();
+              for (auto [loop, k] : llvm::zip_equal(contraction.depth, indices))
+                step[loop] = lane.math.getExpr(k);
+              Adjustments rows = readFactor(lane, row, contraction.rows, true,
+                                            number / columnBlocks, step);
+              return scf::ValueVector{
+                  addStretch(lane, carried.front(), ones, rows,
+                             readFactor(lane, column, contraction.columns,
+                                        false, number % columnBlocks, step))};
+            })
+            .results.front();
 }

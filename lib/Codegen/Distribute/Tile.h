@@ -207,6 +207,14 @@ Value addStretch(LaneBuilder &lane, Value sums, Value products,
                  const Adjustments &rows, const Adjustments &columns,
                  Value others = {});
 
+/// Whether a lane has a float in `registers` that is not finite: the result is
+/// then NaN, and else 0.
+Value probeFinite(LaneBuilder &lane, ValueRange registers);
+/// An infinity that meets an offset only in the sums gives NaN. So a lane with
+/// sums that are not finite computes them again, term by term.
+void redoWithOffsets(LaneBuilder &lane, const Contraction &contraction,
+                     MutableArrayRef<Tile> sums);
+
 /// What `tile` holds of its factor: all of it, or the multiple that makes
 /// subnormals normal where the plan says that they would be flushed.
 Value rescale(LaneBuilder &lane, const SharedTile &tile, Value factor);
@@ -241,10 +249,18 @@ SmallVector<Value> gatherInWave(LaneBuilder &lane, const Team &team,
                                 ArrayRef<Value> elements);
 /// Folds the team's `sums`, a scalar for each output of `box`, by exchanges and
 /// then through `lane.sharedTiles`. `finish` builds what its first thread does
-/// with each result.
+/// with a vector for each result.
 void reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,
                       const Team &team, ArrayRef<Tile> sums, const Box &box,
-                      function_ref<void(unsigned, Value)> finish);
+                      function_ref<void(MutableArrayRef<Tile>)> finish);
+
+/// Replaces the root of a plan with Stream-K by one over this workgroup's
+/// steps.
+linalg::LinalgOp takeShare(RewriterBase &rewriter, LoopOp loop,
+                           linalg::LinalgOp root);
+/// Under such a plan, goes on in a branch that only the last lane to arrive
+/// takes, with the fold of all parts in the vectors of `sums`.
+void joinParts(LaneBuilder &lane, MutableArrayRef<Tile> sums);
 
 /// Adds the inits to the sums of matrix instructions, rounds them, and writes
 /// them in runs of adjacent columns.

@@ -101,12 +101,19 @@ prepareRoots(RewriterBase &rewriter, Block &block, const FormOptions &options) {
 
 LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
                                const FormOptions &options) {
+  // Variants have been planned already, and only as kernels do they exclude
+  // each other.
+  if (llvm::any_of(function.getOps<pcf_gpu::KernelOp>(),
+                   [](auto kernel) { return kernel.getWhen(); }))
+    return success();
   bool isFormed = !function.getOps<pcf_gpu::KernelOp>().empty();
   undoKernels(rewriter, function);
   eraseDeadOps(rewriter, function);
   if (failed(checkSupported(function)) || failed(spellOutConstants(function)))
     return failure();
   expandScaling(rewriter, function);
+  if (!isFormed && failed(simplifySizes(rewriter, function)))
+    return failure();
   if (!isFormed)
     assertNeededSizes(rewriter, function);
   if (failed(tensorize(rewriter, function)) ||
@@ -132,6 +139,12 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
     resolveSizes(rewriter, function);
     eraseDeadOps(rewriter, function);
     multiplyCodes(rewriter, function.front(), options);
+    if (flattenConvolutions(rewriter, function.front(), options.target)) {
+      eraseDeadOps(rewriter, function);
+      moveReshapes(rewriter, function.front());
+      resolveSizes(rewriter, function);
+      eraseDeadOps(rewriter, function);
+    }
     findRows(function.front(), options.target);
   }
 

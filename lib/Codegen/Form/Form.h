@@ -36,6 +36,10 @@ LogicalResult inlineCalls(RewriterBase &rewriter, ModuleOp module);
 /// Refuses the types and dialects that no stage can compile.
 LogicalResult checkSupported(func::FuncOp function);
 
+/// Works out what front ends compute of sizes, and takes reshapes with dynamic
+/// sizes apart.
+LogicalResult simplifySizes(RewriterBase &rewriter, func::FuncOp function);
+
 /// Asserts what the function's ops need of their sizes, if a call can break it.
 void assertNeededSizes(RewriterBase &rewriter, func::FuncOp function);
 /// The message of such an assertion.
@@ -97,6 +101,11 @@ void foldProducers(RewriterBase &rewriter, Block &block);
 /// Makes the factors of contractions plain inputs, and merges those that share
 /// an input and an epilogue.
 void normalizeContractions(RewriterBase &rewriter, Block &block);
+
+/// Gives each convolution one loop of pixels, and operands whose channels are
+/// adjacent where that pays. Says whether there were any.
+bool flattenConvolutions(RewriterBase &rewriter, Block &block,
+                         const Target &target);
 
 /// Makes plain reductions of those that keep the place of their best term.
 void rankTerms(RewriterBase &rewriter, Block &block);

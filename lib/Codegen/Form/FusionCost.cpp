@@ -65,6 +65,8 @@ static bool isView(Operation *op) {
 
 /// Whether `tensor` is whole rows of another, which are copied as they are.
 static bool picksRows(Value tensor) {
+  if (std::optional<WindowView> view = WindowView::match(tensor))
+    return view->hasWholeRows(tensor);
   std::optional<Gather> gather = Gather::match(tensor);
   return gather && !gather->passed.empty() &&
          gather->passed.back() ==
@@ -159,6 +161,9 @@ void FusionCost::visit(Walk &walk, Value tensor, double count,
     return addLoad(walk, tensor, count, isContiguous);
   if (!walk.route.computed.insert(tensor))
     return;
+  if (std::optional<WindowView> view = WindowView::match(tensor);
+      view && view->hasWholeRows(tensor) && isContiguous)
+    return visit(walk, view->whole, count, getContiguousDim(view->whole));
   if (isa<linalg::LinalgOp>(op))
     return visitLinalg(walk, cast<OpResult>(tensor), count, along);
   for (Value input : op->getOperands()) {

@@ -6,14 +6,11 @@
 // What is the same for a stretch of K stays in the root, as `pcf_gpu.scaled`
 // describes, and Distribute does it to the sum of each stretch.
 
-#include "Analysis/Contraction.h"
 #include "Analysis/Nibbles.h"
 #include "Analysis/Reduction.h"
-#include "Codegen/Form/Form.h"
-#include "Codegen/Form/QuantizedSum.h"
+#include "Codegen/Form/Lifting.h"
 #include "Codegen/Form/Space.h"
 #include "Codegen/Plan/PlanFields.h"
-#include "Numerics/Numerics.h"
 #include "Support/IndexProver.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -22,48 +19,16 @@ using namespace mlir;
 using namespace mlir::pcf;
 using Operand = Space::Operand;
 
-/// With more, a widened copy of a factor costs little beside the products.
-constexpr double kFewRows = 512;
-
 namespace {
-/// What becomes of one factor.
-struct Side {
-  Quantized factor;
-  /// The adjustments for the sum of each stretch, and for the whole sum.
-  SmallVector<Adjustment> inRoot, afterRoot;
-  Operand codes;
-  /// If set, the codes are multiplied by this first, into bf16.
-  Value exactScale;
-
-  bool hasOffset() const {
-    return llvm::any_of(inRoot, std::mem_fn(&Adjustment::isAdditive));
-  }
-  /// Whether the sums of the other factor are needed.
-  bool addsAfter() const {
-    return llvm::any_of(afterRoot, std::mem_fn(&Adjustment::isAdditive));
-  }
-};
-
-class Lifter {
+class Lifter : Lifting {
 public:
-  Lifter(RewriterBase &rewriter, linalg::LinalgOp op, unsigned result,
-         QuantizedSum sum)
-      : rewriter(rewriter), op(op), loc(op.getLoc()), result(result),
-        sum(std::move(sum)), type(getElementTypeOrSelf(op->getResult(result))) {
-  }
+  Lifter(RewriterBase &rewriter, Lifting lifting)
+      : Lifting(std::move(lifting)), rewriter(rewriter), loc(op.getLoc()) {}
 
-  /// Whether it can be done, and changes something for the better.
-  bool decide(const FormOptions &options);
   Value build(const Target &target);
 
 private:
-  double getExtent(ArrayRef<unsigned> loops) const;
-  SmallVector<unsigned> getOwnLoops(size_t side) const;
-  bool pays(const FormOptions &options) const;
-  void chooseTypes();
-  bool mayCancel() const;
-  void widenExactly(const Target &target);
-
+  Operand &getCodes(const Side &side) { return built[&side - sides.data()]; }
   Operand buildCodes(Space &space, size_t side);
   Operand buildScale(Space &space, const Side &side, bool isOffset);
   void joinStretches();
@@ -74,14 +39,9 @@ private:
                       ArrayRef<unsigned> order);
 
   RewriterBase &rewriter;
-  linalg::LinalgOp op;
   Location loc;
-  unsigned result;
-  QuantizedSum sum;
-  /// Of the result, of the root's sums, of those as zero points are taken off,
-  /// and as the other adjustments are made.
-  Type type, rootType, exactType, floatType;
-  std::array<Side, 2> sides;
+  /// For each side.
+  std::array<Operand, 2> built;
   SmallVector<OpFoldResult> sizes;
 };
 } // namespace
@@ -116,184 +76,6 @@ static Value apply(OpBuilder &builder, Adjustment::Kind kind, Value lhs,
   llvm_unreachable("all kinds are handled");
 }
 
-//===----------------------------------------------------------------------===//
-// Deciding
-//===----------------------------------------------------------------------===//
-
-/// Infinite if it is not known.
-double Lifter::getExtent(ArrayRef<unsigned> loops) const {
-  double extent = 1;
-  for (unsigned loop : loops)
-    extent *= ShapedType::isStatic(sum.formulas->getRanges()[loop])
-                  ? static_cast<double>(sum.formulas->getRanges()[loop])
-                  : INFINITY;
-  return extent;
-}
-
-/// The loops of the result that the other factor lacks.
-SmallVector<unsigned> Lifter::getOwnLoops(size_t side) const {
-  llvm::SmallBitVector other = sum.getLoops(sides[1 - side].factor),
-                       own = sum.getLoops(sides[side].factor);
-  return llvm::filter_to_vector(
-      sum.results, [&](unsigned loop) { return own[loop] && !other[loop]; });
-}
-
-bool Lifter::pays(const FormOptions &options) const {
-  bool adjusts = llvm::any_of(sum.factors, [](const Quantized &factor) {
-    return factor.zero || !factor.adjustments.empty();
-  });
-  if (adjusts && options.roundsAsWritten && !type.isInteger())
-    return false;
-  // Its inputs may be the codes already.
-  if (std::optional<Contraction> plain = Contraction::match(op);
-      plain && !adjusts && rootType == type && !sum.isSecondReduction &&
-      llvm::all_of(plain->getFactors(),
-                   [&](const Factor &factor) {
-                     return llvm::any_of(sum.factors,
-                                         [&](const Quantized &codes) {
-                                           return codes.type == factor.type;
-                                         });
-                   }) &&
-      llvm::none_of(sum.factors, [](const Quantized &codes) {
-        return codes.isHighFirst.has_value();
-      }))
-    return false;
-  for (size_t side : {0, 1}) {
-    if (sides[side].factor.isNarrow())
-      continue;
-    // What is computed again for subnormals knows no scales.
-    if (options.target.flushesFactors(sides[side].factor.type) &&
-        llvm::any_of(sides,
-                     [](const Side &one) { return !one.inRoot.empty(); }))
-      return false;
-    // Nothing can be decoded on the way to an instruction that reads shared
-    // memory, and with many rows that is worth a copy.
-    if (double rows = getExtent(getOwnLoops(side));
-        options.target.getResources().offers(pcf_gpu::Schedule::Roles) &&
-        sum.writtenBits <= 16 && rows > kFewRows && std::isfinite(rows))
-      return false;
-  }
-  return true;
-}
-
-/// Integers are summed as such, unless that could overflow where the program
-/// does not.
-void Lifter::chooseTypes() {
-  constexpr double kLargestProduct = 255 * 255;
-  double depth = getExtent(sum.depth);
-  rootType = exactType = floatType = type;
-  if ((type.isInteger() && !type.isInteger(64)) ||
-      depth * kLargestProduct > INT32_MAX ||
-      llvm::any_of(sides, [](const Side &side) {
-        return !side.factor.type.isInteger() || !side.inRoot.empty();
-      }))
-    return;
-  rootType = rewriter.getI32Type();
-  double bound = sum.getBound(depth);
-  exactType = rewriter.getIntegerType(bound > INT32_MAX ? 64 : 32);
-  if (type.isInteger())
-    return;
-  if (bound >= 0x1p63)
-    exactType = rewriter.getF64Type();
-  for (const Side &side : sides)
-    for (const Adjustment &adjustment : side.afterRoot)
-      if (adjustment.isAdditive() && !adjustment.isZeroPoint())
-        floatType = rewriter.getF64Type();
-}
-
-/// An offset is taken off a sum that may be far larger than what is left. If
-/// that sum has been rounded, a coarser rounding of the program must hide it.
-bool Lifter::mayCancel() const {
-  constexpr int64_t kHalfBits = 11;
-  if (rootType.isInteger())
-    return false;
-  if (sides[0].addsAfter() && sides[1].addsAfter())
-    return true;
-  bool stretchesAreExact = llvm::all_of(
-      sides, [](const Side &side) { return side.factor.type.isInteger(); });
-  DenseMap<Value, int64_t> known;
-  return llvm::any_of(sides,
-                      [&](const Side &side) {
-                        return side.addsAfter() ||
-                               (side.hasOffset() && !stretchesAreExact);
-                      }) &&
-         sum.writtenBits > 16 &&
-         findKeptBits(op->getResult(result), known) > kHalfBits;
-}
-
-/// fp4 times a power of two is a bf16. Without an instruction for it, a large
-/// product is fastest as a plain one of those.
-void Lifter::widenExactly(const Target &target) {
-  auto getPower = [](const Side &side) {
-    Value scale =
-        side.inRoot.size() == 1 && side.inRoot[0].kind == Adjustment::Multiply
-            ? stripFloatCasts(side.inRoot[0].operand)
-            : Value();
-    return scale && isa<Float8E8M0FNUType>(scale.getType()) &&
-                   side.factor.type.isFloat(4)
-               ? scale
-               : Value();
-  };
-  bool hasInstruction = llvm::any_of(
-      target.getInstructions(op.getContext()),
-      [](auto instruction) { return instruction.describe().scaledDepth != 0; });
-  for (auto [index, side] : llvm::enumerate(sides))
-    if (getExtent(getOwnLoops(index)) <= kFewRows || side.factor.type.isF16() ||
-        (!side.inRoot.empty() && !getPower(side)))
-      return;
-  if (hasInstruction &&
-      llvm::all_of(sum.factors, std::mem_fn(&Quantized::isNarrow)))
-    return;
-  for (Side &side : sides) {
-    side.exactScale = getPower(side);
-    side.inRoot.clear();
-  }
-}
-
-bool Lifter::decide(const FormOptions &options) {
-  auto varies = [&](const Adjustment &one) { return sum.variesInDepth(one); };
-  auto shifts = [](const Quantized &factor) {
-    return factor.zero || llvm::any_of(factor.adjustments,
-                                       std::mem_fn(&Adjustment::isAdditive));
-  };
-  bool hasStretches = llvm::any_of(sum.factors, [&](const Quantized &factor) {
-    return llvm::any_of(factor.adjustments, varies);
-  });
-  bool bothShift = llvm::all_of(sum.factors, shifts);
-  bool suitsType = type.isF32() || (type.isInteger() && !hasStretches);
-  if (!suitsType || (hasStretches && bothShift))
-    return false;
-  bool areIntegers = llvm::all_of(sum.factors, [](const Quantized &factor) {
-    return factor.type.isInteger();
-  });
-  for (auto [side, factor] : llvm::zip_equal(sides, sum.factors)) {
-    side.factor = factor;
-    // Codes that go to the instruction as they are have no place to lose a
-    // zero.
-    if (factor.zero &&
-        (bothShift || type.isInteger() ||
-         (areIntegers && (!hasStretches || factor.type.isInteger(8)))))
-      side.factor.adjustments.insert(
-          side.factor.adjustments.begin(),
-          {Adjustment::Subtract,
-           sum.formulas->getConstant(rewriter.getI32IntegerAttr(
-               static_cast<int32_t>(std::exchange(side.factor.zero, 0))))});
-    bool hasOffset =
-        hasStretches && llvm::any_of(side.factor.adjustments,
-                                     std::mem_fn(&Adjustment::isAdditive));
-    for (const Adjustment &adjustment : side.factor.adjustments)
-      (hasOffset || varies(adjustment) ? side.inRoot : side.afterRoot)
-          .push_back(adjustment);
-  }
-  widenExactly(options.target);
-  chooseTypes();
-  return !mayCancel() && pays(options);
-}
-
-//===----------------------------------------------------------------------===//
-// Building
-//===----------------------------------------------------------------------===//
-
 Operand Lifter::buildCodes(Space &space, size_t side) {
   const Quantized &factor = sides[side].factor;
   Operand codes = space.buildOperand(factor.source);
@@ -327,7 +109,7 @@ Operand Lifter::buildCodes(Space &space, size_t side) {
   // A single row is still a row, for a matrix instruction.
   auto *unit = llvm::find_if(sum.results, [&](unsigned loop) {
     return sum.formulas->getRanges()[loop] == 1 &&
-           !llvm::is_contained(sides[1 - side].codes.loops, loop);
+           !llvm::is_contained(built[1 - side].loops, loop);
   });
   if (unit == sum.results.end() || !getOwnLoops(side).empty() ||
       factor.isHighFirst)
@@ -364,7 +146,7 @@ Operand Lifter::buildScale(Space &space, const Side &side, bool isOffset) {
     varied |= getLoops(*sum.formulas, operand);
   }
   auto loops = llvm::filter_to_vector(
-      side.codes.loops, [&](unsigned loop) { return varied[loop]; });
+      getCodes(side).loops, [&](unsigned loop) { return varied[loop]; });
   // An instruction may take it as it is.
   bool isPlain = adjustments.size() == 1 &&
                  adjustments[0].kind == Adjustment::Multiply &&
@@ -389,23 +171,23 @@ void Lifter::joinStretches() {
   ArrayRef<unsigned> last = ArrayRef(sum.depth).take_back(2);
   if (llvm::any_of(sides, [&](const Side &side) {
         return side.addsAfter() ||
-               ArrayRef(side.codes.loops).take_back(2) != last;
+               ArrayRef(getCodes(side).loops).take_back(2) != last;
       }))
     return;
   for (Side &side : sides) {
-    side.codes.loops.pop_back();
+    getCodes(side).loops.pop_back();
     auto groups = llvm::map_to_vector(
-        llvm::seq<int64_t>(std::ssize(side.codes.loops)),
+        llvm::seq<int64_t>(std::ssize(getCodes(side).loops)),
         [](int64_t dim) { return ReassociationIndices{dim}; });
     groups.back().push_back(std::ssize(groups));
-    side.codes.tensor = tensor::CollapseShapeOp::create(
-        rewriter, loc, side.codes.tensor, groups);
+    getCodes(side).tensor = tensor::CollapseShapeOp::create(
+        rewriter, loc, getCodes(side).tensor, groups);
   }
   sum.depth.pop_back();
 }
 
 Value Lifter::buildRoot(Space &space, const Operand &init) {
-  SmallVector<Operand> inputs{sides[0].codes, sides[1].codes};
+  SmallVector<Operand> inputs{built[0], built[1]};
   std::array<SmallVector<std::pair<Adjustment::Kind, size_t>>, 2> uses;
   for (auto [side, applied] : llvm::zip_equal(sides, uses))
     for (bool isOffset : {false, true})
@@ -447,11 +229,11 @@ Value Lifter::buildRoot(Space &space, const Operand &init) {
 Operand Lifter::buildSums(Space &space, const Side &side) {
   Operand sums = space.buildFilled(
       llvm::filter_to_vector(
-          side.codes.loops,
+          getCodes(side).loops,
           [&](unsigned loop) { return !llvm::is_contained(sum.depth, loop); }),
       rewriter.getZeroAttr(rootType));
   sums.tensor = space
-                    .buildOp(side.codes.loops, side.codes, sums,
+                    .buildOp(getCodes(side).loops, getCodes(side), sums,
                              [&](OpBuilder &body, ValueRange elements) {
                                return SmallVector{apply(
                                    body, Adjustment::Add, elements.back(),
@@ -477,8 +259,8 @@ SmallVector<unsigned> Lifter::orderSums(const Target &target) const {
               .rhsFragments == 1)
     return order;
   std::ranges::stable_partition(order, [&](unsigned loop) {
-    return !llvm::is_contained(sides[plain].codes.loops, loop) ||
-           llvm::is_contained(sides[1 - plain].codes.loops, loop);
+    return !llvm::is_contained(built[plain].loops, loop) ||
+           llvm::is_contained(built[1 - plain].loops, loop);
   });
   return order;
 }
@@ -547,7 +329,7 @@ Value Lifter::build(const Target &target) {
                                                : ranges[loop].size);
   Space space(rewriter, loc, *sum.formulas, sizes);
   for (size_t side : {0, 1})
-    sides[side].codes = buildCodes(space, side);
+    built[side] = buildCodes(space, side);
   if (sides[0].exactScale || sides[1].exactScale)
     joinStretches();
   Operand init{op.getDpsInits()[result], sum.results};
@@ -597,17 +379,16 @@ bool pcf::liftScales(RewriterBase &rewriter, Block &block,
   auto ops = llvm::to_vector(block.getOps<linalg::LinalgOp>());
   for (linalg::LinalgOp op :
        llvm::make_filter_range(llvm::reverse(ops), isOpen)) {
-    SmallVector<Lifter, 0> lifters;
+    SmallVector<Lifting, 0> liftings;
     for (unsigned result : llvm::seq(op->getNumResults()))
-      if (std::optional<QuantizedSum> sum = QuantizedSum::match(op, result))
-        if (!lifters.emplace_back(rewriter, op, result, std::move(*sum))
-                 .decide(options))
-          lifters.pop_back();
-    if (lifters.size() != op->getNumResults())
+      if (std::optional<Lifting> lifting = Lifting::decide(op, result, options))
+        liftings.push_back(std::move(*lifting));
+    if (liftings.size() != op->getNumResults())
       continue;
-    rewriter.replaceOp(op, llvm::map_to_vector(lifters, [&](Lifter &lifter) {
-                         return lifter.build(options.target);
-                       }));
+    rewriter.replaceOp(
+        op, llvm::map_to_vector(liftings, [&](Lifting &lifting) {
+          return Lifter(rewriter, std::move(lifting)).build(options.target);
+        }));
     hasChanged = true;
   }
   return hasChanged;

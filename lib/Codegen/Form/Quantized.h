@@ -35,6 +35,9 @@ struct Quantized {
   SmallVector<Adjustment> adjustments;
 
   bool isNarrow() const { return type.getIntOrFloatBitWidth() <= 8; }
+  bool hasOffset() const {
+    return llvm::any_of(adjustments, std::mem_fn(&Adjustment::isAdditive));
+  }
   /// What no integer code, less its zero points, exceeds in magnitude.
   double getBound() const;
 

@@ -17,6 +17,8 @@ using namespace mlir::pcf;
 
 /// No instruction is shallower.
 constexpr int64_t kShortestStretch = 16;
+/// Of those that the program does not have itself. It is as long as a step.
+constexpr int64_t kLongestStretch = 128;
 
 namespace {
 /// The formulas of one term of the sum.
@@ -136,6 +138,13 @@ llvm::SmallBitVector QuantizedSum::getLoops(const Quantized &factor) const {
   return loops;
 }
 
+bool QuantizedSum::hasFloatOffsets() const {
+  return llvm::any_of(factors, std::mem_fn(&Quantized::hasOffset)) &&
+         llvm::any_of(factors, [](const Quantized &factor) {
+           return !factor.type.isInteger();
+         });
+}
+
 bool QuantizedSum::variesInDepth(const Adjustment &adjustment) const {
   llvm::SmallBitVector loops = pcf::getLoops(*formulas, adjustment.operand);
   return llvm::any_of(depth, [&](unsigned loop) { return loops[loop]; });
@@ -213,5 +222,13 @@ std::optional<QuantizedSum> QuantizedSum::match(linalg::LinalgOp op,
           });
         }))
       return cut;
-  return sum;
+  if (!sum || !sum->hasFloatOffsets() || sum->depth.size() > 1)
+    return sum;
+  int64_t depth = sum->formulas->getRanges()[sum->depth.back()];
+  length = ShapedType::isDynamic(depth) ? 0 : std::gcd(depth, kLongestStretch);
+  if (length == depth)
+    length /= 2;
+  return length >= kShortestStretch
+             ? readFactors(Term(op, result, length, true))
+             : std::nullopt;
 }

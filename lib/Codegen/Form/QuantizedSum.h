@@ -25,6 +25,9 @@ struct QuantizedSum {
   double getBound(double terms) const {
     return terms * factors[0].getBound() * factors[1].getBound();
   }
+  /// Whether an offset meets a factor that may be infinite. Only the root can
+  /// get that right, so it needs stretches.
+  bool hasFloatOffsets() const;
   /// Whether it differs between the stretches.
   bool variesInDepth(const Adjustment &adjustment) const;
 

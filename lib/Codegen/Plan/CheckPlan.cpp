@@ -27,6 +27,32 @@ static LogicalResult checkRoot(linalg::LinalgOp root) {
   return success();
 }
 
+static LogicalResult checkStreamK(const Problem &problem) {
+  linalg::LinalgOp root = problem.root;
+  const PlanFields &given = problem.given;
+  if (given.streamK < kWholeChip || given.streamK > kMaxGridWidth)
+    return root.emitError()
+           << "the plan's stream_k is " << given.streamK.value_or(0)
+           << ", but must be from 0 to " << kMaxGridWidth;
+  if (!Reduction::match(root) || !root.getNumReductionLoops() ||
+      given.strategy == Strategy::Rows)
+    return root.emitError("cannot use Stream-K for this op: it does not fold "
+                          "terms in with one associative op; leave it out");
+  if (given.split > 1 ||
+      given.workgroups.value_or(problem.options.workgroups.value_or(0)))
+    return root.emitError("Stream-K has its own parts and its own grid; leave "
+                          "out the split and the persistent grid");
+  if (problem.isTiled &&
+      (!given.tile || !problem.isAlone ||
+       llvm::any_of(getResultLoops(root), [&](unsigned loop) {
+         return ShapedType::isDynamic(problem.sizes[loop]) ||
+                problem.sizes[loop] > given.tile[loop];
+       })))
+    return root.emitError("cannot use Stream-K in a loop that the caller has "
+                          "tiled; leave out one of the two");
+  return success();
+}
+
 LogicalResult pcf::checkGiven(const Problem &problem) {
   if (failed(checkRoot(problem.root)))
     return failure();
@@ -58,6 +84,8 @@ LogicalResult pcf::checkGiven(const Problem &problem) {
     return root.emitError()
            << "the plan's workgroups are " << given.workgroups.value_or(0)
            << ", but must be from 0 to " << kMaxGridWidth;
+  if (given.streamK.value_or(0) && failed(checkStreamK(problem)))
+    return failure();
   if (given.split.value_or(1) == 1)
     return success();
   if (!Reduction::match(root) && !root->hasAttr(pcf_gpu::kAttentionAttr))

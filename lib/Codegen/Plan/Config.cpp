@@ -17,7 +17,8 @@ constexpr std::pair<llvm::StringLiteral, std::optional<int64_t> PlanFields::*>
     kNumbers[] = {{"run", &PlanFields::run},
                   {"stages", &PlanFields::stages},
                   {"split_k", &PlanFields::split},
-                  {"persistent", &PlanFields::workgroups}};
+                  {"persistent", &PlanFields::workgroups},
+                  {"stream_k", &PlanFields::streamK}};
 
 static json::Object writePlan(const PlanFields &plan) {
   json::Object object;

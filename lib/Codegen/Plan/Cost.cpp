@@ -1,6 +1,8 @@
 #include "Codegen/Plan/Cost.h"
 
 #include "Analysis/Functions.h"
+#include "Analysis/Reduction.h"
+#include "Layout/SharedAccess.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -38,54 +40,127 @@ static SmallVector<int64_t> findSplits(const Problem &problem,
   return splits;
 }
 
-static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
-                              const Demand &demand, int64_t split) {
-  const Chip &chip = problem.target.getChip();
+/// The cycles of `rounds` workgroups on each unit, with so many steps each.
+static double countCycles(const Problem &problem, const Demand &demand,
+                          double rounds, double steps) {
   Pace pace = problem.target.getPace();
-  double steps = problem.countSteps(tile, split);
   double busy = demand.busy.perStep * steps + demand.busy.once;
   double alone = demand.alone.perStep * steps + demand.alone.once;
   // The parts of a caller's tile run one after another.
-  double rounds = problem.countTiles(tile), turns = rounds;
-  if (!problem.isTiled) {
-    rounds = std::max(rounds * static_cast<double>(split) /
-                          static_cast<double>(chip.computeUnits),
-                      1.0);
-    turns = std::ceil(rounds / static_cast<double>(demand.resident));
-  }
+  double turns =
+      problem.isTiled ? rounds : std::ceil(rounds / real(demand.resident));
   // Power sets the clock, so idle units in a last round are only half a loss.
   // The three limits overlap, but less well the closer they are.
   auto [less, more] =
       std::minmax({(rounds + std::ceil(rounds)) / 2 * busy, turns * alone});
-  double memory =
-      problem.memorySeconds * chip.clockHz *
-      (1 + std::sqrt(pace.burstBytes / static_cast<double>(demand.rowBytes)));
-  double cycles = std::hypot(more, less * pace.contention, memory);
-  if (split > 1) {
-    double partBytes = 0;
-    for (Type type : problem.root->getResultTypes())
-      partBytes +=
-          static_cast<double>(getElementBytes(type)) *
-          static_cast<double>(problem.getExtent(getResultLoops(problem.root)));
-    cycles += pace.launch + 2 * pace.latency +
-              2 * pace.partTraffic * partBytes * static_cast<double>(split) /
-                  chip.bytesPerSecond * chip.clockHz;
-  }
+  double memory = problem.memorySeconds * problem.target.getChip().clockHz /
+                  pace.memoryShare *
+                  (1 + std::sqrt(pace.burstBytes / real(demand.rowBytes)));
+  return std::hypot(more, less * pace.contention, memory);
+}
+
+/// To write partial sums for so many points of the results, and read them
+/// again.
+static double countPartCycles(const Problem &problem, double points) {
+  const Chip &chip = problem.target.getChip();
+  double bytes = 0;
+  for (Type type : problem.root->getResultTypes())
+    bytes += real(getElementBytes(type)) * points;
+  return 2 * problem.target.getPace().partTraffic * bytes /
+         chip.bytesPerSecond * chip.clockHz;
+}
+
+static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
+                              const Demand &demand, int64_t split) {
+  Pace pace = problem.target.getPace();
+  double steps = problem.countSteps(tile, split),
+         rounds = problem.countTiles(tile);
+  if (!problem.isTiled)
+    rounds = std::max(rounds * real(split) /
+                          real(problem.target.getChip().computeUnits),
+                      1.0);
   // Only where no other workgroup can run meanwhile does the gap between two
   // cost anything.
   constexpr double kWorthSaving = 0.02, kManyRounds = 4;
-  return {cycles, split,
-          demand.resident == 1 && !problem.isTiled && rounds >= kManyRounds &&
-              ShapedType::isStaticShape(problem.sizes) &&
-              pace.dispatch > kWorthSaving * busy,
-          demand.resident};
+  Cost cost{countCycles(problem, demand, rounds, steps), split,
+            demand.resident == 1 && !problem.isTiled && rounds >= kManyRounds &&
+                ShapedType::isStaticShape(problem.sizes) &&
+                pace.dispatch > kWorthSaving * (demand.busy.perStep * steps +
+                                                demand.busy.once),
+            demand.resident};
+  if (split > 1)
+    cost.joinCycles =
+        pace.launch + 2 * pace.latency +
+        countPartCycles(
+            problem, real(split) *
+                         real(problem.getExtent(getResultLoops(problem.root))));
+  cost.cycles += cost.joinCycles;
+  return cost;
+}
+
+double pcf::countSharedSteps(double tiles, double steps, int64_t workgroups) {
+  double whole = std::floor(tiles / real(workgroups)),
+         left = tiles - whole * real(workgroups);
+  double run = std::ceil(left * steps / real(workgroups));
+  return whole * steps +
+         (whole && left
+              ? std::max(run, std::ceil(steps / pcf_gpu::kMaxLeftOverParts))
+              : run);
+}
+
+static Cost estimateStreamK(const Problem &problem, ArrayRef<int64_t> tile,
+                            Demand demand, int64_t workgroups) {
+  Pace pace = problem.target.getPace();
+  double tiles = problem.countTiles(tile), steps = problem.countSteps(tile, 1);
+  double taken = countSharedSteps(tiles, steps, workgroups);
+  double left = std::fmod(tiles, real(workgroups)),
+         run = std::max(taken - std::floor(tiles / real(workgroups)) * steps,
+                        1.0);
+  double parts = left * (std::ceil(steps / run) + 1), area = 1;
+  for (unsigned loop : getResultLoops(problem.root))
+    area *= real(tile[loop]);
+  for (Demand::Cycles *cycles : {&demand.busy, &demand.alone})
+    cycles->once *= std::ceil(taken / steps) + 1;
+  // The last to arrive reads the parts of its tile one after another.
+  demand.alone.once +=
+      (steps / run + 2) *
+      (pace.latency + area * kWordBytes / pace.loadBytesPerCycle);
+  // Workgroups at different steps share nothing in the caches, and clearing the
+  // counters takes a launch.
+  constexpr double kUnsharedLoss = 0.1;
+  double cycles =
+      countCycles(problem, demand,
+                  std::max(real(workgroups) /
+                               real(problem.target.getChip().computeUnits),
+                           1.0),
+                  taken + kUnsharedLoss * run) +
+      pace.launch + 2 * pace.latency + countPartCycles(problem, parts * area);
+  return {cycles, 1, false, demand.resident, workgroups};
+}
+
+/// Whether nothing was said on how the work is to be shared, and all sizes are
+/// sure.
+static bool mayChooseStreamK(const Problem &problem) {
+  const PlanFields &given = problem.given;
+  return !given.streamK && !given.split && !given.workgroups &&
+         !problem.options.workgroups && !problem.root.hasDynamicShape() &&
+         Reduction::match(problem.root) &&
+         problem.getExtent(getReductionLoops(problem.root)) >= kMinSplitDepth;
 }
 
 Cost pcf::estimateCost(const Problem &problem, ArrayRef<int64_t> tile,
                        const Demand &demand) {
+  int64_t units = problem.target.getChip().computeUnits;
+  if (int64_t asked = problem.given.streamK.value_or(0))
+    return estimateStreamK(problem, tile, demand,
+                           asked == kWholeChip ? units * demand.resident
+                                               : asked);
   auto costs =
       llvm::map_to_vector(findSplits(problem, tile), [&](int64_t split) {
         return estimateWithSplit(problem, tile, demand, split);
       });
+  if (mayChooseStreamK(problem))
+    costs.push_back(estimateStreamK(
+        problem, tile, demand, units * std::min<int64_t>(demand.resident, 2)));
   return std::ranges::min(costs, {}, &Cost::cycles);
 }

@@ -1,5 +1,5 @@
 // The model by which plans and strategies are compared: the roofline, and what
-// a plan adds to it. Only the order of its costs means anything.
+// a plan adds to it. Its cycles are estimates, and never timings.
 
 #ifndef PCF_CODEGEN_PLAN_COST_H
 #define PCF_CODEGEN_PLAN_COST_H
@@ -37,9 +37,18 @@ struct Cost {
   /// Whether a persistent grid would pay.
   bool prefersPersistent;
   int64_t resident;
+  /// The workgroups of Stream-K, or 0.
+  int64_t streamK = 0;
+  /// Those of the cycles that go to the kernel that joins a split.
+  double joinCycles = 0;
 };
 
-/// The cost of a kernel with this tile, under the best split that is allowed.
+/// The steps that the busiest of Stream-K's `workgroups` takes, for so many
+/// `tiles` of so many `steps`.
+double countSharedSteps(double tiles, double steps, int64_t workgroups);
+
+/// The cost of a kernel with this tile, under the best way to share its work
+/// that is allowed.
 Cost estimateCost(const Problem &problem, ArrayRef<int64_t> tile,
                   const Demand &demand);
 

@@ -3,6 +3,8 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
+constexpr int64_t kMaxVariants = 16;
+
 static std::optional<int64_t> parseCount(StringRef text, int64_t limit) {
   int64_t count = 0;
   return llvm::to_integer(text, count, 10) && count >= 1 && count <= limit
@@ -37,14 +39,24 @@ PlanOptions::parse(const PlanRequest &request, const Target &target,
     return emitError() << "invalid split-k '" << request.splitK
                        << "'; give a number of parts from 1 to "
                        << kMaxTileSize;
-  options.workgroups = parseCount(request.persistent, kMaxGridWidth);
-  if (request.persistent == "chip" || request.persistent == "off")
-    options.workgroups = request.persistent == "off" ? 0 : kWholeChip;
-  if (!request.persistent.empty() && !options.workgroups)
-    return emitError() << "invalid persistent '" << request.persistent
-                       << "'; give chip, off, or a number of workgroups from "
-                          "1 to "
-                       << kMaxGridWidth;
+  for (auto [name, text, count] :
+       {std::tuple("persistent", StringRef(request.persistent),
+                   &options.workgroups),
+        std::tuple("stream-k", StringRef(request.streamK), &options.streamK)}) {
+    *count = parseCount(text, kMaxGridWidth);
+    if (text == "chip" || text == "off")
+      *count = text == "off" ? 0 : kWholeChip;
+    if (!text.empty() && !*count)
+      return emitError()
+             << "invalid " << name << " '" << text
+             << "'; give chip, off, or a number of workgroups from 1 to "
+             << kMaxGridWidth;
+  }
+  if (!request.variants.empty())
+    options.variants = parseCount(request.variants, kMaxVariants).value_or(0);
+  if (!options.variants)
+    return emitError() << "invalid variants '" << request.variants
+                       << "'; give a number from 1 to " << kMaxVariants;
   if (request.config.empty())
     return options;
   auto configs = readConfigs(request.config, target, context, emitError);

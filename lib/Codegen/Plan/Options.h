@@ -13,14 +13,15 @@ constexpr int64_t kWholeChip = -1;
 
 /// What the user asks of the planner, as it was typed.
 struct PlanRequest {
-  std::string tile, strategy, splitK, persistent, config;
+  std::string tile, strategy, splitK, persistent, config, streamK, variants;
 };
 
 struct PlanOptions {
-  /// For contractions: M, N and K, the strategy, and the parts of K.
+  /// For contractions: M, N and K, the strategy, the parts of K, and the
+  /// workgroups of Stream-K.
   std::optional<std::array<int64_t, 3>> tile;
   std::optional<pcf_gpu::Strategy> strategy;
-  std::optional<int64_t> split;
+  std::optional<int64_t> split, streamK;
   /// For all kernels.
   std::optional<int64_t> workgroups;
   SmallVector<KernelConfig, 0> configs;
@@ -29,6 +30,8 @@ struct PlanOptions {
   /// If not 0, the place of the plan to take among those that are worth a
   /// trial.
   unsigned alternative = 0;
+  /// The most that a kernel may have.
+  int64_t variants = 1;
 
   static FailureOr<PlanOptions>
   parse(const PlanRequest &request, const Target &target, MLIRContext *context,

@@ -3,9 +3,9 @@
 #include "Codegen/Plan/Plan.h"
 
 #include "Analysis/Functions.h"
+#include "Analysis/Kernels.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Plan/Attention/PlanAttention.h"
-#include "Codegen/Plan/Roofline.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Numerics/Numerics.h"
@@ -16,8 +16,7 @@ using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::Strategy;
 
-/// The strategy that was asked for, by name or by a field that only it has.
-static std::optional<Strategy> getAskedStrategy(const PlanFields &given) {
+std::optional<Strategy> pcf::getAskedStrategy(const PlanFields &given) {
   if (given.strategy)
     return given.strategy;
   if (given.instruction || given.promotions ||
@@ -58,6 +57,7 @@ static PlanFields findAlternative(const Problem &problem) {
     std::rotate(plans.begin() + 1, other, other + 1);
   auto &[plan, cost] = plans[problem.options.alternative - 1];
   plan.split = cost.split;
+  plan.streamK = cost.streamK;
   return plan;
 }
 
@@ -169,7 +169,7 @@ static void countFusedWork(Problem &problem) {
           countInstructions(cast<linalg::LinalgOp>(op), problem.target);
 }
 
-static FailureOr<PlanFields> planRoot(Problem problem) {
+FailureOr<Candidate> pcf::planRoot(Problem problem) {
   linalg::LinalgOp root = problem.root;
   const PlanFields &given = problem.given;
   if (failed(checkGiven(problem)))
@@ -198,6 +198,15 @@ static FailureOr<PlanFields> planRoot(Problem problem) {
   }
   std::optional<int64_t> asked =
       given.workgroups ? given.workgroups : problem.options.workgroups;
+  if (cost.streamK) {
+    plan.streamK = cost.streamK;
+    reason += llvm::formatv(
+        "; {0} workgroups share the steps of left-over tiles, {1}",
+        cost.streamK,
+        given.streamK ? "as asked"
+                      : "as whole tiles would leave compute units idle");
+    asked = 0;
+  }
   if (given.isWhole())
     asked = given.workgroups.value_or(0);
   if (int64_t workgroups =
@@ -210,78 +219,5 @@ static FailureOr<PlanFields> planRoot(Problem problem) {
   }
   plan.reason =
       given.reason ? given.reason : StringAttr::get(root.getContext(), reason);
-  return plan;
-}
-
-/// The root's own plan comes first, then the config, and then the options.
-static PlanFields collectGiven(linalg::LinalgOp root, size_t position,
-                               StringRef kernel, const PlanOptions &options) {
-  PlanFields given = PlanFields::of(pcf_gpu::getPlan(root));
-  bool isContraction = Contraction::match(root).has_value();
-  if (!given.isWhole()) {
-    for (const KernelConfig &config : options.configs)
-      if (config.kernel == kernel && position < config.plans.size())
-        given.fillFrom(config.plans[position]);
-    for (const KernelConfig &config : options.configs)
-      if (config.kernel.empty() && isContraction)
-        given.fillFrom(config.plans.front());
-    if (isContraction)
-      given.fillFrom({.strategy = getAskedStrategy(given) ? std::nullopt
-                                                          : options.strategy,
-                      .split = options.split});
-  }
-  // Only the lanes of a matrix instruction are sure to hold whole bytes.
-  if (isContraction && llvm::any_of(getEpilogue(root), [](Operation *op) {
-        return llvm::any_of(op->getResultTypes(), isPacked);
-      })) {
-    given.split = 1;
-    given.strategy = Strategy::Matrix;
-  }
-  // A caller who has tiled has chosen the grid.
-  if (given.isWhole() || root->hasAttr(pcf_gpu::kJoinsAttr) ||
-      isa<scf::ForallOp>(root->getParentOp()))
-    given.fillFrom({.split = 1});
-  return given;
-}
-
-FailureOr<SmallVector<std::string>>
-pcf::planKernels(func::FuncOp function, const Target &target,
-                 const PlanOptions &options) {
-  SizeEvaluator sizes([](unsigned, int64_t) { return kAssumedSize; });
-  KernelNamer namer(function);
-  SmallVector<std::string> names;
-  for (auto kernel : function.getOps<pcf_gpu::KernelOp>()) {
-    namer.name(kernel);
-    std::string name = names.emplace_back(kernel.getName());
-    bool isTiled = !isa<linalg::LinalgOp>(getMainOp(kernel));
-    double memorySeconds =
-        isTiled ? 0 : Roofline(countWork(kernel, sizes), target).memorySeconds;
-    // The roots of one loop share its waves.
-    SmallVector<linalg::LinalgOp> roots = getRoots(kernel);
-    std::optional<int64_t> waves;
-    for (linalg::LinalgOp root : roots)
-      if (PlanFields plan = PlanFields::of(pcf_gpu::getPlan(root));
-          plan.isWhole() && plan.waves)
-        waves = llvm::product_of(plan.waves.asArrayRef());
-    for (auto [position, root] : llvm::enumerate(roots)) {
-      Problem problem{root,
-                      target,
-                      options,
-                      collectGiven(root, position, name, options),
-                      getLoopBounds(root),
-                      isTiled,
-                      waves,
-                      llvm::count(options.fallbacks, name),
-                      memorySeconds};
-      problem.isAlone = roots.size() == 1;
-      FailureOr<PlanFields> plan = planRoot(problem);
-      if (failed(plan))
-        return failure();
-      pcf_gpu::setPlan(root, plan->toAttr(root.getContext()));
-      waves = llvm::product_of(plan->waves.asArrayRef());
-      if (plan->split)
-        names.push_back(namer.takeName());
-    }
-  }
-  return names;
+  return best;
 }

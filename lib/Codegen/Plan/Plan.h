@@ -2,6 +2,7 @@
 #define PCF_CODEGEN_PLAN_PLAN_H
 
 #include "Analysis/Contraction.h"
+#include "Analysis/Sizes.h"
 #include "Codegen/Plan/Cost.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -20,6 +21,9 @@ struct Candidate {
   PlanFields plan;
   Cost cost;
 };
+
+/// The strategy that was asked for, by name or by a field that only it has.
+std::optional<pcf_gpu::Strategy> getAskedStrategy(const PlanFields &given);
 
 /// Fails unless the root can be planned, and what is given is in range.
 LogicalResult checkGiven(const Problem &problem);
@@ -62,6 +66,19 @@ std::optional<Candidate> planRoles(const Problem &problem,
                                    const Contraction &contraction);
 SmallVector<Candidate, 0> listRolePlans(const Problem &problem,
                                         const Contraction &contraction);
+
+/// The best plan of any strategy that keeps what is given, with its split and
+/// its grid.
+FailureOr<Candidate> planRoot(Problem problem);
+
+/// The model's time for a kernel that has been planned but not yet split, with
+/// the launches.
+struct Estimate {
+  double seconds, joinSeconds;
+};
+std::optional<Estimate> estimateKernel(pcf_gpu::KernelOp kernel,
+                                       const Target &target,
+                                       SizeEvaluator &sizes);
 
 /// Completes the plans of the roots of `function`. Gives the names that its
 /// kernels will have once its reductions are split.

@@ -11,14 +11,14 @@ PlanFields PlanFields::of(PlanAttr plan) {
           plan.getWorkgroups(),  plan.getPromote(),     plan.getStreamed(),
           plan.getPromotions(),  plan.getAccumulator(), plan.getReason(),
           plan.getCopies(),      plan.getSchedule(),    plan.getBand(),
-          plan.getRedo(),        plan.getRoles()};
+          plan.getRedo(),        plan.getRoles(),       plan.getStreamK()};
 }
 
 PlanAttr PlanFields::toAttr(MLIRContext *context) const {
   return PlanAttr::get(context, strategy, tile, hint, waves, threads, run,
                        instruction, stages, split, workgroups, promote,
                        streamed, promotions, accumulator, reason, copies,
-                       schedule, band, redo, roles);
+                       schedule, band, redo, roles, streamK);
 }
 
 void PlanFields::fillFrom(const PlanFields &other) {
@@ -27,5 +27,6 @@ void PlanFields::fillFrom(const PlanFields &other) {
   };
   fill(&PlanFields::strategy, &PlanFields::tile, &PlanFields::waves,
        &PlanFields::threads, &PlanFields::run, &PlanFields::instruction,
-       &PlanFields::stages, &PlanFields::split, &PlanFields::workgroups);
+       &PlanFields::stages, &PlanFields::split, &PlanFields::workgroups,
+       &PlanFields::streamK);
 }

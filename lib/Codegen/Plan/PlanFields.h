@@ -22,6 +22,7 @@ struct PlanFields {
   std::optional<int64_t> band;
   pcf_gpu::InstructionAttrInterface redo;
   pcf_gpu::RolesAttr roles;
+  std::optional<int64_t> streamK;
 
   static PlanFields of(pcf_gpu::PlanAttr plan);
   pcf_gpu::PlanAttr toAttr(MLIRContext *context) const;

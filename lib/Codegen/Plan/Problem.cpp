@@ -1,4 +1,5 @@
 #include "Codegen/Plan/Problem.h"
+#include "Analysis/Functions.h"
 
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
@@ -15,6 +16,28 @@ int64_t Problem::getExtent(ArrayRef<unsigned> loops) const {
     extent *= static_cast<double>(
         ShapedType::isDynamic(sizes[loop]) ? kAssumedSize : sizes[loop]);
   return static_cast<int64_t>(std::clamp(extent, 1.0, kMaxExtent));
+}
+
+void Problem::assume(unsigned loop, int64_t size) {
+  // The kernel's bytes are taken to change as those of its root do.
+  auto countBytes = [&] {
+    double bytes = 0;
+    for (OpOperand &operand : root->getOpOperands()) {
+      AffineMap map = root.getMatchingIndexingMap(&operand);
+      auto loops = llvm::filter_to_vector(
+          llvm::seq(root.getNumLoops()),
+          [&](unsigned one) { return map.isFunctionOfDim(one); });
+      // Results are mostly stored as narrow as the inputs are.
+      Value like =
+          root.isDpsInit(&operand) ? root->getOperand(0) : operand.get();
+      bytes += static_cast<double>(getExtent(loops)) *
+               getElementSize(like.getType());
+    }
+    return bytes;
+  };
+  double before = countBytes();
+  sizes[loop] = size;
+  memorySeconds *= countBytes() / before;
 }
 
 void Problem::spread(int64_t extent, ArrayRef<unsigned> loops,
@@ -67,6 +90,8 @@ SmallVector<int64_t> pcf::getLoopBounds(linalg::LinalgOp op) {
                   presburger::BoundType::UB, {operand, dim}, nullptr,
                   /*closedUB=*/true)
                   .value_or(ShapedType::kDynamic);
+      if (bound >= kLooseBound)
+        bound = ShapedType::kDynamic;
     }
   }
   return bounds;

@@ -35,7 +35,11 @@ struct Problem {
   SmallVector<double, 3> producerInstructions;
   /// Whether its kernel has no other root.
   bool isAlone = true;
+  /// Whether only the choices and their cost are wanted, without the layouts.
+  bool isTrial = false;
 
+  /// Plans as if a dynamic `loop` had this size.
+  void assume(unsigned loop, int64_t size);
   /// The product of the sizes of `loops`, taking an unknown one as large.
   int64_t getExtent(ArrayRef<unsigned> loops) const;
   /// Shares `extent` out over `loops`, from the innermost.
@@ -50,6 +54,10 @@ struct Problem {
 /// Puts the M and N of the `tile` option into `tile`.
 void setAskedSides(const Problem &problem, const Contraction &contraction,
                    MutableArrayRef<int64_t> tile);
+
+/// A bound on a dynamic size that is this large only keeps offsets in range,
+/// and says nothing to plan by.
+constexpr int64_t kLooseBound = 1 << 17;
 
 /// An upper bound on each loop of `op`, or `kDynamic`.
 SmallVector<int64_t> getLoopBounds(linalg::LinalgOp op);

@@ -287,9 +287,13 @@ LogicalResult Splitter::run() {
   auto kernel = forall->getParentOfType<pcf_gpu::KernelOp>();
   extractKernel(rewriter, forall);
   // What was fused and why is told with the root.
-  cast<pcf_gpu::KernelOp>(kernel->getPrevNode())
-      .setReasonsAttr(kernel.getReasonsAttr());
+  auto first = cast<pcf_gpu::KernelOp>(kernel->getPrevNode());
+  first.setReasonsAttr(kernel.getReasonsAttr());
   kernel.removeReasonsAttr();
+  if (kernel.getWhen()) {
+    first.getWhenMutable().assign(kernel.getWhen());
+    first.setVariant(kernel.getVariant());
+  }
   return success();
 }
 

@@ -1,5 +1,5 @@
 pcf_library(PCFGPUDialect
   Kernel.cpp
   PCFGPU.cpp
-  Ring.cpp
+  Ring.cpp Sharing.cpp
   LINK PCFDialect PCFLayout)

@@ -44,6 +44,11 @@ LogicalResult KernelOp::verifyRegions() {
   if (size_t count = countSizes(getResultTypes()); count != getSizes().size())
     return emitOpError() << "needs " << count
                          << " dynamic sizes for its results";
+  if ((getWhen() != nullptr) != getVariant().has_value() ||
+      (!getOthers().empty() &&
+       (!getWhen() || !llvm::equal(getOthers().getTypes(), getResultTypes()))))
+    return emitOpError("needs 'when' and a variant together, and only then "
+                       "others, of the types of its results");
   return success();
 }
 
@@ -73,6 +78,8 @@ struct KernelModel final
                           const BufferizationOptions &,
                           BufferizationState &) const {
     auto kernel = cast<KernelOp>(op);
+    if (kernel.getWhen())
+      return op->emitOpError("is a variant; run --pcf-chain-variants first");
     rewriter.modifyOpInPlace(op, [&] { kernel.getSizesMutable().clear(); });
     rewriter.setInsertionPointAfter(op);
     for (auto [result, buffer] :
@@ -111,16 +118,7 @@ struct YieldModel final
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &options,
                           BufferizationState &state) const {
-    for (OpOperand &value : op->getOpOperands()) {
-      if (!isa<TensorType>(value.get().getType()))
-        continue;
-      FailureOr<Value> buffer =
-          getBuffer(rewriter, value.get(), options, state);
-      if (failed(buffer))
-        return failure();
-      rewriter.modifyOpInPlace(op, [&] { value.set(*buffer); });
-    }
-    return success();
+    return pcf::bufferizeOperands(op, rewriter, options, state);
   }
 };
 } // namespace

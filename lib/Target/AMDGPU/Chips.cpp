@@ -71,25 +71,30 @@ public:
                 isGfx950 ? std::optional(kBufferCopies) : std::nullopt,
             .reads = {.canTranspose = isGfx950},
             .schedules = {pcf_gpu::Schedule::PingPong},
-            .allocatesRegisters = true};
+            .allocatesRegisters = true,
+            .hasShortOffsets = true};
   }
-  /// Published figures and guesses; none was measured.
+  /// The rate of loads, the matrix and memory shares, contention, the launch
+  /// and the parts' traffic are fitted to the bf16 GEMMs that ROCm's AITER has
+  /// tuned and timed on gfx950. The rest are published figures and guesses.
   Pace getPace() const override {
-    return {.loadBytesPerCycle = 32,
-            .sharedBytesPerCycle = 64,
+    constexpr double kLaunchSeconds = 1.45e-6;
+    return {.loadBytesPerCycle = 47,
+            .sharedBytesPerCycle = 128,
             .nearByte = 1,
             .waveIssue = 4,
             .unitIssue = 1,
             .widening = 0,
             .matrixShare = 1,
-            .contention = 1,
+            .contention = 0,
             .burstBytes = 0,
             .stagedLoss = 0.15,
             .latency = 700,
             .barrier = 200,
-            .launch = 4000,
+            .launch = kLaunchSeconds * chip.clockHz,
             .dispatch = 500,
-            .partTraffic = 4};
+            .partTraffic = 3.6,
+            .memoryShare = 0.8};
   }
 
   SmallVector<pcf_gpu::InstructionAttrInterface>

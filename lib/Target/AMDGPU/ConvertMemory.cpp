@@ -44,6 +44,7 @@ private:
                                                   Value condition);
   void markAsApart(Operation *op, size_t scope);
 
+  StringRef getDeviceScope() const override { return "agent"; }
   Value buildPointer(Value buffer, Value offset) override;
   Value convertLoad(pcf_gpu::LoadOp op, Type type) override;
   Value buildRead(pcf_gpu::LoadOp op, Type type, Value pointer) override;
@@ -74,6 +75,17 @@ AmdMemoryConverter::AmdMemoryConverter(RewriterBase &rewriter,
         nullptr));
 }
 
+/// Whether `value` is a multiple or a part of an argument that is held between
+/// two limits.
+static bool isLimitedArgument(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumOperands() != 2 ||
+      !getConstantIntValue(op->getOperand(1)))
+    return false;
+  return (isa<arith::MaxSIOp>(op) && isa<BlockArgument>(op->getOperand(0))) ||
+         isLimitedArgument(op->getOperand(0));
+}
+
 /// Whether `value` is a bounded stride, or that times a number which depends on
 /// the thread alone. It then stands where a constant would for a static stride.
 bool AmdMemoryConverter::isRowOffset(Value value) {
@@ -82,10 +94,7 @@ bool AmdMemoryConverter::isRowOffset(Value value) {
             isRowOffset(product.getRhs())) ||
            (!facts.get(product.getRhs()).table.empty() &&
             isRowOffset(product.getLhs()));
-  auto limited = value.getDefiningOp<arith::MinSIOp>();
-  auto positive =
-      limited ? limited.getLhs().getDefiningOp<arith::MaxSIOp>() : nullptr;
-  return positive && isa<BlockArgument>(positive.getLhs()) &&
+  return isLimitedArgument(value) &&
          facts.get(value).max < kResourceBytes / 128;
 }
 

@@ -85,8 +85,7 @@ FailureOr<Code> amd::serializeModule(gpu::GPUModuleOp module,
       };
       code.usage[name.getValue()] = {
           get("vgpr_count"), get("group_segment_fixed_size"),
-          get("vgpr_spill_count") + get("sgpr_spill_count"),
-          get("vgpr_spill_count") > 0};
+          get("vgpr_spill_count") + get("sgpr_spill_count")};
     }
   return code;
 }

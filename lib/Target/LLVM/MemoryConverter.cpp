@@ -170,10 +170,28 @@ void MemoryConverter::convertStore(pcf_gpu::StoreOp op, Value bits) {
   LLVM::StoreOp::create(rewriter, loc, bits, pointer, op.getAlignment());
 }
 
+LogicalResult MemoryConverter::convertArrive(pcf_gpu::ArriveOp op) {
+  if (!isa<BlockArgument>(op.getCounters()) || !isGlobal(op.getCounters()))
+    return op.emitOpError("needs a whole, dense buffer in global memory; "
+                          "allocate it with scope #pcf.workgroup");
+  Value pointer = buildPointer(op.getCounters(), op.getIndex()),
+        one = integer(1);
+  LLVM::FenceOp::create(rewriter, loc, LLVM::AtomicOrdering::release,
+                        getDeviceScope());
+  Value before = LLVM::AtomicRMWOp::create(
+      rewriter, loc, LLVM::AtomicBinOp::add, pointer, one,
+      LLVM::AtomicOrdering::monotonic, getDeviceScope());
+  LLVM::FenceOp::create(rewriter, loc, LLVM::AtomicOrdering::acquire,
+                        getDeviceScope());
+  rewriter.replaceAllUsesWith(op, before);
+  return success();
+}
+
 LogicalResult MemoryConverter::run() {
   SmallVector<Operation *> accesses;
   kernel.walk([&](Operation *op) {
-    if (isa<pcf_gpu::LoadOp, pcf_gpu::StoreOp, pcf_gpu::LoadToSharedOp>(op))
+    if (isa<pcf_gpu::LoadOp, pcf_gpu::StoreOp, pcf_gpu::LoadToSharedOp,
+            pcf_gpu::ArriveOp>(op))
       accesses.push_back(op);
   });
   for (Operation *op : accesses) {
@@ -185,8 +203,10 @@ LogicalResult MemoryConverter::run() {
                          load.getType()));
     else if (auto store = dyn_cast<pcf_gpu::StoreOp>(op))
       convertStore(store, toBits(store.getValue()));
-    else if (failed(
-                 convertLoadToShared(llvm::cast<pcf_gpu::LoadToSharedOp>(op))))
+    else if (auto arrive = dyn_cast<pcf_gpu::ArriveOp>(op);
+             failed(arrive ? convertArrive(arrive)
+                           : convertLoadToShared(
+                                 llvm::cast<pcf_gpu::LoadToSharedOp>(op))))
       return failure();
   }
   for (Operation *op : accesses)

@@ -29,6 +29,8 @@ protected:
   virtual LogicalResult convertLoadToShared(pcf_gpu::LoadToSharedOp op) = 0;
   /// The one instruction of a load whose condition holds.
   virtual Value buildRead(pcf_gpu::LoadOp op, Type type, Value pointer) = 0;
+  /// LLVM's name for the scope of all workgroups on the device.
+  virtual StringRef getDeviceScope() const = 0;
   virtual Value buildPointer(Value buffer, Value offset);
   virtual LLVM::GlobalOp addSharedMemory(int64_t bytes);
 
@@ -50,6 +52,7 @@ private:
   Value cast(Value value, Type type);
   Value addressOf(StringRef name, unsigned space);
   Value getZeros();
+  LogicalResult convertArrive(pcf_gpu::ArriveOp op);
   Type getBitsType(VectorType type);
   Value toBits(Value value);
   Value fromBits(Value bits, VectorType type);

@@ -30,6 +30,7 @@ public:
 
 private:
   Value buildPointer(Value buffer, Value offset) override;
+  StringRef getDeviceScope() const override { return "device"; }
   Value buildRead(pcf_gpu::LoadOp op, Type type, Value pointer) override;
   LogicalResult convertLoadToShared(pcf_gpu::LoadToSharedOp op) override;
   LLVM::GlobalOp addSharedMemory(int64_t bytes) override;

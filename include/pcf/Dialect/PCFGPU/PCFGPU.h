@@ -110,6 +110,8 @@ constexpr llvm::StringLiteral kPairedRowsAttr =
     PCFGPUDialect::PairedRowsAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kLastingAttr =
     PCFGPUDialect::LastingAttrHelper::getNameStr();
+constexpr llvm::StringLiteral kZeroedAttr =
+    PCFGPUDialect::ZeroedAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kRolesAttr =
     PCFGPUDialect::RolesAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kBandAttr =
@@ -122,6 +124,10 @@ constexpr llvm::StringLiteral kScheduleAttr =
 /// The longest line of a tile in shared memory, and what such a tile is aligned
 /// to.
 constexpr int64_t kLineBytes = 128, kTileAlignment = 8 * kLineBytes;
+
+/// A run of `pcf_gpu.share` that follows whole iterations has at least this
+/// share of one's steps, since one workgroup must read all of its parts.
+constexpr int64_t kMaxLeftOverParts = 8;
 
 /// The swizzle of lines of 32, 64 or 128 bytes, as copies of tiles have it.
 SmallVector<int64_t> getLineSwizzle(int64_t lineBytes, int64_t elementBytes);

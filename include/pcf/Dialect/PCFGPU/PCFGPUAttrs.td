@@ -27,6 +27,7 @@ def PCFGPU_Dialect : Dialect {
     | `layout` | a `pcf.alloc` | Where its elements lie |
     | `paired_rows` | a `pcf.alloc` | That it is read in rows of so many elements, of which an instruction takes two with their words interleaved |
     | `lasting` | a `pcf.alloc` | That no barrier guards it, so it keeps its memory for the whole kernel. It starts at a multiple of 1024 bytes |
+    | `zeroed` | a `pcf.alloc` over workgroups | That the host clears it before each call |
     | `roles` | the consumers' K loop | What is spare for the epilogue that follows it |
     | `band` | a `pcf.loop` over workgroups | That neighbours share operands, and should walk bands of so many rows of tiles |
     | `longest_last` | a `pcf.loop` over workgroups | That tiles take longer along this one of its dimensions, counted from 1, so that the last should go first |
@@ -46,6 +47,7 @@ def PCFGPU_Dialect : Dialect {
                               "::mlir::pcf_gpu::LayoutAttr":$layout,
                               "::mlir::IntegerAttr":$paired_rows,
                               "::mlir::UnitAttr":$lasting,
+                              "::mlir::UnitAttr":$zeroed,
                               "::mlir::pcf_gpu::RolesAttr":$roles,
                               "::mlir::IntegerAttr":$band,
                               "::mlir::IntegerAttr":$stages,
@@ -225,6 +227,8 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       second kernel joins their parts, in a fixed order.
     - `workgroups` makes the kernel persistent: that many stride over the tiles.
       With 0 each tile has its own.
+    - `stream_k` is a number of workgroups that [share](#pcf_gpushare-pcf_gpushareop)
+      the steps of the tiles that are left over, in one launch. 0 forbids that.
     - `promote` lists the inputs that go through shared memory. `matrix` takes
       all of its factors that way, and the other strategies none.
     - `streamed` is an input that is read only once, and need not stay in caches.
@@ -256,7 +260,8 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
       OptionalParameter<"std::optional<Schedule>">:$schedule,
       OptionalParameter<"std::optional<int64_t>">:$band,
       OptionalParameter<"InstructionAttrInterface">:$redo,
-      OptionalParameter<"RolesAttr">:$roles);
+      OptionalParameter<"RolesAttr">:$roles,
+      OptionalParameter<"std::optional<int64_t>">:$stream_k);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -12,7 +12,7 @@ class PCFGPU_Op<string mnemonic, list<Trait> traits = []>
 
 def PCFGPU_KernelOp : PCFGPU_Op<"kernel", [
     DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>,
-    NoRegionArguments, RecursiveMemoryEffects,
+    AttrSizedOperandSegments, NoRegionArguments, RecursiveMemoryEffects,
     SingleBlockImplicitTerminator<"YieldOp">]> {
   let summary = "All that one launch computes";
   let description = [{
@@ -23,6 +23,10 @@ def PCFGPU_KernelOp : PCFGPU_Op<"kernel", [
     `sizes` are the dynamic sizes of the tensor results. `reasons` tells a reader
     what was fused and why. The verifier rejects a kernel inside another, and
     results that differ from what is yielded.
+
+    A kernel that is planned for only some sizes is one `variant` of several. It
+    runs `when` that holds, and else gives the `others`, which are the results of
+    the variant before it. Without those its results are then undefined.
 
     ```mlir
     func.func @main(%x: tensor<?xf32>, %n: index) -> tensor<?xf32> {
@@ -36,12 +40,18 @@ def PCFGPU_KernelOp : PCFGPU_Op<"kernel", [
     ```
   }];
   let arguments = (ins StrAttr:$name, Variadic<Index>:$sizes,
-                       OptionalAttr<StrArrayAttr>:$reasons);
+                       OptionalAttr<StrArrayAttr>:$reasons, Optional<I1>:$when,
+                       Variadic<AnyType>:$others, OptionalAttr<I64Attr>:$variant);
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $name (`sizes` `(` $sizes^ `)`)? (`->` type($results)^)? $region attr-dict
+    $name (`when` $when^)? (`else` `(` $others^ `:` type($others) `)`)?
+    (`sizes` `(` $sizes^ `)`)? (`->` type($results)^)? $region attr-dict
   }];
+  let builders = [OpBuilder<(ins "::mlir::TypeRange":$types, "::llvm::StringRef":$name,
+                                 "::mlir::ValueRange":$sizes, "::mlir::ArrayAttr":$reasons), [{
+    build($_builder, $_state, types, name, sizes, reasons, nullptr, {}, nullptr);
+  }]>];
   let extraClassDeclaration = [{
     /// What the body gives for each result.
     ::mlir::OperandRange getYielded() { return getBody()->getTerminator()->getOperands(); }
@@ -56,6 +66,58 @@ def PCFGPU_YieldOp : PCFGPU_Op<"yield", [HasParent<"KernelOp">, Pure, Terminator
   let arguments = (ins Variadic<AnyType>:$values);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::ValueRange()); }]>];
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+def PCFGPU_ShareOp : PCFGPU_Op<"share", [NoMemoryEffect]> {
+  let summary = "Cuts the iterations of a loop over workgroups into parts, as Stream-K does";
+  let description = [{
+    Each iteration of the enclosing `pcf.loop` has so many `steps`. Its workers
+    take whole iterations while there is one for each. The steps of the rest are
+    cut into equal runs, and the body runs once for each part of an iteration
+    that lies in one run. No worker waits for another.
+
+    This part has `length` steps from `start` on. Its iteration has `parts` of
+    them in all. If that is more than 1, they are numbered from `first` in the
+    order of their steps, and this one is `own`. Numbers are below twice the
+    workers, and no two parts have the same.
+
+    The verifier wants it directly in a loop over workgroups that has
+    `pcf.workers`, with no other, and with `steps` from outside that loop.
+
+    ```mlir
+    func.func @share(%tiles: index, %steps: index) {
+      pcf.loop scope(#pcf.workgroup) count(%tiles) execute[%tile: index] {
+        %start, %length, %parts, %first, %own = pcf_gpu.share %steps
+        pcf.return
+      } {pcf.workers = 304}
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Index:$steps);
+  let results = (outs Index:$start, Index:$length, Index:$parts, Index:$first, Index:$own);
+  let assemblyFormat = "$steps attr-dict";
+  let hasVerifier = 1;
+}
+
+def PCFGPU_ArriveOp : PCFGPU_Op<"arrive", [PCF_TakesBuffers]> {
+  let summary = "Counts a lane in, and gives the count before it";
+  let description = [{
+    Adds 1 to an `i32` in global memory, atomically. The lane then sees all that
+    was written, before their own arrival, by those that it has counted.
+
+    ```mlir
+    func.func @count(%counters: memref<64xi32>, %index: index) -> i32 {
+      %before = pcf_gpu.arrive %counters[%index] : memref<64xi32>
+      return %before : i32
+    }
+    ```
+  }];
+  let arguments = (ins Arg<AnyTypeOf<[PCF_Ref, AnyMemRef]>, "", [MemRead, MemWrite]>:$counters,
+                       Index:$index);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$counters `[` $index `]` attr-dict `:` type($counters)";
+  let hasVerifier = 1;
 }
 
 def PCFGPU_EstimateOp : PCFGPU_Op<"estimate", [Pure, SameOperandsAndResultType]> {

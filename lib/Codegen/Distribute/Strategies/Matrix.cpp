@@ -65,6 +65,8 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
   setCarried(loop.getResults());
   if (plan.getRedo())
     unscale(lane, factors, sums);
+  redoWithOffsets(lane, contraction, sums);
+  joinParts(lane, sums);
   store(lane, contraction, sums);
   lane.finish();
 }

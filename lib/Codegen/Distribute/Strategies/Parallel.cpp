@@ -25,9 +25,14 @@ void pcf::distributeParallel(RewriterBase &rewriter, linalg::LinalgOp root) {
     rewriter.setInsertionPointToStart(
         scf::IfOp::create(rewriter, lane.loc, isFirst).thenBlock());
   } else {
+    SmallVector<unsigned> spanned = getSpannedLoops(loops, lane.tile);
     lane.setExtent(loops, layout.getSize());
     lane.advance(box.start, loops, index);
-    box.shape[getSpannedLoops(loops, lane.tile).back()] = layout.domain.back();
+    // After the wave and the lane come the sides of the lane's box.
+    for (auto [loop, side] :
+         llvm::zip(llvm::reverse(spanned),
+                   llvm::reverse(ArrayRef(layout.domain).drop_front(2))))
+      box.shape[loop] = side;
   }
 
   for (auto [result, tile] : llvm::enumerate(map(lane, layout, box)))

@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -25,7 +26,9 @@ private:
   void setCarried(ValueRange values);
   void addTerms(const Box &box, ArrayRef<Tile> inputs);
   void addStep(Point point, int64_t pieces);
-  void addDepth(Point point);
+  void addDepth(Point point, bool inWholeSteps);
+  void addAllTerms(bool inWholeSteps);
+  void redoWithOffsets();
 
   LaneBuilder &lane;
   RewriterBase &rewriter;
@@ -110,7 +113,7 @@ void ReduceBuilder::addStep(Point point, int64_t pieces) {
 }
 
 /// The whole steps need no mask, so a last one that may be short is apart.
-void ReduceBuilder::addDepth(Point point) {
+void ReduceBuilder::addDepth(Point point, bool inWholeSteps) {
   VectorEvaluator &math = lane.math;
   unsigned depth = team.depth;
   int64_t step = lane.tile[depth],
@@ -130,6 +133,8 @@ void ReduceBuilder::addDepth(Point point) {
     rewriter.setInsertionPointAfter(loop);
     setCarried(loop.getResults());
   };
+  if (!inWholeSteps)
+    return addLoop(size * 0, size, piece);
   lane.setInside(depth, true);
   if (whole != 0)
     addLoop(size * 0, whole, step);
@@ -142,7 +147,7 @@ void ReduceBuilder::addDepth(Point point) {
   }
 }
 
-void ReduceBuilder::build() {
+void ReduceBuilder::addAllTerms(bool inWholeSteps) {
   VectorEvaluator &math = lane.math;
   SmallVector<unsigned> outer = getReductionLoops(root);
   llvm::erase(outer, team.depth);
@@ -160,16 +165,50 @@ void ReduceBuilder::build() {
           lane.setInside(loop, true);
         }
         setCarried(carried);
-        addDepth(point);
+        addDepth(point, inWholeSteps);
         return getCarried();
       });
   setCarried(nest.results);
   math.forgetReads();
+}
 
-  reduceAcrossTeam(
-      lane, reduction, team, sums, first, [&](unsigned result, Value joined) {
-        store(lane, result, reduction.folds[result], joined, first);
-      });
+/// As for a matrix kernel, but with the root's own body.
+void ReduceBuilder::redoWithOffsets() {
+  SmallVector<Value> own = getCarried();
+  Value probe = probeFinite(
+      lane, Value(vector::FromElementsOp::create(
+                rewriter, lane.loc,
+                VectorType::get({1, 1, std::ssize(own)}, own.front().getType()),
+                own)));
+  Value isNeeded = arith::CmpFOp::create(
+      rewriter, lane.loc, arith::CmpFPredicate::UNO, probe, probe);
+  auto branch =
+      scf::IfOp::create(rewriter, lane.loc, ValueRange(own).getTypes(),
+                        isNeeded, /*withElseRegion=*/true);
+  rewriter.setInsertionPointToStart(branch.thenBlock());
+  setCarried(SmallVector<Value>(
+      own.size(), arith::ConstantOp::create(rewriter, lane.loc,
+                                            reduction.folds.front().neutral)));
+  contraction.reset();
+  addAllTerms(/*inWholeSteps=*/false);
+  scf::YieldOp::create(rewriter, lane.loc, getCarried());
+  rewriter.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(rewriter, lane.loc, own);
+  rewriter.setInsertionPointAfter(branch);
+  setCarried(branch.getResults());
+}
+
+void ReduceBuilder::build() {
+  addAllTerms(/*inWholeSteps=*/true);
+  if (contraction && contraction->hasFloatOffsets())
+    redoWithOffsets();
+  reduceAcrossTeam(lane, reduction, team, sums, first,
+                   [&](MutableArrayRef<Tile> joined) {
+                     joinParts(lane, joined);
+                     for (auto [result, tile] : llvm::enumerate(joined))
+                       store(lane, result, reduction.folds[result],
+                             tile.registers.front(), first);
+                   });
 }
 
 void pcf::distributeReduce(RewriterBase &rewriter, linalg::LinalgOp root) {

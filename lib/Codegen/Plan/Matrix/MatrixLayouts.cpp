@@ -360,6 +360,8 @@ PlanFields MatrixShape::toFields() const {
 PlanFields pcf::buildMatrixPlan(const Problem &problem,
                                 const Contraction &contraction,
                                 const MatrixShape &shape) {
+  if (problem.isTrial)
+    return shape.toFields();
   Builder builder(shape.instruction.getContext());
   LayoutBuilder layouts(problem, contraction, shape);
   SmallVector<Attribute> promotions;

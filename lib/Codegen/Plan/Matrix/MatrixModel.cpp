@@ -145,8 +145,9 @@ int64_t MatrixModel::countNarrowLoads(const MatrixShape &shape,
     Feed feed = getFeed(shape, factor.input);
     int64_t row = sources[factor.input].rowLength,
             longest = getElementsPerAccess(feed.element) * feed.packing;
-    int64_t run = ShapedType::isDynamic(row) ? 1 : std::gcd(row, longest);
-    if (ShapedType::isDynamic(row) || (withOddRows && run < longest))
+    int64_t run = std::gcd(
+        ShapedType::isDynamic(row) ? sources[factor.input].run : row, longest);
+    if ((ShapedType::isDynamic(row) || withOddRows) && run < longest)
       loads += shape.depth *
                shape.getSide(contraction.isRowInput(factor.input)).getExtent() /
                run;
@@ -212,7 +213,10 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
     demand.busy.perStep =
         allMatrix +
         tileBytes * (1 / pace.loadBytesPerCycle + 1 / pace.sharedBytesPerCycle);
-    demand.alone.perStep = std::max(pace.latency, ownMatrix) + pace.barrier;
+    // Two buffers keep two steps in flight.
+    demand.alone.perStep =
+        std::max(pace.latency / (shape.isDirect() ? 2 : 1), ownMatrix) +
+        pace.barrier;
   }
   double sums = real(area / (waves * resources.lanes));
   demand.alone.once +=
@@ -224,6 +228,9 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
   demand.alone.perStep += producers / real(waves) * pace.waveIssue;
   demand.resident = resources.countResident(
       shape.getWaves(), estimateRegisters(shape), getSharedBytes(shape));
+  // While waves in lockstep meet, only another workgroup can use their unit.
+  if (demand.resident == 1 && chooseSchedule(shape) == Schedule::Lockstep)
+    demand.busy.perStep += pace.barrier;
   Contraction::Product product = contraction.products.front();
   bool isTall = problem.getExtent(contraction.rows) >
                 problem.getExtent(contraction.columns);
@@ -245,8 +252,9 @@ bool MatrixModel::canCopyDirectly(const MatrixShape &shape) const {
 
 bool MatrixModel::canCopyDirectly(const MatrixShape &shape,
                                   const Factor &factor) const {
+  SmallVector<unsigned> depth = getSpannedLoops(contraction.depth, shape.tile);
   if (!resources.asyncCopies ||
-      (contraction.depth.size() != 1 && !contraction.hasScales() &&
+      (depth.front() != contraction.depth.back() && !contraction.hasScales() &&
        !shape.instruction.describe().scaledDepth))
     return false;
   Instruction instruction = shape.instruction.describe();
@@ -267,7 +275,8 @@ bool MatrixModel::canCopyDirectly(const MatrixShape &shape,
       (factor.type == (isRow ? instruction.rhs.type : instruction.lhs.type) &&
        !(nibbles && nibbles->isHighFirst));
   // That such a copy takes a misaligned address is not confirmed.
-  if (source.run % run || side.size() != 1 || !isUntouched)
+  if (source.run % run || (side.size() != 1 && !(rows && rows->window)) ||
+      !isUntouched)
     return false;
 
   // The tile is lines along one loop, which lie a stride apart along the
@@ -282,17 +291,18 @@ bool MatrixModel::canCopyDirectly(const MatrixShape &shape,
       const auto *found = llvm::find(rows->loops, loop);
       return found == rows->loops.end()
                  ? 0
-                 : source.strides[found - rows->loops.begin()];
+                 : source.maxStrides[found - rows->loops.begin()];
     }
     std::optional<unsigned> dim =
         root.getMatchingIndexingMap(input).getResultPosition(
             getAffineDimExpr(loop, root.getContext()));
-    return dim ? source.strides[*dim] : 0;
+    return dim ? source.maxStrides[*dim] : 0;
   };
   int64_t stride = getStride(across), lines = isStrided ? shape.depth : extent;
   // The stretches of a step must lie within its lines.
-  for (unsigned loop : ArrayRef(contraction.depth).drop_back())
-    if (isStrided || getStride(loop) < 0 || getStride(loop) > stride)
+  for (unsigned loop : depth)
+    if (loop != contraction.depth.back() &&
+        (isStrided || getStride(loop) < 0 || getStride(loop) > stride))
       return false;
 
   bool hasWholeLines =

@@ -4,6 +4,7 @@
 #include "Analysis/Functions.h"
 #include "Codegen/Plan/Matrix/MatrixModel.h"
 
+#include <map>
 #include <numeric>
 
 using namespace mlir;
@@ -98,6 +99,7 @@ private:
   MatrixShape complete(const Tile &tile) const;
   MatrixShape completeWithDepth(Tile tile) const;
   Tile makeTile(int64_t rows, int64_t columns) const;
+  SmallVector<Tile, 0> listFittingTiles() const;
   SmallVector<MatrixShape, 0> listUsualShapes() const;
   MatrixShape findLeanest() const;
   void addRings(MatrixShape shape, SmallVectorImpl<MatrixShape> &rings) const;
@@ -142,8 +144,17 @@ int64_t MatrixPlanner::getLineDepth(bool ofNarrowest) const {
 /// Spreads at most `depth` over the reductions, in powers of two.
 void MatrixPlanner::setDepth(Tile &tile, int64_t depth) const {
   int64_t left = depth;
+  bool hasLongLoop = !contraction.hasScales() &&
+                     llvm::any_of(contraction.depth, [&](unsigned loop) {
+                       return problem.getExtent(loop) >= 16;
+                     });
   for (unsigned loop : llvm::reverse(contraction.depth)) {
     int64_t size = problem.getExtent(loop);
+    // The taps of a filter are stepped over, and not rounded up.
+    if (hasLongLoop && size < 16 && !llvm::isPowerOf2_64(size)) {
+      tile[loop] = 1;
+      continue;
+    }
     int64_t step =
         std::min(left, static_cast<int64_t>(llvm::PowerOf2Ceil(size)));
     // A shorter step is better than padding a fifth of the work.
@@ -327,7 +338,41 @@ MatrixPlanner::Tile MatrixPlanner::makeTile(int64_t rows,
   return tile;
 }
 
-/// From the largest to the smallest. If none can work, the smallest.
+/// Of the tiles whose sides are multiples of 16, the few that a rough count
+/// finds to fill the chip best.
+SmallVector<MatrixPlanner::Tile, 0> MatrixPlanner::listFittingTiles() const {
+  constexpr int64_t kUnit = 16, kLongestSide = 256;
+  constexpr size_t kFew = 8;
+  Instruction instruction = instructions.front().describe();
+  // The cycles for one of K, for each point of the tile and for each of its
+  // sides.
+  double perPoint = real(2 * std::ssize(contraction.products) *
+                         problem.target.getCycles(instructions.front())) /
+                    real(instruction.countFlops() * resources.processors);
+  double perSide = getElementSize(instruction.lhs.type) /
+                   problem.target.getPace().loadBytesPerCycle;
+  std::multimap<double, Tile> byCost;
+  for (int64_t rows = kUnit; rows <= kLongestSide; rows += kUnit)
+    for (int64_t columns = kUnit; columns <= kLongestSide; columns += kUnit) {
+      // Waves must share the fragments evenly.
+      if (rows * columns % (resources.processors * kUnit * kUnit) &&
+          rows * columns > 3 * kUnit * kUnit)
+        continue;
+      Tile tile = makeTile(rows, columns);
+      double rounds = std::ceil(problem.countTiles(tile) /
+                                real(problem.target.getChip().computeUnits));
+      if (getArea(tile, contraction.rows) > rows - kUnit &&
+          getArea(tile, contraction.columns) > columns - kUnit)
+        byCost.emplace(rounds * (perPoint * real(rows * columns) +
+                                 perSide * real(rows + columns)),
+                       tile);
+    }
+  auto tiles = llvm::to_vector<0>(llvm::make_second_range(byCost));
+  tiles.truncate(std::min(tiles.size(), kFew));
+  return tiles;
+}
+
+/// The largest comes first. If none can work, the smallest.
 SmallVector<MatrixShape, 0> MatrixPlanner::listUsualShapes() const {
   constexpr std::array<int64_t, 2> kSides[] = {
       {256, 256}, {256, 128}, {128, 256}, {128, 128}, {128, 64},
@@ -338,7 +383,30 @@ SmallVector<MatrixShape, 0> MatrixPlanner::listUsualShapes() const {
         !model.findExcess(shape))
       shapes.push_back(shape);
   if (shapes.empty())
-    shapes.push_back(findLeanest());
+    return {findLeanest()};
+  // Only where a compile shows a spill can shapes be tried that are seldom
+  // used.
+  if (!resources.allocatesRegisters || problem.isTiled)
+    return shapes;
+  if (ShapedType::isStaticShape(problem.sizes))
+    for (const Tile &tile : listFittingTiles())
+      if (MatrixShape shape = completeWithDepth(tile); !model.findExcess(shape))
+        shapes.push_back(shape);
+  // The steps of a small tile wait for memory, so longer ones are better.
+  constexpr int64_t kSmallSides = 192;
+  for (size_t index : llvm::seq(shapes.size())) {
+    Tile tile = shapes[index].tile;
+    if (problem.given.tile || problem.given.hint || problem.options.tile ||
+        shapes[index].rows.getExtent() + shapes[index].columns.getExtent() >
+            kSmallSides ||
+        shapes[index].depth != getLineDepth(/*ofNarrowest=*/false) ||
+        model.countNarrowLoads(shapes[index], /*withOddRows=*/true))
+      continue;
+    setDepth(tile, 2 * shapes[index].depth);
+    if (MatrixShape deeper = complete(tile);
+        deeper.stages >= shapes[index].stages && !model.findExcess(deeper))
+      shapes.push_back(deeper);
+  }
   return shapes;
 }
 
@@ -414,8 +482,8 @@ SmallVector<MatrixShape, 0> MatrixPlanner::listRings() const {
   return rings;
 }
 
-/// The fastest ring, or else the largest tile that is nearly as fast as the
-/// fastest with no split.
+/// The fastest ring, or else the fastest tile. The largest has the best loop,
+/// so it is enough if that is nearly as fast with no split.
 MatrixShape MatrixPlanner::chooseTile() const {
   constexpr double kNearly = 1.1;
   std::optional<std::pair<double, MatrixShape>> best;
@@ -427,24 +495,23 @@ MatrixShape MatrixPlanner::chooseTile() const {
     return best->second;
 
   SmallVector<MatrixShape, 0> shapes = listUsualShapes();
-  ArrayRef<MatrixShape> candidates = shapes;
-  for (int64_t spills = problem.spills;; --spills) {
-    double fastest = model.estimate(candidates.back()).cycles;
-    for (const MatrixShape &shape : candidates)
-      fastest = std::min(fastest, model.estimate(shape).cycles);
-    candidates = candidates.drop_while([&](const MatrixShape &shape) {
-      Cost cost = model.estimate(shape);
-      return cost.cycles > (cost.split > 1 ? 1 : kNearly) * fastest;
-    });
-    int64_t registers = model.estimateRegisters(candidates.front());
-    ArrayRef<MatrixShape> smaller =
-        candidates.drop_while([&](const MatrixShape &shape) {
-          return model.estimateRegisters(shape) >= registers;
-        });
-    if (!spills || smaller.empty())
-      return candidates.front();
-    candidates = smaller;
+  std::multimap<double, const MatrixShape *> byCost;
+  for (const MatrixShape &shape : shapes) {
+    Cost cost = model.estimate(shape);
+    bool isFavoured =
+        &shape == shapes.begin() && cost.split == 1 && !cost.streamK;
+    byCost.emplace(cost.cycles / (isFavoured ? kNearly : 1), &shape);
   }
+  // After each spill comes the next best that needs clearly fewer registers.
+  const MatrixShape *chosen = byCost.begin()->second;
+  int64_t spills = problem.spills;
+  for (const MatrixShape *shape : llvm::make_second_range(byCost))
+    if (spills && kNearly * real(model.estimateRegisters(*shape)) <
+                      real(model.estimateRegisters(*chosen))) {
+      chosen = shape;
+      --spills;
+    }
+  return *chosen;
 }
 
 FailureOr<Candidate> MatrixPlanner::run() {

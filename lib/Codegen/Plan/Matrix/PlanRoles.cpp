@@ -118,18 +118,18 @@ Copies pcf::chooseFill(const Problem &problem, const Contraction &contraction,
   unsigned along = liesInPanels(root, contraction, factor.input, instruction)
                        ? side.back()
                        : depth.back();
+  std::optional<TileSource> rows = TileSource::findRows(input, tile);
   if (factor.type != (contraction.isRowInput(factor.input) ? instruction.rhs
                                                            : instruction.lhs)
                          .type ||
-      side.size() != 1 || depth.size() != 1 ||
+      (side.size() != 1 && !(rows && rows->window)) || depth.size() != 1 ||
       getInnermostLoop(root, input) != along ||
       tile[along] * bytes % kMaxAccessBytes)
     return Copies::Registers;
   if (std::optional<TileSource> source = TileSource::find(input, tile);
-      source && resources.tileCopies &&
+      source && side.size() == 1 && resources.tileCopies &&
       std::ssize(source->loops) <= resources.tileCopies->maxRank)
     return Copies::Tile;
-  std::optional<TileSource> rows = TileSource::findRows(input, tile);
   return OperandSource::of(rows ? rows->whole : input->get()).run * bytes %
                  kMaxAccessBytes
              ? Copies::Registers

@@ -90,18 +90,39 @@ void TileSource::enterGather(const Gather &found) {
   whole = gather.getTensor();
 }
 
+/// A lane's piece must lie in one row, so a step may span no other reduction.
+bool TileSource::enterWindow() {
+  std::optional<WindowView> view = WindowView::match(whole);
+  if (!view || !view->hasWholeRows(whole) || isComputedOnRead(view->whole) ||
+      !isReduction(loops.back()) || !isSpanned(loops.back()) ||
+      llvm::any_of(ArrayRef(loops).drop_back(),
+                   [&](std::optional<unsigned> loop) {
+                     return isSpanned(loop) && isReduction(loop);
+                   }))
+    return false;
+  std::optional<unsigned> along = loops.back();
+  loops.assign(view->indices.getNumResults(), std::nullopt);
+  loops.back() = along;
+  whole = view->whole;
+  window = view->indices;
+  return true;
+}
+
 std::optional<TileSource> TileSource::findRows(OpOperand *input,
                                                ArrayRef<int64_t> tile) {
   // The keys of attention move on with its loop.
   Operation *root = input->getOwner();
   if (pcf_gpu::isInner(root) || root->hasAttr(pcf_gpu::kAttentionAttr) ||
       isPacked(input->get().getType()) ||
-      !Gather::match(stripViews(input->get())))
+      (!Gather::match(stripViews(input->get())) &&
+       !WindowView::match(stripViews(input->get()))))
     return std::nullopt;
   TileSource source(input, tile);
   while (source.whole != stripViews(input->get()))
     if (!source.enterSlice())
       return std::nullopt;
+  if (WindowView::match(source.whole))
+    return source.enterWindow() ? std::optional(source) : std::nullopt;
   Gather gather = Gather::match(source.whole).value_or(Gather());
   // A lane's piece must lie in one row. Unless it runs along K, it may span any
   // loop of the tile.
@@ -158,6 +179,10 @@ SmallVector<Value> TileSource::locate(OpBuilder &builder, AffineBuilder &math,
          llvm::zip_equal(indices, slice.getMixedOffsets()))
       index = index + math.getExpr(offset);
   }
+  if (window)
+    indices = llvm::map_to_vector(window.getResults(), [&](AffineExpr index) {
+      return index.replaceDims(indices);
+    });
   auto values = llvm::map_to_vector(
       indices, [&](AffineExpr index) { return math.buildValue(index); });
   if (!gather)

@@ -22,8 +22,9 @@ struct TileSource {
   static std::optional<TileSource> find(OpOperand *input,
                                         ArrayRef<int64_t> tile);
 
-  /// Nothing unless it is a gather whose indices are the same in all steps.
-  /// Lanes can then find their rows once, and copy them as any others.
+  /// Nothing unless it is a gather whose indices are the same in all steps, or
+  /// a window with whole rows. Lanes can then find their rows, and copy them as
+  /// any others.
   static std::optional<TileSource> findRows(OpOperand *input,
                                             ArrayRef<int64_t> tile);
 
@@ -36,6 +37,8 @@ struct TileSource {
   SmallVector<tensor::ExtractSliceOp> slices;
   /// The one read of the gather's body.
   tensor::ExtractOp gather;
+  /// Or else the indices of a window.
+  AffineMap window;
 
 private:
   TileSource(OpOperand *input, ArrayRef<int64_t> tile);
@@ -45,6 +48,7 @@ private:
   bool isReduction(std::optional<unsigned> loop) const;
   bool enterSlice();
   void enterGather(const Gather &found);
+  bool enterWindow();
 
   SmallVector<int64_t> tile;
 };

@@ -1,4 +1,5 @@
-// Each lane computes one short run of the result, reductions and all.
+// Each lane computes one short run of the result, reductions and all. Where
+// that transposes an input, it takes a square, and so has runs on both sides.
 
 #include "Analysis/Functions.h"
 #include "Codegen/Plan/Plan.h"
@@ -24,6 +25,35 @@ static int64_t chooseRunLength(const Problem &problem) {
              : std::gcd(size, std::min<int64_t>(16 / bytes, 8));
 }
 
+/// The lanes that store one line of a transposed result.
+constexpr int64_t kLanesInLine = 8;
+
+/// The tile of an elementwise root whose input runs along another loop than its
+/// result, if both have whole runs.
+static std::optional<SmallVector<int64_t>>
+findSquares(const Problem &problem, int64_t run, int64_t threads) {
+  linalg::LinalgOp root = problem.root;
+  if (root.getNumReductionLoops() || run == 1 || problem.isTiled)
+    return std::nullopt;
+  unsigned along = getResultLoops(root).back();
+  SmallVector<int64_t> sizes = root.getStaticLoopRanges(),
+                       tile(sizes.size(), 1);
+  for (OpOperand *input : root.getDpsInputOperands()) {
+    std::optional<unsigned> across = getInnermostLoop(root, input);
+    if (!across || across == along ||
+        !root.getMatchingIndexingMap(input).isPermutation() ||
+        sizes[*across] <= 0)
+      continue;
+    int64_t rows = std::gcd(sizes[*across], run);
+    tile[along] = kLanesInLine * run;
+    tile[*across] = threads / kLanesInLine * rows;
+    if (rows > 1 && 2 * sizes[along] >= tile[along] &&
+        2 * sizes[*across] >= tile[*across])
+      return tile;
+  }
+  return std::nullopt;
+}
+
 FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
   constexpr int64_t kUsualWaves = 4;
   linalg::LinalgOp root = problem.root;
@@ -37,12 +67,17 @@ FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
   std::optional<int64_t> waves = problem.waves;
   if (given.waves)
     waves = llvm::product_of(given.waves.asArrayRef());
-  if (given.tile)
+  if (given.tile) {
     tile.assign(given.tile.asArrayRef());
-  else
+  } else if (auto squares = findSquares(
+                 problem, run, waves.value_or(kUsualWaves) * resources.lanes)) {
+    tile = *squares;
+    waves = waves.value_or(kUsualWaves);
+  } else {
     problem.spread(std::min(waves.value_or(kUsualWaves) * resources.lanes * run,
                             kMaxTileSize),
                    loops, tile);
+  }
   constexpr int64_t kLongestRun = 16;
   int64_t row = loops.empty() ? 1 : tile[getSpannedLoops(loops, tile).back()];
   run = std::gcd(std::gcd(run, kLongestRun), row);
@@ -56,6 +91,13 @@ FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
     elements *= static_cast<double>(tile[loop]);
   auto needed = static_cast<int64_t>(std::min(
       std::ceil(elements / static_cast<double>(resources.lanes * run)), 1e9));
+  // A tile of such lines may have several rows for each lane.
+  int64_t rows = 1;
+  if (waves && needed % *waves == 0 && needed <= run * *waves &&
+      row == kLanesInLine * run &&
+      elements == real(needed * resources.lanes * run) &&
+      !root.getNumReductionLoops() && getSpannedLoops(loops, tile).size() == 2)
+    rows = std::exchange(needed, *waves) / *waves;
   if (needed > waves.value_or(resources.maxWaves) ||
       waves > resources.maxWaves || (problem.waves && waves != problem.waves))
     return root.emitError()
@@ -70,6 +112,15 @@ FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
   Layout layout{
       {waves.value_or(needed), resources.lanes, run},
       AffineMap::get(3, 0, (wave * resources.lanes + lane) * run + element)};
+  if (rows > 1) {
+    AffineExpr thread = wave * resources.lanes + lane;
+    layout = {
+        {needed, resources.lanes, rows, run},
+        AffineMap::get(4, 0,
+                       (thread.floorDiv(kLanesInLine) * rows + element) * row +
+                           thread % kLanesInLine * run +
+                           getAffineDimExpr(3, context))};
+  }
   constexpr int64_t kUsualRegisters = 64;
   PlanFields plan{.strategy = pcf_gpu::Strategy::Parallel,
                   .tile = DenseI64ArrayAttr::get(context, tile),
@@ -77,9 +128,18 @@ FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
                   .run = run,
                   .stages = 1,
                   .accumulator = pcf_gpu::LayoutAttr::get(context, layout)};
+  Pace pace = problem.target.getPace();
+  int64_t resident =
+      resources.countResident(layout.domain[0], kUsualRegisters, 0);
   // This is the last resort, so its cost is compared with no other.
-  return Candidate{plan,
-                   {.split = given.split.value_or(1),
-                    .resident = resources.countResident(layout.domain[0],
-                                                        kUsualRegisters, 0)}};
+  return Candidate{
+      plan,
+      {.cycles = problem.memorySeconds * problem.target.getChip().clockHz /
+                     pace.memoryShare +
+                 2 * pace.latency,
+       .split = given.split.value_or(1),
+       .resident = resident,
+       .streamK = given.streamK == kWholeChip
+                      ? problem.target.getChip().computeUnits * resident
+                      : given.streamK.value_or(0)}};
 }

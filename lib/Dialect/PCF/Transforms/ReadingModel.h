@@ -5,6 +5,23 @@
 
 namespace mlir::pcf {
 
+/// Puts buffers in the place of the tensors that `op` takes.
+inline LogicalResult
+bufferizeOperands(Operation *op, RewriterBase &rewriter,
+                  const bufferization::BufferizationOptions &options,
+                  bufferization::BufferizationState &state) {
+  for (OpOperand &value : op->getOpOperands()) {
+    if (!isa<TensorType>(value.get().getType()))
+      continue;
+    FailureOr<Value> buffer =
+        bufferization::getBuffer(rewriter, value.get(), options, state);
+    if (failed(buffer))
+      return failure();
+    rewriter.modifyOpInPlace(op, [&] { value.set(*buffer); });
+  }
+  return success();
+}
+
 /// Bufferizes an op that only reads its tensors, and takes memrefs as well.
 template <typename OpType>
 struct ReadingModel final
@@ -25,16 +42,7 @@ struct ReadingModel final
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const bufferization::BufferizationOptions &options,
                           bufferization::BufferizationState &state) const {
-    for (OpOperand &value : op->getOpOperands()) {
-      if (!isa<TensorType>(value.get().getType()))
-        continue;
-      FailureOr<Value> buffer =
-          bufferization::getBuffer(rewriter, value.get(), options, state);
-      if (failed(buffer))
-        return failure();
-      rewriter.modifyOpInPlace(op, [&] { value.set(*buffer); });
-    }
-    return success();
+    return bufferizeOperands(op, rewriter, options, state);
   }
 };
 
