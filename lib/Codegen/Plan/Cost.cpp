@@ -30,7 +30,7 @@ static SmallVector<int64_t> findSplits(const Problem &problem,
   int64_t steps = llvm::divideCeilSigned(problem.getExtent(cut), tile[cut]);
   double toFill = static_cast<double>(problem.target.getChip().computeUnits) /
                   problem.countTiles(tile);
-  for (double times : {0.25, 0.5, 1.0, 2.0, 4.0}) {
+  for (double times : {0.25, 0.5, 1.0, 2.0, 4.0, 8.0}) {
     int64_t split = std::min({static_cast<int64_t>(toFill * times), steps,
                               depth / kMinPartDepth, kMaxTileSize});
     if (split > 1)

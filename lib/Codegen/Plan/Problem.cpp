@@ -55,6 +55,15 @@ double Problem::countTiles(ArrayRef<int64_t> tile) const {
   return tiles;
 }
 
+bool Problem::padsMuch(ArrayRef<int64_t> tile) const {
+  constexpr double kLeastUsed = 0.9;
+  double used = 1 / countTiles(tile);
+  for (unsigned loop : getResultLoops(root))
+    used *=
+        static_cast<double>(getExtent(loop)) / static_cast<double>(tile[loop]);
+  return used < kLeastUsed;
+}
+
 double Problem::countSteps(ArrayRef<int64_t> tile, int64_t split) const {
   unsigned cut = split > 1 ? getSplitLoop(root, sizes, tile) : 0;
   double steps = 1;

@@ -47,6 +47,8 @@ struct Problem {
               MutableArrayRef<int64_t> tile) const;
   /// How many such tiles cover the result.
   double countTiles(ArrayRef<int64_t> tile) const;
+  /// Whether more than a tenth of those tiles lies outside the result.
+  bool padsMuch(ArrayRef<int64_t> tile) const;
   /// How many steps each of `split` parts of the reductions takes.
   double countSteps(ArrayRef<int64_t> tile, int64_t split) const;
 };

@@ -81,9 +81,21 @@ Value KernelConverter::mapElements(Value value,
       llvm::map_to_vector(elements.getResults(), build));
 }
 
-/// A GPU has 32-bit registers, so loops count in 32 bits where they can.
-void KernelConverter::narrowLoops(gpu::GPUFuncOp kernel) {
+/// A GPU has 32-bit registers, so indices are counted, compared and divided in
+/// 32 bits where they can be. LLVM then narrows the sums that feed those ops.
+void KernelConverter::narrowIndices(gpu::GPUFuncOp kernel) {
   IndexFacts facts(kernel, lanes);
+  SmallVector<Operation *> ops;
+  kernel.walk([&](Operation *op) {
+    bool divides = isa<arith::DivUIOp, arith::RemUIOp>(op);
+    if ((divides || isa<arith::CmpIOp>(op)) &&
+        llvm::all_of(op->getOperands(), [&](Value operand) {
+          return operand.getType().isIndex() &&
+                 facts.get(operand).min >= (divides ? 0 : INT32_MIN) &&
+                 facts.get(operand).max <= INT32_MAX;
+        }))
+      ops.push_back(op);
+  });
   SmallVector<scf::ForOp> loops;
   kernel.walk([&](scf::ForOp loop) {
     if (llvm::all_of(loop->getOperands().take_front(3), [&](Value bound) {
@@ -92,6 +104,20 @@ void KernelConverter::narrowLoops(gpu::GPUFuncOp kernel) {
         }))
       loops.push_back(loop);
   });
+  for (Operation *op : ops) {
+    rewriter.setInsertionPoint(op);
+    for (OpOperand &operand : op->getOpOperands())
+      operand.set(rewriter.createOrFold<arith::IndexCastOp>(
+          op->getLoc(), rewriter.getI32Type(), operand.get()));
+    if (isa<arith::CmpIOp>(op))
+      continue;
+    Value result = op->getResult(0);
+    result.setType(rewriter.getI32Type());
+    rewriter.setInsertionPointAfter(op);
+    auto index = arith::IndexCastUIOp::create(rewriter, op->getLoc(),
+                                              rewriter.getIndexType(), result);
+    rewriter.replaceAllUsesExcept(result, index, index);
+  }
   for (scf::ForOp loop : loops) {
     rewriter.setInsertionPoint(loop);
     for (OpOperand &bound : loop->getOpOperands().take_front(3))
@@ -221,7 +247,7 @@ LogicalResult KernelConverter::convertKernel(gpu::GPUFuncOp kernel) {
   kernel.walk([&](vector::ContractionOp op) { convertDot(op); });
   kernel.walk([&](pcf_gpu::EstimateOp op) { convertEstimate(op); });
   convertSmallFloats(kernel);
-  narrowLoops(kernel);
+  narrowIndices(kernel);
   convertIds(kernel);
   tidy(rewriter, kernel);
   // These would need the runtime's hidden arguments.

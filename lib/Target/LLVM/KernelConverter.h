@@ -72,7 +72,7 @@ private:
   void convertDot(vector::ContractionOp op);
   void convertEstimate(pcf_gpu::EstimateOp op);
   void convertSmallFloats(gpu::GPUFuncOp kernel);
-  void narrowLoops(gpu::GPUFuncOp kernel);
+  void narrowIndices(gpu::GPUFuncOp kernel);
   void convertIds(gpu::GPUFuncOp kernel);
   void convertSignature(gpu::GPUFuncOp kernel);
   LogicalResult checkConverted(Operation *op) const;

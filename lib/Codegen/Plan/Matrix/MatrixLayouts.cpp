@@ -1,6 +1,7 @@
 // Derives the layouts of a matrix kernel from its shape.
 
 #include "Analysis/Functions.h"
+#include "Analysis/Operand.h"
 #include "Codegen/Plan/Matrix/MatrixShape.h"
 
 #include <numeric>
@@ -235,6 +236,11 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   AffineExpr unit = piece * threads + wave * lanes + lane;
   AffineExpr row = getDim(0), k = getDim(1);
   int64_t longest = kMaxAccessBytes / bytes;
+  // Where a row may end anywhere, each element of a run needs a mask.
+  constexpr int64_t kMaskedRun = 4;
+  if (auto source = OperandSource::of(problem.root->getOperand(input));
+      ShapedType::isDynamic(source.rowLength) && source.run == 1)
+    longest = std::min(longest, kMaskedRun);
 
   Layout copy, shared;
   if (!isDepthStrided(problem.root, contraction, input)) {

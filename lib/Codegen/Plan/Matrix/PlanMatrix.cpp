@@ -97,6 +97,7 @@ private:
 
   void chooseWaves(MatrixShape &shape, std::optional<int64_t> waves) const;
   MatrixShape complete(const Tile &tile) const;
+  bool hasManyNarrowLoads(const MatrixShape &shape) const;
   MatrixShape completeWithDepth(Tile tile) const;
   Tile makeTile(int64_t rows, int64_t columns) const;
   SmallVector<Tile, 0> listFittingTiles() const;
@@ -261,6 +262,13 @@ int64_t MatrixPlanner::getGiven(DenseI64ArrayAttr sizes, unsigned loop) const {
              : 0;
 }
 
+/// Each narrow load holds a register, an address and a mask.
+bool MatrixPlanner::hasManyNarrowLoads(const MatrixShape &shape) const {
+  constexpr int64_t kMaxNarrowLoads = 16;
+  return model.countNarrowLoads(shape) >
+         kMaxNarrowLoads * shape.getWaves() * resources.lanes;
+}
+
 /// Takes the K step from the plan, the options or the caller's own K loop, or
 /// else the longest that fits.
 MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
@@ -291,11 +299,7 @@ MatrixShape MatrixPlanner::completeWithDepth(Tile tile) const {
   for (int64_t depth = getLineDepth(/*ofNarrowest=*/true);; depth /= 2) {
     setDepth(tile, depth);
     MatrixShape shape = complete(tile);
-    // Each narrow load holds a register, an address and a mask.
-    constexpr int64_t kMaxNarrowLoads = 32;
-    bool isLean = model.countNarrowLoads(shape) <=
-                      kMaxNarrowLoads * shape.getWaves() * resources.lanes ||
-                  shape.depth <= usual / 4;
+    bool isLean = !hasManyNarrowLoads(shape) || shape.depth <= usual / 4;
     // Longer lines of a narrow factor are not worth a stage.
     if (real(shape.stages) < std::min(problem.countSteps(tile, 1), 2.0))
       isLean &= depth <= usual;
@@ -380,7 +384,7 @@ SmallVector<MatrixShape, 0> MatrixPlanner::listUsualShapes() const {
   SmallVector<MatrixShape, 0> shapes;
   for (auto [rows, columns] : kSides)
     if (MatrixShape shape = completeWithDepth(makeTile(rows, columns));
-        !model.findExcess(shape))
+        !model.findExcess(shape) && !hasManyNarrowLoads(shape))
       shapes.push_back(shape);
   if (shapes.empty())
     return {findLeanest()};
@@ -454,7 +458,7 @@ void MatrixPlanner::addRings(MatrixShape shape,
       double steps =
           problem.countSteps(shape.tile, model.estimate(shape).split);
       if (static_cast<double>(stages - 2) <= steps &&
-          (stages > 3 || steps == 1))
+          (stages > 3 || steps <= 2))
         rings.push_back(shape);
     }
   }
@@ -498,8 +502,8 @@ MatrixShape MatrixPlanner::chooseTile() const {
   std::multimap<double, const MatrixShape *> byCost;
   for (const MatrixShape &shape : shapes) {
     Cost cost = model.estimate(shape);
-    bool isFavoured =
-        &shape == shapes.begin() && cost.split == 1 && !cost.streamK;
+    bool isFavoured = &shape == shapes.begin() && cost.split == 1 &&
+                      !cost.streamK && !problem.padsMuch(shape.tile);
     byCost.emplace(cost.cycles / (isFavoured ? kNearly : 1), &shape);
   }
   // After each spill comes the next best that needs clearly fewer registers.
@@ -511,6 +515,13 @@ MatrixShape MatrixPlanner::chooseTile() const {
       chosen = shape;
       --spills;
     }
+  // Past the smallest, a shorter step holds fewer addresses and masks.
+  if (spills) {
+    Tile tile = chosen->tile;
+    setDepth(tile, std::max<int64_t>(chosen->depth >> spills, 1));
+    if (MatrixShape shorter = complete(tile); !model.findExcess(shorter))
+      return shorter;
+  }
   return *chosen;
 }
 

@@ -232,9 +232,11 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
       1 + (problem.given.stages ? slots : std::min(countSlots(), kMaxSlots));
   if (shape.stages < 3 || shape.stages > 1 + std::min(countSlots(), kMaxSlots))
     return std::nullopt;
-  // A second line in each step is not worth the third slot.
-  if (shape.stages < 4 && shape.depth * bytes > kLineBytes &&
-      !problem.given.tile && !problem.options.tile)
+  // A second line in each step is not worth the third slot, or the registers
+  // of producers that load it themselves.
+  if ((shape.stages < 4 || llvm::is_contained(fills, Copies::Registers)) &&
+      shape.depth * bytes > kLineBytes && !problem.given.tile &&
+      !problem.options.tile)
     return std::nullopt;
   // Groups take turns at the matrix unit. A lone one must keep it busy itself.
   int64_t inFlight = waves == group && shape.stages > 3 && !restarts();
@@ -332,10 +334,17 @@ static SmallVector<Choice, 0> listChoices(const Problem &problem,
   const PlanFields &given = problem.given;
   auto instructions =
       findInstructions(problem, contraction, /*readShared=*/true);
+  // The few producers cannot hold a mask for each element.
+  bool isRagged =
+      llvm::any_of(contraction.getFactors(), [&](const Factor &factor) {
+        auto source = OperandSource::of(problem.root->getOperand(factor.input));
+        return ShapedType::isDynamic(source.rowLength) &&
+               source.run % getElementsPerAccess(factor.type);
+      });
   // Waves and stages without an instruction are those of the usual one.
   if (instructions.empty() || !problem.isAlone ||
-      (!given.instruction &&
-       (given.waves || given.stages || given.schedule || given.copies)))
+      (!given.instruction && (given.waves || given.stages || given.schedule ||
+                              given.copies || isRagged)))
     return {};
   SmallVector<Choice, 0> choices =
       RolePlanner(problem, contraction, instructions.front()).list();

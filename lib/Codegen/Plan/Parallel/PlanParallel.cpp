@@ -28,10 +28,13 @@ static int64_t chooseRunLength(const Problem &problem) {
 /// The lanes that store one line of a transposed result.
 constexpr int64_t kLanesInLine = 8;
 
+constexpr int64_t kUsualWaves = 4;
+
 /// The tile of an elementwise root whose input runs along another loop than its
-/// result, if both have whole runs.
+/// result, if both have whole runs. Sets `waves` if it is open.
 static std::optional<SmallVector<int64_t>>
-findSquares(const Problem &problem, int64_t run, int64_t threads) {
+findSquares(const Problem &problem, int64_t run,
+            std::optional<int64_t> &waves) {
   linalg::LinalgOp root = problem.root;
   if (root.getNumReductionLoops() || run == 1 || problem.isTiled)
     return std::nullopt;
@@ -46,16 +49,22 @@ findSquares(const Problem &problem, int64_t run, int64_t threads) {
       continue;
     int64_t rows = std::gcd(sizes[*across], run);
     tile[along] = kLanesInLine * run;
-    tile[*across] = threads / kLanesInLine * rows;
+    int64_t count = 2 * waves.value_or(kUsualWaves);
+    do {
+      count /= 2;
+      tile[*across] =
+          count * problem.target.getResources().lanes / kLanesInLine * rows;
+    } while (!waves && count > 1 && problem.padsMuch(tile));
     if (rows > 1 && 2 * sizes[along] >= tile[along] &&
-        2 * sizes[*across] >= tile[*across])
+        2 * sizes[*across] >= tile[*across]) {
+      waves = count;
       return tile;
+    }
   }
   return std::nullopt;
 }
 
 FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
-  constexpr int64_t kUsualWaves = 4;
   linalg::LinalgOp root = problem.root;
   MLIRContext *context = root.getContext();
   Resources resources = problem.target.getResources();
@@ -69,14 +78,19 @@ FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
     waves = llvm::product_of(given.waves.asArrayRef());
   if (given.tile) {
     tile.assign(given.tile.asArrayRef());
-  } else if (auto squares = findSquares(
-                 problem, run, waves.value_or(kUsualWaves) * resources.lanes)) {
+  } else if (auto squares = findSquares(problem, run, waves)) {
     tile = *squares;
-    waves = waves.value_or(kUsualWaves);
   } else {
     problem.spread(std::min(waves.value_or(kUsualWaves) * resources.lanes * run,
                             kMaxTileSize),
                    loops, tile);
+    // Tiles of several rows share those evenly.
+    SmallVector<unsigned> spanned = getSpannedLoops(loops, tile);
+    for (unsigned loop : ArrayRef(spanned).drop_back(!spanned.empty())) {
+      int64_t extent = problem.getExtent(loop);
+      tile[loop] = llvm::divideCeilSigned(
+          extent, llvm::divideCeilSigned(extent, tile[loop]));
+    }
   }
   constexpr int64_t kLongestRun = 16;
   int64_t row = loops.empty() ? 1 : tile[getSpannedLoops(loops, tile).back()];

@@ -27,7 +27,10 @@ static bool canMoveInto(WriteSliceOp write, ParallelOpInterface source) {
         isMemoryEffectFree(op) || isa<cf::AssertOp, gpu::SubgroupReduceOp>(op))
       return false;
     // A memref, or an op that we do not know, may reach the same memory.
-    bool isKnown = isa<AllocOp, ReadSliceOp, WriteSliceOp>(op) ||
+    bool isHint =
+        isa<MemoryEffectOpInterface>(op) && op->getNumOperands() &&
+        llvm::all_of(op->getOperandTypes(), llvm::IsaPred<VectorType>);
+    bool isKnown = isa<AllocOp, ReadSliceOp, WriteSliceOp>(op) || isHint ||
                    op->hasTrait<TakesBuffers>();
     return !isKnown || llvm::any_of(op->getOperands(), [&](Value value) {
       return getOrigin(value) == ref || isa<MemRefType>(value.getType());
