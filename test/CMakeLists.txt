@@ -26,6 +26,7 @@ pcf_match_llvm(PCFTidyPlugin)
 
 pcf_tool(pcf-unit-tests
   unit/ApproximationsTest.cpp
+  unit/FencesTest.cpp
   unit/Harness.cpp
   unit/HugeArraysTest.cpp
   unit/NumbersTest.cpp unit/OverlapTest.cpp unit/SizesTest.cpp

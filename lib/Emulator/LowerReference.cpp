@@ -42,7 +42,8 @@ constexpr llvm::StringLiteral kToBuffers =
 constexpr llvm::StringLiteral kFromPcf =
     ",pcf-lower-refs,pcf-lower-structure,convert-vector-to-scf{full-unroll}";
 constexpr llvm::StringLiteral kToLoops =
-    "scf-forall-to-for,convert-linalg-to-loops,expand-strided-metadata,"
+    "scf-forall-to-for,convert-linalg-to-loops,memref-expand,"
+    "expand-strided-metadata,"
     "affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-extend-to-"
     "supported-types";
 constexpr llvm::StringLiteral kFromMath =

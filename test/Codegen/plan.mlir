@@ -5,7 +5,7 @@
 
 // LARGE: tile = [256, 256, 64], waves = [2, 4], instruction = #pcf_amdgpu.mfma<16x16x32, f16, f16>, stages = 3
 // SPILLED: tile = [256, 128, 64]
-// SMALL: tile = [64, 64, 64], waves = [2, 2]
+// SMALL: tile = [64, 64, 128], waves = [2, 2]
 
 !m = tensor<512x512xf32>
 // CHECK-LABEL: @given_fields_are_kept

@@ -3,14 +3,16 @@
 // RUN:   print-results %s 1 --strategy=$strategy | FileCheck %s --match-full-lines || exit 1; done
 // RUN: expect-report %s gfx942,gfx950,sm_90 '"f16" in kernels[-1]["instruction"]' --strategy=matrix
 
-// CHECK: inf -inf nan 64 -96 0
+// CHECK: inf -inf nan 65 -96 0
 func.func @main() -> tensor<2x3xf16> {
   %c0 = arith.constant 0 : index
   %c5 = arith.constant 5 : index
   %infinity = arith.constant 0x7C00 : f16
   %ones = arith.constant dense<1.0> : tensor<2x32xf16>
   %x = tensor.insert %infinity into %ones[%c0, %c5] : tensor<2x32xf16>
-  %codes = arith.constant dense<7> : tensor<3x32xi8>
+  %sevens = arith.constant dense<7> : tensor<3x32xi8>
+  %eight = arith.constant 8 : i8
+  %codes = tensor.insert %eight into %sevens[%c0, %c0] : tensor<3x32xi8>
   %zeros = arith.constant dense<[5, 10, 7]> : tensor<3xi8>
   %init = arith.constant dense<0.0> : tensor<2x3xf32>
   %sums = linalg.generic {indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>,

@@ -51,6 +51,7 @@ private:
                   ArrayRef<OpFoldResult> shape);
   void moveChannelsLast(Indexed &operand);
   void padImage();
+  void trimImage(ArrayRef<AffineExpr> before);
   void joinPixels();
   Indexed buildWindow();
 
@@ -220,6 +221,22 @@ void Convolution::padImage() {
       getAsIndexOpFoldResult(root.getContext(), high), zero);
 }
 
+/// A window need not reach the end of the image, but a plain loop must.
+void Convolution::trimImage(ArrayRef<AffineExpr> before) {
+  SmallVector<OpFoldResult> whole = buildSizes(rewriter, loc, image.tensor),
+                            used = whole;
+  for (auto [index, old, size] : llvm::zip_equal(image.indices, before, used))
+    if (auto loop = dyn_cast<AffineDimExpr>(index);
+        loop && !isa<AffineDimExpr>(old))
+      size = sizes[loop.getPosition()];
+  if (used == whole)
+    return;
+  SmallVector<OpFoldResult> zeros(used.size(), rewriter.getIndexAttr(0)),
+      ones(used.size(), rewriter.getIndexAttr(1));
+  image.tensor = tensor::ExtractSliceOp::create(rewriter, loc, image.tensor,
+                                                zeros, used, ones);
+}
+
 /// The first loop of each run takes on the others. Reductions of one iteration
 /// go too.
 void Convolution::joinPixels() {
@@ -256,9 +273,11 @@ void Convolution::joinPixels() {
     loops[loop] = rewriter.getAffineDimExpr(loop);
     sizes[loop] = rewriter.getIndexAttr(ranges[loop]);
   }
+  SmallVector<AffineExpr> before = image.indices;
   for (Indexed *operand : {&image, &filter})
     for (AffineExpr &index : operand->indices)
       index = index.replaceDims(loops);
+  trimImage(before);
 
   Groups kept;
   ReassociationIndices pending;

@@ -93,16 +93,21 @@ static FailureOr<int64_t> planKernel(const Variant &variant,
   return splits;
 }
 
-/// Whether the plan of `kernel` is all open, so that it can have several.
-static bool mayVary(pcf_gpu::KernelOp kernel, const PlanOptions &options) {
+/// Whether `kernel` is a contraction that has no plan yet.
+static bool isOpen(pcf_gpu::KernelOp kernel) {
   auto root = dyn_cast<linalg::LinalgOp>(getMainOp(kernel));
-  return root && options.variants > 1 && !kernel.getWhen() &&
-         Contraction::match(root) &&
-         pcf_gpu::getPlan(root) == PlanFields().toAttr(root.getContext()) &&
-         getForm(options.configs) == kForm &&
-         llvm::none_of(options.configs, [&](const KernelConfig &config) {
-           return config.kernel.empty() || config.kernel == kernel.getName();
-         });
+  return root && !kernel.getWhen() && Contraction::match(root) &&
+         pcf_gpu::getPlan(root) == PlanFields().toAttr(root.getContext());
+}
+
+/// A config for all of a kernel's sizes leaves it one plan.
+static int64_t countVariants(StringRef kernel, const PlanOptions &options) {
+  bool isConfigured =
+      getForm(options.configs) != kForm ||
+      llvm::any_of(options.configs, [&](const KernelConfig &config) {
+        return config.kernel.empty() || config.kernel == kernel;
+      });
+  return isConfigured ? 1 : options.variants;
 }
 
 FailureOr<SmallVector<std::string>>
@@ -123,7 +128,8 @@ pcf::planKernels(func::FuncOp function, const Target &target,
   };
   for (auto kernel : llvm::to_vector(function.getOps<pcf_gpu::KernelOp>())) {
     KernelNamer(namer).name(kernel);
-    for (const Variant &variant : mayVary(kernel, options)
+    general.variants = countVariants(kernel.getName(), options);
+    for (const Variant &variant : isOpen(kernel)
                                       ? buildVariants(kernel, pose)
                                       : SmallVector<Variant>{{kernel}}) {
       namer.name(variant.kernel);

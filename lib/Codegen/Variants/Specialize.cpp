@@ -2,7 +2,7 @@
 // whenever it runs:
 //
 //   %k8 = min(%k, limit) floordiv 8 * 8
-//   %a8 = tensor.expand_shape (tensor.collapse_shape %a) output_shape [%m, %k8]
+//   %a8 = tensor.expand_shape (the start of %a, flat) output_shape [%m, %k8]
 //   linalg.matmul ins(%a8, ...)
 //
 // So every analysis sees aligned rows, and none needs to know of variants.
@@ -121,6 +121,14 @@ void pcf::alignRoot(linalg::LinalgOp root, ArrayRef<Alignment> alignments) {
     SmallVector<ReassociationIndices> all{
         llvm::to_vector<2>(llvm::seq(type.getRank()))};
     Value flat = tensor::CollapseShapeOp::create(builder, loc, tensor, all);
+    // Without the slice, the two reshapes could fold to nothing.
+    AffineBuilder math(builder, loc);
+    AffineExpr count = builder.getAffineConstantExpr(1);
+    for (OpFoldResult size : sizes)
+      count = count * math.getExpr(size);
+    flat = tensor::ExtractSliceOp::create(
+        builder, loc, flat, OpFoldResult(builder.getIndexAttr(0)),
+        math.build(count), OpFoldResult(builder.getIndexAttr(1)));
     uses[next]->set(
         tensor::ExpandShapeOp::create(builder, loc, type, flat, all, sizes));
   }

@@ -165,7 +165,7 @@ SmallVector<Variant> VariantBuilder::run() {
 
   SmallVector<Alignment> alignments = findAlignments();
   Value isAligned = buildIsAligned(alignments);
-  if (isAligned && !isLong()) {
+  if (isAligned && (problem.options.variants == 1 || !isLong())) {
     alignments.clear();
     isAligned = nullptr;
   }

@@ -130,3 +130,33 @@ func.func @far_zero(%bytes: vector<4xi8>) {
   %0 = pcf_gpu.decode %bytes as i4 unsigned minus 17 : vector<4xi8> to vector<8xf16>
   return
 }
+
+// -----
+
+func.func @no_workers(%tiles: index, %steps: index) {
+  pcf.loop scope(#pcf.workgroup) count(%tiles) execute[%tile: index] {
+    // expected-error @below {{workgroups that has pcf.workers}}
+    %0:5 = pcf_gpu.share %steps
+    pcf.return
+  }
+  return
+}
+
+// -----
+
+func.func @uneven_steps(%tiles: index) {
+  pcf.loop scope(#pcf.workgroup) count(%tiles) execute[%tile: index] {
+    // expected-error @below {{steps that are the same in all iterations}}
+    %0:5 = pcf_gpu.share %tile
+    pcf.return
+  } {pcf.workers = 4}
+  return
+}
+
+// -----
+
+func.func @float_counters(%counters: memref<4xf32>, %index: index) {
+  // expected-error @below {{needs counters of Nxi32}}
+  %0 = pcf_gpu.arrive %counters[%index] : memref<4xf32>
+  return
+}

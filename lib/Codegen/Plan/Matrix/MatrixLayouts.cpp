@@ -236,9 +236,11 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   AffineExpr unit = piece * threads + wave * lanes + lane;
   AffineExpr row = getDim(0), k = getDim(1);
   int64_t longest = kMaxAccessBytes / bytes;
-  // Where a row may end anywhere, each element of a run needs a mask.
+  // Where a row may end anywhere, each element of a run needs a mask. A head
+  // never does.
   constexpr int64_t kMaskedRun = 4;
   if (auto source = OperandSource::of(problem.root->getOperand(input));
+      !source.isComputed && !problem.root->hasAttr(pcf_gpu::kAttentionAttr) &&
       ShapedType::isDynamic(source.rowLength) && source.run == 1)
     longest = std::min(longest, kMaskedRun);
 

@@ -336,6 +336,7 @@ static SmallVector<Choice, 0> listChoices(const Problem &problem,
       findInstructions(problem, contraction, /*readShared=*/true);
   // The few producers cannot hold a mask for each element.
   bool isRagged =
+      !given.tile && !problem.options.tile &&
       llvm::any_of(contraction.getFactors(), [&](const Factor &factor) {
         auto source = OperandSource::of(problem.root->getOperand(factor.input));
         return ShapedType::isDynamic(source.rowLength) &&
