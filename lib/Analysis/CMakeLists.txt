@@ -12,6 +12,6 @@ pcf_library(PCFAnalysis
   Reduction.cpp
   SizeReader.cpp
   Sizes.cpp
-  StatedSizes.cpp
+  Slide.cpp StatedSizes.cpp
   Work.cpp
   LINK PCFGPUDialect PCFRuntime PCFTransforms)

@@ -2,12 +2,29 @@
 // that transposes an input, it takes a square, and so has runs on both sides.
 
 #include "Analysis/Functions.h"
+#include "Analysis/Slide.h"
 #include "Codegen/Plan/Plan.h"
 
 #include <numeric>
 
 using namespace mlir;
 using namespace mlir::pcf;
+
+/// Whether a reduction gains by runs: no input has to be gathered for them, and
+/// there are still enough lanes to fill the chip.
+static bool reducesInRuns(const Problem &problem, unsigned innermost) {
+  constexpr int64_t kResultsForEachUnit = 4096;
+  linalg::LinalgOp root = problem.root;
+  std::optional<Slide> slide = Slide::match(root);
+  return problem.getExtent(getResultLoops(root)) >=
+             kResultsForEachUnit * problem.target.getChip().computeUnits &&
+         llvm::all_of(root.getDpsInputOperands(), [&](OpOperand *input) {
+           return !root.getMatchingIndexingMap(input).isFunctionOfDim(
+                      innermost) ||
+                  getInnermostLoop(root, input) == innermost ||
+                  (slide && slide->input == input);
+         });
+}
 
 /// The elements of a run: as many as fill 16 bytes, if the rows are whole runs.
 static int64_t chooseRunLength(const Problem &problem) {
@@ -16,10 +33,14 @@ static int64_t chooseRunLength(const Problem &problem) {
     return *problem.given.run;
   std::optional<unsigned> innermost =
       getInnermostLoop(root, root.getDpsInitOperand(0));
-  if (!innermost || root.getNumReductionLoops() || problem.spills)
+  if (!innermost || problem.spills ||
+      (root.getNumReductionLoops() && !reducesInRuns(problem, *innermost)))
     return 1;
   int64_t size = root.getStaticLoopRanges()[*innermost];
-  int64_t bytes = getElementBytes(root->getResult(0).getType());
+  // Sums are often wider than what is loaded.
+  int64_t bytes = getElementBytes(
+      (root.getNumReductionLoops() ? root->getOperand(0) : root->getResult(0))
+          .getType());
   return ShapedType::isDynamic(size)
              ? 1
              : std::gcd(size, std::min<int64_t>(16 / bytes, 8));
