@@ -20,6 +20,13 @@ pcf_reference_page(transform-ops lib/Dialect/PCF/Transforms/TransformOps.td -gen
 pcf_reference_page(codegen-passes lib/Codegen/Passes.td -gen-pass-doc)
 pcf_reference_page(lowering-passes lib/Conversion/Passes.td -gen-pass-doc)
 
+pcf_tool(pcf-list-instructions test/lib/ListInstructions.cpp LINK PCFCompiler)
+add_custom_command(OUTPUT ${reference_dir}/instructions.md
+  COMMAND pcf-list-instructions > ${reference_dir}/instructions.md DEPENDS pcf-list-instructions)
+add_custom_target(PCFReference_instructions DEPENDS ${reference_dir}/instructions.md)
+add_dependencies(PCFReference PCFReference_instructions)
+list(APPEND reference_pages ${reference_dir}/instructions.md)
+
 add_custom_target(pcf-docs
   COMMAND ${CMAKE_COMMAND} -E copy ${reference_pages} ${PROJECT_SOURCE_DIR}/python-free-docs/reference
   DEPENDS PCFReference)

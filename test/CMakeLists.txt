@@ -29,6 +29,7 @@ pcf_tool(pcf-unit-tests
   unit/FencesTest.cpp
   unit/Harness.cpp
   unit/HugeArraysTest.cpp
+  unit/IndexProverTest.cpp
   unit/NumbersTest.cpp unit/OverlapTest.cpp unit/SizesTest.cpp
   unit/ProgramWriter.cpp
   unit/RandomConvolution.cpp
@@ -38,6 +39,7 @@ pcf_tool(pcf-unit-tests
   unit/RandomQuantized.cpp
   unit/RandomSoftmax.cpp
   unit/RandomTiling.cpp
+  unit/SwizzleTest.cpp
   unit/ThreadsTest.cpp
   LINK PCFCompiler PCFEmulator GTest::gtest_main)
 set_target_properties(pcf-unit-tests PROPERTIES

@@ -12,6 +12,6 @@ pcf_library(PCFAnalysis
   Reduction.cpp
   SizeReader.cpp
   Sizes.cpp
-  Slide.cpp StatedSizes.cpp
+  Signature.cpp Slide.cpp StatedSizes.cpp
   Work.cpp
   LINK PCFGPUDialect PCFRuntime PCFTransforms)

@@ -24,6 +24,8 @@ constexpr llvm::StringLiteral kWrittenAttr = "pcf.written";
 
 /// On a launch whose kernel waits for the one before it by itself.
 constexpr llvm::StringLiteral kEarlyAttr = "pcf.early";
+/// On a launch of a kernel that stands for an equal one: the name of that.
+constexpr llvm::StringLiteral kOriginAttr = "pcf.origin";
 
 /// On the trap that an assertion has become.
 constexpr llvm::StringLiteral kMessageAttr = "pcf.message";

@@ -1,4 +1,5 @@
 pcf_library(PCFCompiler
+  Attempts.cpp
   Candidates.cpp
   Compile.cpp
   Parse.cpp

@@ -25,9 +25,15 @@ pcf::compileCandidates(ModuleOp input, const CompileOptions &options,
       configs.push_back(config.toJson());
     std::string config =
         llvm::formatv("{0:2}\n", llvm::json::Value(std::move(configs)));
-    if (std::ranges::count(candidates, config, &TuningCandidate::config) == 0)
-      candidates.push_back({std::move(compiled->code.bytes),
-                            compiled->manifest.toJson(), config});
+    if (std::ranges::count(candidates, config, &TuningCandidate::config))
+      continue;
+    FailureOr<Report> report = Report::build(*compiled, keepingPlans);
+    if (failed(report))
+      return failure();
+    candidates.push_back(
+        {std::move(compiled->code.bytes), compiled->manifest.toJson(), config});
+    llvm::raw_string_ostream stream(candidates.back().report);
+    printJson(*report, stream);
   }
   return candidates;
 }

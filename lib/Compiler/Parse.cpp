@@ -76,6 +76,15 @@ pcf::parseProgram(std::unique_ptr<llvm::MemoryBuffer> file,
   llvm::SourceMgr single;
   single.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents),
                             SMLoc());
+  // A host's own ops may stand in the functions that we do not compile.
+  context->allowUnregisteredDialects();
+  ScopedDiagnosticHandler explain(context, [](Diagnostic &diagnostic) {
+    if (StringRef(diagnostic.str()).contains("' not found for custom op"))
+      diagnostic
+          << "; the host must lower it to linalg, or keep it, in generic form, "
+             "outside the functions that it marks with pcf.kernel";
+    return failure();
+  });
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       single, ParserConfig(context, /*verifyAfterParse=*/false));
   if (module && nestsTooDeeply(*module))

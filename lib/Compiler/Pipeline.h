@@ -19,6 +19,8 @@ struct Compiled {
   /// If a report was asked for: the IR with all roots planned, before and after
   /// they are tiled.
   OwningOpRef<ModuleOp> untiled, planned;
+  /// By name, of the kernels that there are before any is split.
+  llvm::StringMap<std::string> signatures;
 };
 
 DialectRegistry makeRegistry();
@@ -28,7 +30,8 @@ Stage getLastStage(Emit emit);
 
 /// Which of the planner's plans to take.
 struct Attempt {
-  /// Each mention of a kernel takes its next smaller plan.
+  /// Each mention of a kernel, by its name or signature, takes its next smaller
+  /// plan.
   SmallVector<std::string> fallbacks;
   /// If not 0, the place of the plan among those that are worth a trial.
   unsigned alternative = 0;
@@ -42,7 +45,7 @@ FailureOr<Compiled> runPipeline(ModuleOp input, const CompileOptions &options,
 
 /// A binary, and the config that gives it again.
 struct TuningCandidate {
-  std::string binary, manifest, config;
+  std::string binary, manifest, config, report;
 };
 
 /// At most `count` different ones. The first is the planner's own choice.

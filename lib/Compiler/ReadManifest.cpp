@@ -152,6 +152,8 @@ void FunctionReader::addLaunch(gpu::LaunchFuncOp launch) {
     entry.dynamicSharedBytes = number(bytes);
   if (isConditional)
     entry.when = readSize(choice.getCondition());
+  auto origin = launch->getAttrOfType<StringAttr>(kOriginAttr);
+  entry.origin = origin ? origin.str() : entry.kernel;
   entry.isEarly = launch->hasAttr(kEarlyAttr);
   for (Value operand : launch.getKernelOperands()) {
     auto map = operand.getDefiningOp<pcf_gpu::TileMapOp>();

@@ -188,8 +188,8 @@ static KernelCounts count(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes,
 
 static void addFunction(Report &report, func::FuncOp function,
                         func::FuncOp untiled, const runtime::Function &entry,
-                        const runtime::Symbols &symbols, const Code &code,
-                        int64_t form) {
+                        const runtime::Symbols &symbols,
+                        const Compiled &compiled, int64_t form) {
   SizeEvaluator sizes([&](unsigned argument, int64_t dim) {
     const runtime::Value &value = entry.values[argument];
     return (value.role == runtime::Role::Scalar ? runtime::Size{0, value.name}
@@ -199,12 +199,14 @@ static void addFunction(Report &report, func::FuncOp function,
   Resources resources = report.target->getResources();
   llvm::StringMap<const runtime::Launch *> launches;
   for (const runtime::Launch &launch : entry.launches)
-    launches[launch.kernel] = &launch;
+    launches[launch.origin] = &launch;
   llvm::StringMap<pcf_gpu::KernelOp> unsplit;
   for (auto kernel : untiled.getOps<pcf_gpu::KernelOp>())
     unsplit[kernel.getName()] = kernel;
   // Of the last kernel that was there before any was split.
   std::optional<Estimate> estimate;
+  std::map<std::tuple<std::string, double, double>, std::optional<Estimate>>
+      estimates;
   bool lacksSizes = false;
   for (auto kernel : function.getOps<pcf_gpu::KernelOp>()) {
     std::string name = kernel.getName().str();
@@ -222,7 +224,10 @@ static void addFunction(Report &report, func::FuncOp function,
         runtime::Size::apply("mul", launch->grid[0], launch->grid[1])
             .evaluate(symbols);
     added.waves = llvm::divideCeilSigned(launch->block[0], resources.lanes);
-    added.usage = code.usage.lookup(name);
+    added.symbol = launch->kernel;
+    added.signature = compiled.signatures.lookup(name);
+    added.launch = launch - entry.launches.data();
+    added.usage = compiled.code.usage.lookup(launch->kernel);
     added.usage.sharedBytes += launch->dynamicSharedBytes;
     if (resources.allocatesRegisters)
       added.wavesPerProcessor = llvm::divideCeilSigned(
@@ -241,16 +246,19 @@ static void addFunction(Report &report, func::FuncOp function,
       continue;
     }
     pcf_gpu::KernelOp whole = unsplit.lookup(name);
-    if (whole)
-      estimate = estimateKernel(whole, *report.target, sizes);
+    if (whole) {
+      auto [known, isNew] = estimates.try_emplace(
+          {added.symbol, added.counts->work.bytes, added.counts->getFlops()});
+      if (isNew)
+        known->second = estimateKernel(whole, *report.target, sizes);
+      estimate = known->second;
+    }
     if (estimate)
       added.counts->estimatedSeconds =
           whole ? estimate->seconds : estimate->joinSeconds;
   }
   if (lacksSizes)
-    emitWarning(function.getLoc())
-        << "the report cannot count the work of dynamic sizes; give them with "
-           "--shapes";
+    report.unsized.push_back(function.getLoc());
 }
 
 FailureOr<Report> Report::build(const Compiled &compiled,
@@ -274,13 +282,20 @@ FailureOr<Report> Report::build(const Compiled &compiled,
     }
     if (!symbols)
       return op.emitError(symbols.error().message);
-    addFunction(report, op, untiled, entry, *symbols, compiled.code,
+    addFunction(report, op, untiled, entry, *symbols, compiled,
                 ::getForm(module, options));
   }
   return report;
 }
 
+void Report::warnOfSizes() const {
+  for (Location loc : unsized)
+    emitWarning(loc) << "the report cannot count the work of dynamic sizes; "
+                        "give them with --shapes";
+}
+
 void Report::print(raw_ostream &out, ReportFormat format) const {
+  warnOfSizes();
   if (format == ReportFormat::Text)
     printTable(*this, out);
   else if (format == ReportFormat::Json)

@@ -49,6 +49,12 @@ struct KernelReport {
   KernelUsage usage;
   /// Nothing if it is the driver that allocates registers.
   std::optional<int64_t> wavesPerProcessor;
+  /// The kernel in the binary, which equal ones share.
+  std::string symbol;
+  /// Empty if it joins the parts of the kernel before it.
+  std::string signature;
+  /// Its place among the launches of its function.
+  int64_t launch;
 
   StringRef getStrategy() const;
   StringRef getReason() const;
@@ -59,11 +65,15 @@ struct KernelReport {
 struct Report {
   const Target *target;
   SmallVector<KernelReport, 0> kernels;
+  /// The functions whose work could not be counted.
+  SmallVector<Location> unsized;
 
   /// `compiled` is a binary that has kept its plans.
   static FailureOr<Report> build(const Compiled &compiled,
                                  const CompileOptions &options);
 
+  void warnOfSizes() const;
+  /// Gives that warning too.
   void print(raw_ostream &out, ReportFormat format) const;
 };
 

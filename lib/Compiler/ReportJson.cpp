@@ -26,6 +26,9 @@ static void printKernel(const KernelReport &kernel, json::OStream &out) {
   out.attribute("function", json::isUTF8(kernel.function)
                                 ? kernel.function
                                 : json::fixUTF8(kernel.function));
+  out.attribute("symbol", kernel.symbol);
+  out.attribute("launch", kernel.launch);
+  out.attribute("signature", orNull(kernel.signature));
   out.attribute("strategy", kernel.getStrategy());
   out.attribute("reason", json::isUTF8(kernel.getReason())
                               ? kernel.getReason().str()

@@ -1,6 +1,8 @@
 #include "Compiler/Report.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -105,6 +107,46 @@ static void printWrapped(raw_ostream &out, StringRef text) {
   out << text << '\n';
 }
 
+/// The first of each set of equal kernels with equal work, and their number.
+static SmallVector<std::pair<const KernelReport *, int64_t>>
+foldEqual(const Report &report) {
+  llvm::MapVector<std::string, std::pair<const KernelReport *, int64_t>,
+                  llvm::StringMap<unsigned>>
+      sets;
+  for (const KernelReport &kernel : report.kernels) {
+    std::string key = kernel.symbol;
+    SmallVector<Column> columns = getColumns(kernel);
+    for (const Column &column : llvm::drop_begin(columns))
+      key += " " + column.cell;
+    ++sets.insert({key, {&kernel, 0}}).first->second.second;
+  }
+  return llvm::to_vector(llvm::make_second_range(sets));
+}
+
+static void printTotals(const Report &report, raw_ostream &out) {
+  llvm::StringSet<> symbols;
+  double flops = 0, bytes = 0, seconds = 0;
+  int64_t uncounted = 0;
+  for (const KernelReport &kernel : report.kernels) {
+    symbols.insert(kernel.symbol);
+    if (!kernel.counts) {
+      ++uncounted;
+      continue;
+    }
+    flops += kernel.counts->getFlops();
+    bytes += kernel.counts->work.bytes;
+    seconds += kernel.counts->roofline.getSeconds();
+  }
+  out << formatv(
+      "\nTotal: {0} launches of {1} kernels, {2}FLOP, {3}B, at least {4}s",
+      report.kernels.size(), symbols.size(), formatQuantity(flops),
+      formatQuantity(bytes), formatQuantity(seconds));
+  out << (uncounted ? formatv(", without {0} launches that are not counted.\n",
+                              uncounted)
+                          .str()
+                    : ".\n");
+}
+
 void pcf::printTable(const Report &report, raw_ostream &out) {
   const Chip &chip = report.target->getChip();
   out << formatv("{0} ({1}): {2} compute units, {3}B/s. Times are roofline "
@@ -122,9 +164,13 @@ void pcf::printTable(const Report &report, raw_ostream &out) {
     rows[0].push_back(rest.empty() ? "" : first.str());
     rows[1].push_back((rest.empty() ? first : rest).str());
   }
-  for (const KernelReport &kernel : report.kernels)
+  auto folded = foldEqual(report);
+  for (auto [kernel, count] : folded) {
     rows.push_back(
-        llvm::map_to_vector(getColumns(kernel), std::mem_fn(&Column::cell)));
+        llvm::map_to_vector(getColumns(*kernel), std::mem_fn(&Column::cell)));
+    if (count > 1)
+      rows.back().front() += formatv(" x{0}", count);
+  }
   SmallVector<size_t> widths(rows.front().size(), 0);
   for (ArrayRef<std::string> row : rows)
     for (auto [width, cell] : llvm::zip_equal(widths, row))
@@ -138,6 +184,8 @@ void pcf::printTable(const Report &report, raw_ostream &out) {
     out << '\n';
   }
   out << '\n';
-  for (const KernelReport &kernel : report.kernels)
-    printWrapped(out, kernel.name + ": " + explain(kernel));
+  for (const KernelReport *kernel : llvm::make_first_range(folded))
+    printWrapped(out, kernel->name + ": " + explain(*kernel));
+  if (report.kernels.size() > 1)
+    printTotals(report, out);
 }

@@ -117,13 +117,17 @@ LogicalResult pcf::assignWorkers(RewriterBase &rewriter,
     auto parallel = dyn_cast<ParallelOpInterface>(op);
     if (parallel && parallel.getScope() == lane && missing.size() == 2)
       single.push_back({op, {subgroup}});
-    else if (isa<memref::StoreOp, vector::StoreOp, vector::TransferWriteOp>(
-                 op) &&
+    else if (isa<memref::StoreOp, vector::StoreOp, vector::TransferWriteOp,
+                 memref::AtomicRMWOp>(op) &&
              !getRootBuffer(op->getOperand(1))
                   .getDefiningOp<memref::AllocaOp>())
       single.emplace_back(op, missing);
   });
-  for (auto &[op, scopes] : single)
+  for (auto &[op, scopes] : single) {
+    if (isa<memref::AtomicRMWOp>(op) && !op->use_empty())
+      return op->emitError("only one thread makes this update, so the others "
+                           "cannot have its result; move it to the lane level");
     runOnce(rewriter, op, scopes);
+  }
   return success();
 }

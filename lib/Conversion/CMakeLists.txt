@@ -10,6 +10,7 @@ pcf_library(PCFConversion
   LowerAccesses.cpp
   LowerDecodes.cpp
   LowerMatrixOps.cpp
+  MergeKernels.cpp
   Outline.cpp
   Packed.cpp
   Passes.cpp

@@ -28,6 +28,11 @@ LogicalResult mapTiles(RewriterBase &rewriter, ParallelOpInterface kernel,
 LogicalResult outlineKernels(RewriterBase &rewriter, ModuleOp module,
                              const Target &target);
 
+/// Whether the two differ in their names and locations at most.
+bool areEqualKernels(gpu::GPUFuncOp first, gpu::GPUFuncOp second);
+/// Keeps the first of equal kernels, for the launches of all.
+void mergeEqualKernels(gpu::GPUModuleOp kernels);
+
 LogicalResult assignWorkers(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 LogicalResult lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                             const Target &target);

@@ -31,6 +31,7 @@ private:
   Value buildCondition(Operation *op, const Run &run);
   LogicalResult lowerRead(Operation *op);
   LogicalResult lowerWrite(Operation *op);
+  LogicalResult lowerAtomic(memref::AtomicRMWOp op);
   LogicalResult lowerAsyncCopy(Operation *write, pcf_gpu::CopyAsyncOp copy);
 
   RewriterBase &rewriter;
@@ -49,7 +50,7 @@ static bool isRead(Operation *op) {
 }
 
 FailureOr<Access> AccessLowering::describe(Operation *op) {
-  OperandRange operands = op->getOperands().drop_front(isWrite(op) ? 1 : 0);
+  OperandRange operands = op->getOperands().drop_front(isRead(op) ? 0 : 1);
   FailureOr<FlatView> view = FlatView::of(builder, operands.front());
   if (failed(view))
     return failure();
@@ -184,6 +185,18 @@ LogicalResult AccessLowering::lowerWrite(Operation *op) {
   return success();
 }
 
+LogicalResult AccessLowering::lowerAtomic(memref::AtomicRMWOp op) {
+  FailureOr<Access> access = describe(op);
+  if (failed(access))
+    return failure();
+  Run run = runs.split(*access).front();
+  rewriter.replaceAllOpUsesWith(
+      op, pcf_gpu::AtomicOp::create(rewriter, op.getLoc(), op.getKind(),
+                                    op.getValue(), access->view.buffer,
+                                    run.offset));
+  return success();
+}
+
 /// The lanes of an asynchronous copy land side by side. So a swizzle cannot
 /// move where a lane writes; each lane loads for the one whose place it has
 /// instead.
@@ -248,49 +261,7 @@ LogicalResult AccessLowering::lowerAsyncCopy(Operation *write,
              lanes * width);
   pcf_gpu::LoadToSharedOp::create(rewriter, write->getLoc(), load.getBuffer(),
                                   offset, condition, access->view.buffer,
-                                  builder.build(target));
-  return success();
-}
-
-LogicalResult AccessLowering::lower(Operation *op) {
-  builder.moveTo(op);
-  if (auto dim = dyn_cast<memref::DimOp>(op)) {
-    FailureOr<FlatView> view = FlatView::of(builder, dim.getSource());
-    if (failed(view))
-      return failure();
-    int64_t index = dim.getConstantIndex().value_or(-1);
-    if (index < 0 || index >= std::ssize(view->sizes))
-      return op->emitError("cannot lower the size of a dimension that is not a "
-                           "constant below the rank");
-    rewriter.replaceAllOpUsesWith(op, builder.build(view->sizes[index]));
-  }
-  if (isa<pcf_gpu::CopyAsyncOp>(op) && !llvm::all_of(op->getUsers(), isWrite))
-    return op->emitOpError(
-        "must be written to shared memory, and not used otherwise");
-  if (isPacking(op))
-    rewriter.replaceAllOpUsesWith(
-        op, findBytes(rewriter, op->getLoc(), op->getOperand(0),
-                      cast<VectorType>(op->getResult(0).getType())));
-  if (isRead(op))
-    return lowerRead(op);
-  return isWrite(op) ? lowerWrite(op) : success();
-}
-
-/// Lowers the ops that `select` picks, in their order.
-static LogicalResult lowerAll(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                              const Resources &resources,
-                              function_ref<bool(Operation *)> select) {
-  SmallVector<Operation *> ops;
-  kernel.walk([&](Operation *op) {
-    if (select(op))
-      ops.push_back(op);
-  });
-  AccessLowering lowering(rewriter, kernel, resources);
-  for (Operation *op : ops)
-    if (failed(lowering.lower(op)))
-      return failure();
-  for (Operation *op : llvm::reverse(ops))
-    rewriter.eraseOp(op);
+                                  builder.build(target), load.getStreaming());
   return success();
 }
 
@@ -316,7 +287,53 @@ static void markStreamingLoads(RewriterBase &rewriter, pcf_gpu::StreamedOp op) {
     if (elements[buffer] >= op.getType().getNumElements())
       for (pcf_gpu::LoadOp load : ops)
         rewriter.modifyOpInPlace(load, [&] { load.setStreaming(true); });
-  rewriter.replaceOp(op, op.getValue());
+  rewriter.replaceAllOpUsesWith(op, op.getValue());
+}
+
+LogicalResult AccessLowering::lower(Operation *op) {
+  builder.moveTo(op);
+  if (auto dim = dyn_cast<memref::DimOp>(op)) {
+    FailureOr<FlatView> view = FlatView::of(builder, dim.getSource());
+    if (failed(view))
+      return failure();
+    int64_t index = dim.getConstantIndex().value_or(-1);
+    if (index < 0 || index >= std::ssize(view->sizes))
+      return op->emitError("cannot lower the size of a dimension that is not a "
+                           "constant below the rank");
+    rewriter.replaceAllOpUsesWith(op, builder.build(view->sizes[index]));
+  }
+  if (isa<pcf_gpu::CopyAsyncOp>(op) && !llvm::all_of(op->getUsers(), isWrite))
+    return op->emitOpError(
+        "must be written to shared memory, and not used otherwise");
+  if (isPacking(op))
+    rewriter.replaceAllOpUsesWith(
+        op, findBytes(rewriter, op->getLoc(), op->getOperand(0),
+                      cast<VectorType>(op->getResult(0).getType())));
+  if (auto streamed = dyn_cast<pcf_gpu::StreamedOp>(op))
+    markStreamingLoads(rewriter, streamed);
+  if (auto atomic = dyn_cast<memref::AtomicRMWOp>(op))
+    return lowerAtomic(atomic);
+  if (isRead(op))
+    return lowerRead(op);
+  return isWrite(op) ? lowerWrite(op) : success();
+}
+
+/// Lowers the ops that `select` picks, in their order.
+static LogicalResult lowerAll(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                              const Resources &resources,
+                              function_ref<bool(Operation *)> select) {
+  SmallVector<Operation *> ops;
+  kernel.walk([&](Operation *op) {
+    if (select(op))
+      ops.push_back(op);
+  });
+  AccessLowering lowering(rewriter, kernel, resources);
+  for (Operation *op : ops)
+    if (failed(lowering.lower(op)))
+      return failure();
+  for (Operation *op : llvm::reverse(ops))
+    rewriter.eraseOp(op);
+  return success();
 }
 
 LogicalResult pcf::lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
@@ -329,11 +346,10 @@ LogicalResult pcf::lowerAccesses(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
   simplifyIndices(rewriter, kernel, resources.lanes);
   if (failed(lowerAll(rewriter, kernel, resources, [](Operation *op) {
         return isRead(op) || isWrite(op) || isPacking(op) ||
-               isa<pcf_gpu::CopyAsyncOp>(op);
+               isa<pcf_gpu::CopyAsyncOp, pcf_gpu::StreamedOp,
+                   memref::AtomicRMWOp>(op);
       })))
     return failure();
-  kernel.walk(
-      [&](pcf_gpu::StreamedOp op) { markStreamingLoads(rewriter, op); });
   splitCarriedVectors(rewriter, kernel);
   lowerDecodes(rewriter, kernel, target);
   lowerMatrixOps(rewriter, kernel);

@@ -258,6 +258,23 @@ static Value takeCondition(ParallelOpInterface op) {
   return choice.getCondition();
 }
 
+/// The first op on whole buffers that no lane level spreads over the threads.
+static void warnOfOneThread(ParallelOpInterface kernel, int64_t threads) {
+  auto lanes = LaneScopeAttr::get(kernel.getContext());
+  Operation *culprit = threads == 1 ? kernel.getOperation() : nullptr;
+  kernel->walk([&](linalg::LinalgOp op) {
+    if (!culprit && !getEnclosingOp(op, lanes))
+      culprit = op;
+  });
+  if (culprit)
+    emitWarning(culprit->getLoc())
+        << "this runs on one thread of its "
+        << (threads == 1 ? "workgroup" : "wave or workgroup")
+        << ", which is slow; spread it over #pcf.subgroup and #pcf.lane, or "
+           "put nothing "
+           "but linalg in a pcf.loop over workgroups";
+}
+
 LogicalResult Outliner::run(StringRef name, const Target &target) {
   Location loc = op.getLoc();
   Value condition = takeCondition(op);
@@ -265,6 +282,7 @@ LogicalResult Outliner::run(StringRef name, const Target &target) {
   if (failed(threads) || failed(mapTiles(host, op, target)))
     return failure();
   eraseDeadOps(host, op);
+  warnOfOneThread(op, *threads);
   host.setInsertionPoint(op);
   auto [width, height] = buildGridSize(host, op);
   if (isZeroInteger(width)) {
@@ -432,6 +450,8 @@ LogicalResult pcf::outlineKernels(RewriterBase &rewriter, ModuleOp module,
     if (failed(finishFunction(rewriter, function)))
       return failure();
   }
+
+  mergeEqualKernels(kernelModule);
 
   // The constants now live in the binary.
   DenseSet<StringRef> used;

@@ -149,7 +149,7 @@ struct LinkPass final : TargetPass<pcf::impl::LinkPassBase<LinkPass>> {
       return emitError(getOperation().getLoc(),
                        "the module has no converted kernels; run "
                        "--pcf-convert-to-target first");
-    FailureOr<Code> code = target.serialize(kernels, CodeFormat::Binary);
+    FailureOr<Code> code = target.serialize(kernels, CodeFormat::Binary, {});
     if (failed(code))
       return failure();
     for (auto function : getOperation().getOps<func::FuncOp>()) {

@@ -110,7 +110,8 @@ bool Machine::check(const Site &site, const Thread &thread,
   Touch touch{workgroup,       thread.progress[request.counter].issued - 1,
               site.index,      static_cast<uint32_t>(thread.id),
               request.counter, request.isAsync,
-              false,           request.isBulk};
+              false,           request.isBulk,
+              request.isAtomic};
   if (auto hazard =
           buffer->touch({threads, workgroup, firstWorkgroupOfLaunch,
                          clocks[thread.getWave()]},
@@ -133,17 +134,23 @@ bool Machine::check(const Site &site, const Thread &thread,
 }
 
 void Machine::meetAt(const Site &site, Thread &thread, const std::byte *word) {
-  // Updates do not race with each other, so this counts as a read.
-  ++thread.progress[GlobalCounter].issued;
+  Buffer *buffer = findBuffer(word);
+  Counter counter =
+      buffer && buffer->kind == Buffer::Shared ? SharedCounter : GlobalCounter;
+  ++thread.progress[counter].issued;
   if (!check(site, thread,
-             {word, site.bytes, site.bytes, GlobalCounter, /*isWrite=*/false}))
+             {.address = word,
+              .bytes = site.bytes,
+              .alignment = site.bytes,
+              .counter = counter,
+              .isWrite = true,
+              .isAtomic = true}))
     return;
-  if (findBuffer(word)->kind == Buffer::ReadOnly)
-    return fail(site, thread, "updates an input");
   std::vector<Release> &earlier = releases[word];
   llvm::append_range(thread.met, earlier);
-  earlier.push_back(
-      {workgroup, static_cast<uint32_t>(thread.id), thread.released});
+  if (thread.released != decltype(thread.released)())
+    earlier.push_back(
+        {workgroup, static_cast<uint32_t>(thread.id), thread.released});
 }
 
 void Machine::flushBankAccesses() {

@@ -14,7 +14,7 @@ struct Request {
   const std::byte *address;
   size_t bytes, alignment;
   Counter counter;
-  bool isWrite, isAsync = false, isBulk = false;
+  bool isWrite, isAsync = false, isBulk = false, isAtomic = false;
 };
 
 /// An mbarrier.

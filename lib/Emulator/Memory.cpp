@@ -60,9 +60,11 @@ std::optional<Hazard> Buffer::touch(const Moment &now, Touch access,
       return (kind != Shared || earlier.workgroup == now.workgroup) &&
              !now.isOrdered(earlier, thread);
     };
-    if (!isWrite && kind == Shared && writer.workgroup != now.workgroup)
+    if ((!isWrite || access.isAtomic) && kind == Shared &&
+        writer.workgroup != now.workgroup)
       return Hazard{Hazard::Unwritten, at, writer};
-    if (mayRace(writer)) {
+    bool joinsUpdates = access.isAtomic && writer.isAtomic && mayRace(writer);
+    if (!joinsUpdates && mayRace(writer)) {
       bool isPending =
           writer.isAsync &&
           writer.sequence >=
@@ -76,7 +78,11 @@ std::optional<Hazard> Buffer::touch(const Moment &now, Touch access,
     if (isWrite) {
       if (auto read = std::ranges::find_if(reads, mayRace); read != reads.end())
         return Hazard{Hazard::AfterRead, at, *read};
-      writer = access;
+      // Another workgroup's update stays a hazard for the whole launch.
+      if (!joinsUpdates || writer.workgroup == now.workgroup) {
+        writer = access;
+        writer.hidesOthers = joinsUpdates;
+      }
       continue;
     }
     // Another workgroup's read stays a hazard for the whole launch.

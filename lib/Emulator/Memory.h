@@ -15,13 +15,15 @@ struct Touch {
   uint32_t workgroup = 0;
   /// Its place among the thread's accesses on its counter.
   uint32_t sequence = 0;
-  uint32_t site : 18 = 0, thread : 10 = 0, counter : 1 = 0;
+  uint32_t site : 17 = 0, thread : 10 = 0, counter : 1 = 0;
   /// A write that lands at some time before it is waited for.
   uint32_t isAsync : 1 = 0;
   /// A read that has taken the place of another thread's, which may be racing.
   uint32_t hidesOthers : 1 = 0;
   /// Made by a unit that works on whole tiles, and not by a lane.
   uint32_t isBulk : 1 = 0;
+  /// A write that does not race with others of its kind.
+  uint32_t isAtomic : 1 = 0;
 };
 
 /// What a wave knows of other threads through mbarriers: how many of their

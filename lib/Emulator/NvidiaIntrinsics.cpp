@@ -139,6 +139,7 @@ bool emulator::bindNvidiaIntrinsic(Site &site) {
          bind(site,
               {{"cp.async.cg.shared.global.16", copyAsync<false>},
                {"cp.async.cg.shared.global.16.s", copyAsync<true>},
+               {"cp.async.cg.shared.global.L2::cache_hint", copyAsync<true>},
                {"cp.async.commit.group", commitGroup},
                {"cp.async.wait.group", awaitGroups},
                {"release", completeOrdinary},

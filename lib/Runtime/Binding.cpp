@@ -195,3 +195,20 @@ mlir::pcf::runtime::parseShapes(const Function &function,
   }
   return shapes;
 }
+
+bool Binding::isLaunched(size_t launch) const {
+  return std::ranges::min(grids[launch]) != 0;
+}
+
+bool Binding::isUsed(size_t value) const {
+  auto names = [&](const std::string &argument) {
+    auto view = views.find(argument);
+    return view == views.end() ? argument == function->values[value].name
+                               : view->second.value == value;
+  };
+  for (size_t launch = 0; launch < grids.size(); ++launch)
+    if (isLaunched(launch) &&
+        std::ranges::any_of(function->launches[launch].arguments, names))
+      return true;
+  return false;
+}

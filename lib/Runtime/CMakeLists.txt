@@ -14,6 +14,7 @@ add_library(PCFRuntime STATIC
   Npy.cpp
   Overlap.cpp
   Program.cpp
+  Report.cpp
   Trial.cpp)
 target_link_libraries(PCFRuntime PRIVATE
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})

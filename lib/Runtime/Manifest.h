@@ -72,6 +72,8 @@ struct Launch {
   bool isEarly = false;
   /// It is skipped if this is 0.
   Size when{1};
+  /// The name that the kernel had before equal ones were merged. Not stored.
+  std::string origin;
 };
 
 /// A view of a value, from which a kernel copies boxes. All is in elements.

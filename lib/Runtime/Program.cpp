@@ -77,7 +77,8 @@ std::optional<Error> Program::enqueue(const Binding &binding,
   if (std::optional<Error> error = checkPointers(binding, values))
     return error;
   for (size_t index = 0; index < values.size(); ++index)
-    if (function.values[index].isZeroed && binding.getBytes(index))
+    if (function.values[index].isZeroed && binding.getBytes(index) &&
+        binding.isUsed(index))
       if (auto error =
               gpu->fill(values[index], 0, binding.getBytes(index), stream))
         return error;
@@ -93,7 +94,7 @@ std::optional<Error> Program::enqueue(const Binding &binding,
   for (size_t index = 0; index < function.launches.size(); ++index) {
     const Launch &launch = function.launches[index];
     const std::array<int64_t, 3> &grid = binding.grids[index];
-    if (std::ranges::min(grid) == 0)
+    if (!binding.isLaunched(index))
       continue;
     std::vector<void *> arguments;
     for (const std::string &name : launch.arguments)

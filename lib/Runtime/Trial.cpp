@@ -14,6 +14,9 @@ struct Buffers {
 
   static Result<Buffers> upload(const Gpu &gpu, const Call &call, void *stream);
 
+  std::optional<Error> uploadValue(const Gpu &gpu, const Call &call,
+                                   size_t index, void *stream);
+
   Result<void *> allocate(const Gpu &gpu, size_t bytes, void *stream) {
     if (!bytes)
       return nullptr;
@@ -30,24 +33,30 @@ struct Buffers {
 };
 } // namespace
 
+std::optional<Error> Buffers::uploadValue(const Gpu &gpu, const Call &call,
+                                          size_t index, void *stream) {
+  const Value &value = call.function->values[index];
+  std::span<std::byte> host = call.getMemory(index);
+  Result<void *> pointer = value.role == Role::Scalar
+                               ? host.data()
+                               : allocate(gpu, host.size(), stream);
+  if (!pointer)
+    return pointer.error();
+  values[index] = *pointer;
+  return value.isArgument() && value.role != Role::Scalar && !host.empty()
+             ? gpu.upload(*pointer, host.data(), host.size())
+             : std::nullopt;
+}
+
 Result<Buffers> Buffers::upload(const Gpu &gpu, const Call &call,
                                 void *stream) {
   Buffers buffers;
-  for (const Value &value : call.function->values) {
-    if (value.role == Role::Workspace)
-      break;
-    std::span<std::byte> host = call.getMemory(buffers.values.size());
-    Result<void *> pointer = value.role == Role::Scalar
-                                 ? host.data()
-                                 : buffers.allocate(gpu, host.size(), stream);
-    if (!pointer)
-      return pointer.error();
-    buffers.values.push_back(*pointer);
-    if (value.isArgument() && value.role != Role::Scalar && !host.empty())
-      if (std::optional<Error> error =
-              gpu.upload(*pointer, host.data(), host.size()))
-        return *error;
-  }
+  buffers.values.resize(call.function->values.size() -
+                        call.function->count(Role::Workspace));
+  for (size_t index = 0; index < buffers.values.size(); ++index)
+    if (std::optional<Error> error =
+            buffers.uploadValue(gpu, call, index, stream))
+      return *error;
   Result<void *> workspace =
       buffers.allocate(gpu, countWorkspaceBytes(call), stream);
   if (!workspace)
@@ -82,7 +91,7 @@ std::optional<Error> runtime::runOnGpu(const Program &program,
   return call.collect();
 }
 
-static Result<Handle> capture(const Program &program, const Call &call,
+static Result<Handle> capture(const Program &program, const Binding &call,
                               std::span<const Buffers> copies, size_t calls,
                               void *stream) {
   constexpr int kThisThreadOnly = 1;
@@ -119,10 +128,37 @@ static Result<double> timeReplay(const Gpu &gpu, void *replay, void *stream) {
   return milliseconds / 1e3;
 }
 
+/// Enough copies of so many bytes to pass twice the largest cache of any chip
+/// that we know.
+static size_t countCopies(size_t bytes) {
+  constexpr size_t kRotatedBytes = size_t{512} << 20, kMaxCopies = 256;
+  return std::min((kRotatedBytes - 1) / std::max<size_t>(bytes, 1) + 1,
+                  kMaxCopies);
+}
+
+static Result<double> timeInTurns(const Program &program,
+                                  const Binding &binding,
+                                  std::span<const Buffers> copies,
+                                  void *stream) {
+  constexpr size_t kMinCalls = 8, kReplays = 9;
+  size_t calls =
+      (kMinCalls + copies.size() - 1) / copies.size() * copies.size();
+  Result<Handle> replay = capture(program, binding, copies, calls, stream);
+  if (!replay)
+    return replay.error();
+  std::vector<double> times;
+  while (times.size() < kReplays) {
+    Result<double> seconds =
+        timeReplay(program.getGpu(), replay->get(), stream);
+    if (!seconds)
+      return seconds;
+    times.push_back(*seconds / static_cast<double>(calls));
+  }
+  std::ranges::sort(times);
+  return times[kReplays / 2];
+}
+
 Result<double> runtime::timeOnGpu(const Program &program, const Call &call) {
-  // Twice the largest cache of any chip that we know.
-  constexpr size_t kRotatedBytes = size_t{512} << 20;
-  constexpr size_t kMaxCopies = 256, kMinCalls = 8, kReplays = 9;
   const Gpu &gpu = program.getGpu();
   Result<Handle> stream = makeBlockingStream(gpu);
   if (!stream)
@@ -131,24 +167,69 @@ Result<double> runtime::timeOnGpu(const Program &program, const Call &call) {
   for (size_t value = 0; value < call.arrays.size(); ++value)
     bytes += call.getMemory(value).size();
   std::vector<Buffers> copies;
-  while (copies.size() * bytes < kRotatedBytes && copies.size() < kMaxCopies) {
+  while (copies.size() < countCopies(bytes)) {
     Result<Buffers> buffers = Buffers::upload(gpu, call, stream->get());
     if (!buffers)
       return buffers.error();
     copies.push_back(std::move(*buffers));
   }
-  size_t calls =
-      (kMinCalls + copies.size() - 1) / copies.size() * copies.size();
-  Result<Handle> replay = capture(program, call, copies, calls, stream->get());
-  if (!replay)
-    return replay.error();
-  std::vector<double> times;
-  while (times.size() < kReplays) {
-    Result<double> seconds = timeReplay(gpu, replay->get(), stream->get());
+  return timeInTurns(program, call, copies, stream->get());
+}
+
+static Binding keepOnly(Binding binding, LaunchRange range) {
+  for (size_t launch = 0; launch < binding.grids.size(); ++launch)
+    if (launch < range.first || launch >= range.end)
+      binding.grids[launch] = {};
+  return binding;
+}
+
+/// Only the inputs of `part` are copied. What earlier kernels wrote is as warm
+/// as in a whole call.
+static Result<std::vector<Buffers>> copyInputs(const Gpu &gpu, const Call &call,
+                                               const Binding &part,
+                                               const Buffers &buffers,
+                                               void *stream) {
+  std::vector<size_t> inputs;
+  size_t bytes = 0;
+  for (size_t value = 0; value < buffers.values.size(); ++value)
+    if (call.function->values[value].role == Role::Input &&
+        part.isUsed(value)) {
+      inputs.push_back(value);
+      bytes += call.getMemory(value).size();
+    }
+  std::vector<Buffers> copies(countCopies(bytes), buffers);
+  for (Buffers &copy : std::span(copies).subspan(1))
+    for (size_t value : inputs)
+      if (std::optional<Error> error =
+              copy.uploadValue(gpu, call, value, stream))
+        return *error;
+  return copies;
+}
+
+std::optional<Error>
+runtime::timeParts(const Program &program, const Call &call,
+                   std::span<const LaunchRange> parts,
+                   const std::function<void(size_t, double)> &show) {
+  const Gpu &gpu = program.getGpu();
+  Result<Handle> stream = makeBlockingStream(gpu);
+  Result<Buffers> buffers =
+      stream ? Buffers::upload(gpu, call, stream->get()) : stream.error();
+  if (!buffers)
+    return buffers.error();
+  for (size_t index = 0, done = 0; index < parts.size();
+       done = parts[index++].end) {
+    if (auto error =
+            program.launch(keepOnly(call, {done, parts[index].first}),
+                           buffers->values, buffers->workspace, stream->get()))
+      return error;
+    Binding part = keepOnly(call, parts[index]);
+    auto copies = copyInputs(gpu, call, part, *buffers, stream->get());
+    Result<double> seconds =
+        copies ? timeInTurns(program, part, *copies, stream->get())
+               : copies.error();
     if (!seconds)
-      return seconds;
-    times.push_back(*seconds / static_cast<double>(calls));
+      return seconds.error();
+    show(index, *seconds);
   }
-  std::ranges::sort(times);
-  return times[kReplays / 2];
+  return std::nullopt;
 }

@@ -2,6 +2,7 @@ pcf_dialect(AMDGPU/AMDGPU.td AMDGPU/AMDGPU pcf_amdgpu)
 pcf_dialect(NVPTX/NVPTX.td NVPTX/NVPTX pcf_nvptx)
 pcf_library(PCFTarget
   AMDGPU/Chips.cpp
+  AMDGPU/CodeObject.cpp
   AMDGPU/Convert.cpp
   AMDGPU/ConvertMemory.cpp
   AMDGPU/Instructions.cpp

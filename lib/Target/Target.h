@@ -161,6 +161,8 @@ struct Code {
   /// By kernel name. Only a binary is sure to have it, and its registers only
   /// if the target allocates them.
   llvm::StringMap<KernelUsage> usage;
+  /// By kernel name, if the target compiles kernels apart and links them.
+  llvm::StringMap<std::string> objects;
 };
 
 class Target {
@@ -209,8 +211,10 @@ public:
                              Value address) const {
     llvm_unreachable("the target has no copies of tiles");
   }
-  virtual FailureOr<Code> serialize(gpu::GPUModuleOp module,
-                                    CodeFormat format) const = 0;
+  /// The kernels that `objects` has need not be compiled again.
+  virtual FailureOr<Code>
+  serialize(gpu::GPUModuleOp module, CodeFormat format,
+            const llvm::StringMap<std::string> &objects) const = 0;
 };
 
 /// Finds a target by its name. An empty `chip` stands for its usual one.

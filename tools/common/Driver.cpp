@@ -91,8 +91,7 @@ static LogicalResult flushOutput() {
 }
 
 Driver::Driver()
-    : context(makeRegistry(), MLIRContext::Threading::DISABLED),
-      diagnostics(sources, &context), inputs{config} {
+    : context(makeRegistry()), diagnostics(sources, &context), inputs{config} {
   context.printOpOnDiagnostic(false);
 }
 
@@ -104,6 +103,7 @@ int Driver::run(int argc, char **argv, StringRef overview,
   // Upstream's flags name passes, and its reproducers print them.
   registerPasses();
   registerAsmPrinterCLOptions();
+  registerMLIRContextCLOptions();
   registerPassManagerCLOptions();
   registerDefaultTimingManagerCLOptions();
   cl::HideUnrelatedOptions(getOptionCategory());
@@ -152,7 +152,13 @@ CompileOptions Driver::getOptions() const {
           shapes,
           [](PassManager &passes) {
             applyDefaultTimingPassManagerCLOptions(passes);
-            return applyPassManagerCLOptions(passes);
+            // Some flags ask for one thread, which is all that our passes use.
+            MLIRContext *context = passes.getContext();
+            bool hasThreads = context->isMultithreadingEnabled();
+            context->disableMultithreading();
+            LogicalResult applied = applyPassManagerCLOptions(passes);
+            context->enableMultithreading(hasThreads);
+            return applied;
           },
           rounding,
           orChip(streamK),

@@ -45,7 +45,8 @@ static LogicalResult writeCandidates(const Driver &driver, ModuleOp module,
   std::string list;
   for (auto [index, candidate] : llvm::enumerate(*candidates)) {
     std::string path = outputPath + "/" + std::to_string(index);
-    files.push_back({path, candidate.binary});
+    files.push_back({path, std::move(candidate.binary)});
+    files.push_back({path + ".report.json", candidate.report});
     files.push_back({path + ".json", candidate.manifest});
     files.push_back({path + ".config.json", candidate.config});
     list += std::to_string(index) + "\n";
@@ -77,8 +78,8 @@ static LogicalResult compileFile(Driver &driver, ModuleOp module) {
                 : llvm::sys::path::stem(driver.getInputPath()))
                .str() +
            target->getFileSuffix().str();
-  std::vector<runtime::OutputFile> files{
-      {path.empty() ? "-" : path, compiled->code}};
+  std::vector<runtime::OutputFile> files;
+  files.push_back({path.empty() ? "-" : path, std::move(compiled->code)});
   if (emit == Emit::Binary && !runtime::isStream(path))
     files.push_back({path + ".json", compiled->manifest});
   files.push_back({"-", compiled->report});

@@ -1,3 +1,4 @@
+#include "Kernels.h"
 #include "Runtime/Case.h"
 #include "Runtime/Trial.h"
 
@@ -25,8 +26,9 @@ usage: pcf-launch BINARY [options]     The manifest is BINARY.json
   --case=FOLDER       Take the arguments that pcf-run --save-case left, and check the results
   --repeat=N          Run and check so many times
   --time              Print the median time of a call, with cold caches
-  --tune=CONFIG       Time what pcf-compile --candidates left in FOLDER, and save the fastest
-                      one's plans for --config
+  --kernels[=REPORT]  Also list the time of each kernel, beside its bound from a JSON report
+  --tune=CONFIG       Time what pcf-compile --candidates left in FOLDER, and save each kernel's
+                      fastest plan for --config
   --help, --version
 )";
 
@@ -36,6 +38,8 @@ struct Options {
   DataOptions data;
   uint64_t repeats = 1;
   bool times = false;
+  /// Set if kernels are to be listed. It may be empty.
+  std::optional<std::string> reportPath;
   /// What to print instead of running.
   std::string_view answer;
 };
@@ -60,6 +64,7 @@ static Result<Options> parseOptions(int argc, char **argv) {
                                  {"case", required_argument, nullptr, 'c'},
                                  {"repeat", required_argument, nullptr, 'r'},
                                  {"time", no_argument, nullptr, 't'},
+                                 {"kernels", optional_argument, nullptr, 'k'},
                                  {"tune", required_argument, nullptr, 'u'},
                                  {"help", no_argument, nullptr, 'h'},
                                  {"version", no_argument, nullptr, 'v'},
@@ -94,6 +99,10 @@ static Result<Options> parseOptions(int argc, char **argv) {
       break;
     case 't':
       options.times = true;
+      break;
+    case 'k':
+      options.times = true;
+      options.reportPath = optarg ? optarg : "";
       break;
     case 'u':
       options.tunedPath = optarg;
@@ -158,7 +167,6 @@ struct Outcome {
   /// The call refers to its manifest.
   Program program;
   Call call;
-  double seconds = 0;
 };
 } // namespace
 
@@ -177,15 +185,17 @@ static Result<Outcome> tryBinary(const std::string &path,
   if (!options.savedCase.empty())
     std::cout << "check passed: @" << (*function)->name
               << " matches the reference\n";
-  Result<double> seconds = 0.0;
-  if (options.times || !options.tunedPath.empty()) {
-    seconds = timeOnGpu(*program, *call);
+  if (options.times) {
+    Result<double> seconds = timeOnGpu(*program, *call);
     if (!seconds)
       return seconds.error();
     std::cout << std::fixed << std::setprecision(2) << *seconds * 1e6 << " us  "
               << path << '\n';
   }
-  return Outcome{std::move(*program), std::move(*call), *seconds};
+  if (options.reportPath)
+    if (auto error = listKernels(*program, *call, *options.reportPath))
+      return *error;
+  return Outcome{std::move(*program), std::move(*call)};
 }
 
 static std::optional<Error> tune(const Options &options) {
@@ -193,8 +203,8 @@ static std::optional<Error> tune(const Options &options) {
   if (!list)
     return Error{list.error().message +
                  "; --tune takes a folder from pcf-compile --candidates"};
-  std::vector<Expected> expected;
-  std::map<double, std::string> bySeconds;
+  std::optional<std::vector<Expected>> expected;
+  Tuner tuner;
   std::istringstream names(*list);
   for (std::string name; names >> name;) {
     std::string path = options.binary + "/" + name;
@@ -202,27 +212,24 @@ static std::optional<Error> tune(const Options &options) {
     if (!outcome)
       return Error{path + ": " + outcome.error().message};
     // Another order of a sum can round an intermediate result another way.
-    if (auto error = bySeconds.empty()
-                         ? std::nullopt
-                         : findMismatch(outcome->call, expected)) {
+    if (auto error =
+            expected ? findMismatch(outcome->call, *expected) : std::nullopt) {
       std::cerr << "warning: " << path
                 << " is left out, since it differs from the first candidate: "
                 << error->message << '\n';
       continue;
     }
-    if (bySeconds.empty())
-      for (size_t value : outcome->call.function->getWritten())
-        expected.push_back({std::move(outcome->call.arrays[value])});
-    bySeconds.emplace(outcome->seconds, path);
+    if (auto error = tuner.add(outcome->program, outcome->call, path))
+      return error;
+    if (expected)
+      continue;
+    expected.emplace();
+    for (size_t value : outcome->call.function->getWritten())
+      expected->push_back({std::move(outcome->call.arrays[value])});
   }
-  if (bySeconds.empty())
+  if (!expected)
     return Error{options.binary + " lists no candidate; compile them again"};
-  const std::string &fastest = bySeconds.begin()->second;
-  Result<std::string> config = readFile(fastest + ".config.json");
-  if (!config)
-    return config.error();
-  std::cout << "fastest: " << fastest << '\n' << std::flush;
-  return writeFiles({{options.tunedPath, *config}});
+  return writeFiles({{options.tunedPath, tuner.finish()}});
 }
 
 static std::optional<Error> run(const Options &options) {

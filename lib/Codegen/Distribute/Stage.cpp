@@ -173,6 +173,8 @@ void pcf::stage(LaneBuilder &lane, const SharedTile &tile,
   OpBuilder::InsertionGuard guard(rewriter);
   rewriter.createBlock(&op.getRegion());
   readPieces(lane, tile, step, [&](Value piece, const Slice &place) {
+    if (lane.plan.getStreamed() == tile.factor.input)
+      piece = pcf_gpu::StreamedOp::create(rewriter, lane.loc, piece);
     WriteSliceOp::create(rewriter, lane.loc, piece, tile.ref, place);
   });
 }

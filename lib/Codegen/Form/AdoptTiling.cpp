@@ -9,6 +9,7 @@
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
@@ -56,6 +57,33 @@ static Operation *simplify(RewriterBase &rewriter, Operation *op) {
   return dropScratch(rewriter, op);
 }
 
+/// Steps that follow each other, such as layers, each get their own ops.
+static LogicalResult unroll(RewriterBase &rewriter, scf::ForOp loop,
+                            uint64_t steps) {
+  int64_t ops = 0;
+  loop.walk([&](Operation *) { ++ops; });
+  if (steps > static_cast<uint64_t>(kMaxCopiedOps / ops))
+    return loop.emitError()
+           << "unrolling this loop makes more than the limit of "
+           << kMaxCopiedOps
+           << " ops; compile its body, and call that in a loop";
+  Block *block = loop->getBlock();
+  if (steps == 0)
+    rewriter.replaceOp(loop, loop.getInitArgs());
+  else if (failed(loopUnrollFull(loop)))
+    return loop.emitError("cannot unroll this loop; write its steps out");
+  // The indices of each step are constants now.
+  for (Operation &op : llvm::make_early_inc_range(*block)) {
+    SmallVector<Value> folded;
+    rewriter.setInsertionPoint(&op);
+    if (op.getNumResults() == 1 && op.getNumOperands() &&
+        op.getResult(0).getType().isIntOrIndex() &&
+        succeeded(rewriter.tryFold(&op, folded)) && !folded.empty())
+      rewriter.replaceOp(&op, folded);
+  }
+  return success();
+}
+
 static LogicalResult untileOrRefuse(RewriterBase &rewriter, Operation *op) {
   op = simplify(rewriter, op);
   std::optional<TiledLoop> loop = prepare(rewriter, op);
@@ -64,11 +92,14 @@ static LogicalResult untileOrRefuse(RewriterBase &rewriter, Operation *op) {
     return success();
   if (loop && succeeded(untile(rewriter, *loop)))
     return success();
+  if (auto sequence = dyn_cast<scf::ForOp>(op))
+    if (std::optional<APInt> steps = sequence.getStaticTripCount())
+      return unroll(rewriter, sequence, steps->getLimitedValue());
   return op->emitError()
          << "cannot compile this '" << op->getName()
          << "': its iterations are not shown to be the tiles of linalg ops, so "
             "they may depend on each other; have each write its own slice, or "
-            "add one step of a reduction, or unroll the loop";
+            "add one step of a reduction, or give an scf.for constant bounds";
 }
 
 static LogicalResult untileInside(RewriterBase &rewriter, Operation *op) {

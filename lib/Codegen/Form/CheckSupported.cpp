@@ -73,7 +73,8 @@ static LogicalResult checkOp(Operation *op) {
   if (!llvm::is_contained(kDialects, dialect))
     return op->emitError()
            << "cannot compile '" << op->getName() << "'; lower the " << dialect
-           << " dialect to linalg, tensor, arith and math first";
+           << " dialect to linalg, tensor, arith and math first, or keep the "
+              "op outside the functions that you mark with pcf.kernel";
   for (Type type : op->getResultTypes())
     if (failed(checkType(op->getLoc(), type)))
       return failure();

@@ -112,6 +112,8 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   if (failed(checkSupported(function)) || failed(spellOutConstants(function)))
     return failure();
   expandScaling(rewriter, function);
+  if (!isFormed && !options.keepsRoots)
+    adoptWorkgroupLoops(rewriter, function.front());
   if (!isFormed && failed(simplifySizes(rewriter, function)))
     return failure();
   if (!isFormed)
@@ -126,6 +128,8 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   // Tiling makes a slice for each use, which would hide that ops share an
   // input.
   mergeEqualOps(rewriter, function);
+  if (!isFormed && !options.keepsRoots)
+    fuseIntoWrittenKernels(rewriter, function.front());
   if (!options.keepsRoots) {
     makePlain(rewriter, function);
     rankTerms(rewriter, function.front());

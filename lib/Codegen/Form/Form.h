@@ -12,6 +12,9 @@
 
 namespace mlir::pcf {
 
+/// A few lines of calls or loops can stand for more ops than memory holds.
+constexpr int64_t kMaxCopiedOps = 1'000'000;
+
 struct FormOptions {
   const Target &target;
   /// Whether every op rounds as it is written, with the libraries' functions.
@@ -155,6 +158,12 @@ void pruneKernels(RewriterBase &rewriter, func::FuncOp function);
 /// Has each write to a buffer be made by the kernel that computes it, or else
 /// by a copy after all others.
 LogicalResult placeWrites(RewriterBase &rewriter, func::FuncOp function);
+
+/// Makes an `scf.forall` of each loop over workgroups that holds only linalg.
+void adoptWorkgroupLoops(RewriterBase &rewriter, Block &block);
+
+/// Moves elementwise ops into the PCF kernels whose results they take.
+void fuseIntoWrittenKernels(RewriterBase &rewriter, Block &block);
 
 /// Gives a kernel that was written in PCF the attributes that a plan would
 /// have.

@@ -6,9 +6,6 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// A few lines of calls can stand for more ops than memory holds.
-constexpr int64_t kMaxInlinedOps = 1'000'000;
-
 static LogicalResult inlineInto(RewriterBase &rewriter, func::FuncOp function,
                                 SymbolTable &symbols,
                                 DenseSet<Operation *> &called,
@@ -50,9 +47,9 @@ static LogicalResult inlineInto(RewriterBase &rewriter, func::FuncOp function,
         if (auto nested = dyn_cast<func::CallOp>(copy))
           calls.emplace_back(nested, callers.size() - 1);
       });
-    if (inlinedOps > kMaxInlinedOps)
+    if (inlinedOps > kMaxCopiedOps)
       return call.emitError()
-             << "inlining makes more than the limit of " << kMaxInlinedOps
+             << "inlining makes more than the limit of " << kMaxCopiedOps
              << " ops; compile the parts separately";
     rewriter.replaceOp(call,
                        llvm::map_to_vector(

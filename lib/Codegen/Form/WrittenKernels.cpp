@@ -1,5 +1,10 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Plan/Plan.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "pcf/Dialect/PCF/Transforms/Transforms.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -16,4 +21,108 @@ void pcf::annotateWrittenKernel(ParallelOpInterface op) {
           tile, pcf_gpu::kPairedRowsAttr,
           llvm::product_of(product.getRhs().getType().getShape().drop_front()));
   });
+}
+
+/// Whether the workgroups of `loop` only compute tensors with linalg, and write
+/// those last.
+static bool isTiledLinalg(LoopOp loop) {
+  Block &body = loop.getBody().front();
+  auto isPlain = [&](Operation &op) {
+    if (auto write = dyn_cast<WriteSliceOp>(op))
+      return isa<TensorType>(write.getValue().getType()) &&
+             llvm::is_contained(loop.getRefs(), write.getRef());
+    if (auto read = dyn_cast<ReadSliceOp>(op))
+      return isa<TensorType>(read.getType()) &&
+             llvm::is_contained(loop.getRefs(), read.getRef()) &&
+             llvm::none_of(body.getOps<WriteSliceOp>(),
+                           [&](WriteSliceOp write) {
+                             return write.getRef() == read.getRef() &&
+                                    write->isBeforeInBlock(read);
+                           });
+    return isMemoryEffectFree(&op) &&
+           !op.walk([](Operation *nested) {
+                return isa<PCFDialect>(nested->getDialect())
+                           ? WalkResult::interrupt()
+                           : WalkResult::advance();
+              }).wasInterrupted();
+  };
+  return isa<WorkgroupScopeAttr>(loop.getScope()) &&
+         loop.getBody().hasOneBlock() &&
+         !cast<ParallelOpInterface>(*loop).getRequestedWorkers() &&
+         llvm::all_of(loop.getResultTypes(), llvm::IsaPred<TensorType>) &&
+         llvm::all_of(body.without_terminator(), isPlain) &&
+         loop.walk([](linalg::LinalgOp) { return WalkResult::interrupt(); })
+             .wasInterrupted();
+}
+
+static void convertToForall(RewriterBase &rewriter, LoopOp loop) {
+  Location loc = loop.getLoc();
+  auto parallel = cast<ParallelOpInterface>(*loop);
+  rewriter.setInsertionPoint(loop);
+  SmallVector<Value> inits(loop.getNumResults());
+  for (OpOperand &init : parallel.getInitsMutable())
+    inits[parallel.getTiedResult(init).getResultNumber()] = init.get();
+  for (auto [index, init] : llvm::enumerate(inits))
+    if (!init)
+      init =
+          tensor::EmptyOp::create(rewriter, loc, loop.getResultTypes()[index],
+                                  parallel.getResultSizes(index));
+  auto forall = scf::ForallOp::create(
+      rewriter, loc, getAsOpFoldResult(loop.getCounts()), inits, std::nullopt);
+
+  Block &body = loop.getBody().front();
+  for (auto [ref, shared] :
+       llvm::zip_equal(loop.getRefs(), forall.getRegionOutArgs()))
+    for (Operation *user : llvm::to_vector(ref.getUsers())) {
+      if (auto read = dyn_cast<ReadSliceOp>(user)) {
+        Slice slice = Slice::of(read);
+        rewriter.setInsertionPoint(read);
+        rewriter.replaceOpWithNewOp<tensor::ExtractSliceOp>(
+            read, cast<RankedTensorType>(read.getType()), shared, slice.offsets,
+            slice.sizes, slice.strides);
+        continue;
+      }
+      auto write = cast<WriteSliceOp>(user);
+      Slice slice = Slice::of(write);
+      rewriter.setInsertionPointToStart(forall.getTerminator().getBody());
+      tensor::ParallelInsertSliceOp::create(
+          rewriter, write.getLoc(), write.getValue(), shared, slice.offsets,
+          slice.sizes, slice.strides);
+      rewriter.eraseOp(write);
+    }
+  rewriter.eraseOp(body.getTerminator());
+  auto arguments = llvm::to_vector_of<Value>(forall.getRegionOutArgs());
+  arguments.append(forall.getInductionVars());
+  rewriter.inlineBlockBefore(&body, forall.getTerminator(), arguments);
+  rewriter.replaceOp(loop, forall);
+}
+
+void pcf::adoptWorkgroupLoops(RewriterBase &rewriter, Block &block) {
+  for (auto loop : llvm::to_vector(block.getOps<LoopOp>()))
+    if (isTiledLinalg(loop))
+      convertToForall(rewriter, loop);
+}
+
+/// Null if no consumer can be fused.
+static ParallelOpInterface fuseOneEpilogue(RewriterBase &rewriter,
+                                           ParallelOpInterface kernel) {
+  for (Operation *next = kernel->getNextNode(); next;
+       next = next->getNextNode())
+    if (isElementwise(next) && !isMarkedRoot(next) &&
+        isMemoryEffectFree(next) &&
+        llvm::any_of(next->getOperands(), [&](Value operand) {
+          return operand.getDefiningOp() == kernel;
+        }))
+      if (FailureOr<ParallelOpInterface> fused =
+              fuseConsumer(rewriter, kernel, next);
+          succeeded(fused))
+        return ParallelOpInterface(*fused);
+  return nullptr;
+}
+
+void pcf::fuseIntoWrittenKernels(RewriterBase &rewriter, Block &block) {
+  for (ParallelOpInterface kernel :
+       llvm::to_vector(block.getOps<ParallelOpInterface>()))
+    while (kernel)
+      kernel = fuseOneEpilogue(rewriter, kernel);
 }

@@ -124,6 +124,8 @@ LogicalResult ConfigReader::readPlan(const json::Value &value,
   for (const auto &[key, field] : *object) {
     if (isFirst && key == "kernel" && field.getAsString())
       config.kernel = field.getAsString().value_or("");
+    else if (isFirst && key == "signature" && field.getAsString())
+      config.signature = field.getAsString().value_or("");
     else if (isFirst && key == "form" && field.getAsInteger() >= 1 &&
              field.getAsInteger() <= kForm)
       config.form = field.getAsInteger();

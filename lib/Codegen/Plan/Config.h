@@ -16,13 +16,18 @@ constexpr int64_t kForm = 2;
 
 /// The choices for one kernel.
 struct KernelConfig {
-  /// Empty for every contraction that no other entry names.
+  /// With no name and no signature, it is for every contraction that no other
+  /// entry is for.
   std::string kernel;
   /// For its roots, in the order of `getRoots`.
   SmallVector<PlanFields, 1> plans;
 
   /// The rules that formed the kernel, if the config says.
   std::optional<int64_t> form;
+  /// In place of a name: it is for each kernel that has this signature.
+  std::string signature;
+
+  bool isForAll() const { return kernel.empty() && signature.empty(); }
 
   llvm::json::Object toJson() const;
 };

@@ -2,6 +2,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Kernels.h"
+#include "Analysis/Signature.h"
 #include "Codegen/Plan/Plan.h"
 #include "Codegen/Plan/Roofline.h"
 #include "Codegen/Variants/Variants.h"
@@ -11,16 +12,22 @@ using namespace mlir::pcf;
 
 /// The root's own plan comes first, then the config, and then the options.
 static PlanFields collectGiven(linalg::LinalgOp root, size_t position,
-                               StringRef kernel, const PlanOptions &options) {
+                               StringRef kernel, StringRef signature,
+                               const PlanOptions &options) {
   PlanFields given = PlanFields::of(pcf_gpu::getPlan(root));
   bool isContraction = Contraction::match(root).has_value();
   bool isTiled = isa<scf::ForallOp>(root->getParentOp());
   if (!given.isWhole()) {
     for (const KernelConfig &config : options.configs)
-      if (config.kernel == kernel && position < config.plans.size())
+      if (!kernel.empty() && config.kernel == kernel &&
+          position < config.plans.size())
         given.fillFrom(config.plans[position]);
     for (const KernelConfig &config : options.configs)
-      if (config.kernel.empty() && isContraction)
+      if (!signature.empty() && config.signature == signature &&
+          position < config.plans.size())
+        given.fillFrom(config.plans[position]);
+    for (const KernelConfig &config : options.configs)
+      if (config.isForAll() && isContraction)
         given.fillFrom(config.plans.front());
     if (isContraction)
       given.fillFrom({.strategy = getAskedStrategy(given) ? std::nullopt
@@ -73,10 +80,15 @@ static FailureOr<int64_t> planKernel(const Variant &variant,
     if (PlanFields plan = PlanFields::of(pcf_gpu::getPlan(root));
         plan.isWhole() && plan.waves)
       waves = llvm::product_of(plan.waves.asArrayRef());
+  std::string signature = options.configs.empty() && options.fallbacks.empty()
+                              ? ""
+                              : getSignature(kernel);
   int64_t splits = 0;
   for (auto [position, root] : llvm::enumerate(roots)) {
     Problem problem = describe(kernel, root, target, options, sizes);
-    problem.given = collectGiven(root, position, kernel.getName(), options);
+    problem.given =
+        collectGiven(root, position, kernel.getName(), signature, options);
+    problem.spills += llvm::count(options.fallbacks, signature);
     problem.waves = waves;
     if (variant.bound)
       problem.assume(variant.bound->loop, variant.bound->size);
@@ -105,7 +117,7 @@ static int64_t countVariants(StringRef kernel, const PlanOptions &options) {
   bool isConfigured =
       getForm(options.configs) != kForm ||
       llvm::any_of(options.configs, [&](const KernelConfig &config) {
-        return config.kernel.empty() || config.kernel == kernel;
+        return config.isForAll() || config.kernel == kernel;
       });
   return isConfigured ? 1 : options.variants;
 }
@@ -123,7 +135,7 @@ pcf::planKernels(func::FuncOp function, const Target &target,
     SizeEvaluator sizes([](unsigned, int64_t) { return kAssumedSize; });
     linalg::LinalgOp root = getRoots(kernel).front();
     Problem problem = describe(kernel, root, target, general, sizes);
-    problem.given = collectGiven(root, 0, "", general);
+    problem.given = collectGiven(root, 0, "", "", general);
     return problem;
   };
   for (auto kernel : llvm::to_vector(function.getOps<pcf_gpu::KernelOp>())) {

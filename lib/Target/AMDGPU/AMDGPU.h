@@ -28,9 +28,15 @@ LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                             SymbolTable &symbols);
 LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target,
                             Generation generation);
-FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format);
-/// Makes a code object of a relocatable one.
-FailureOr<SmallVector<char, 0>> link(StringRef object, Location loc);
+FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format,
+                                const llvm::StringMap<std::string> &objects);
+/// Makes a code object of relocatable ones.
+FailureOr<SmallVector<char, 0>> link(ArrayRef<StringRef> objects, Location loc);
+/// Leaves one note of metadata, since not every reader merges several.
+void mergeMetadata(MutableArrayRef<char> linked);
+/// Gives the code object with these contents for its zeroed globals, by name.
+std::string fillConstants(ArrayRef<char> linked,
+                          const llvm::StringMap<ArrayRef<char>> &contents);
 
 } // namespace mlir::pcf::amd
 

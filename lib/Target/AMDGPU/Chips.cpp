@@ -158,9 +158,10 @@ public:
   LogicalResult convert(gpu::GPUModuleOp module) const override {
     return convertModule(module, chip.target, generation);
   }
-  FailureOr<Code> serialize(gpu::GPUModuleOp module,
-                            CodeFormat format) const override {
-    return serializeModule(module, format);
+  FailureOr<Code>
+  serialize(gpu::GPUModuleOp module, CodeFormat format,
+            const llvm::StringMap<std::string> &objects) const override {
+    return serializeModule(module, format, objects);
   }
 
 private:

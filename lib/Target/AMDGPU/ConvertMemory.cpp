@@ -232,8 +232,9 @@ AmdMemoryConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
   markAsApart(ROCDL::RawPtrBufferLoadLdsOp::create(
                   rewriter, loc, address->resource, pointer,
                   integer(kMaxAccessBytes), address->laneOffset,
-                  address->stepOffset, integer(0), integer(0), nullptr, nullptr,
-                  nullptr),
+                  address->stepOffset, integer(0),
+                  integer(op.getStreaming() ? kNonTemporal : 0), nullptr,
+                  nullptr, nullptr),
               0);
   return success();
 }

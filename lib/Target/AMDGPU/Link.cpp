@@ -1,6 +1,7 @@
 #include "Target/AMDGPU/AMDGPU.h"
 
 #include "lld/Common/Driver.h"
+#include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -20,7 +21,16 @@ static std::string getPath(int descriptor) {
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
-FailureOr<SmallVector<char, 0>> amd::link(StringRef object, Location loc) {
+FailureOr<SmallVector<char, 0>> amd::link(ArrayRef<StringRef> objects,
+                                          Location loc) {
+  std::vector<llvm::NewArchiveMember> members;
+  for (StringRef object : objects)
+    members.emplace_back(llvm::MemoryBufferRef(object, "kernel"));
+  std::unique_ptr<llvm::MemoryBuffer> archive = llvm::cantFail(
+      llvm::writeArchiveToBuffer(members, llvm::SymtabWritingMode::NoSymtab,
+                                 llvm::object::Archive::K_GNU,
+                                 /*Deterministic=*/true, /*Thin=*/false));
+
   // lld takes only paths. A file in memory and a pipe are gone with the
   // process, however that ends.
   int input = memfd_create("pcf", MFD_CLOEXEC);
@@ -28,7 +38,7 @@ FailureOr<SmallVector<char, 0>> amd::link(StringRef object, Location loc) {
   std::array<int, 2> output;
   if (input < 0 || pipe2(output.data(), O_CLOEXEC) != 0)
     return emitError(loc) << "cannot open files for the linker; allow more";
-  (file << object).flush();
+  (file << archive->getBuffer()).flush();
   // A file that was cut short fails to link.
   file.clear_error();
   SmallVector<char, 0> linked;
@@ -47,8 +57,8 @@ FailureOr<SmallVector<char, 0>> amd::link(StringRef object, Location loc) {
   llvm::SaveAndRestore hidePositional(options.PositionalOpts,
                                       decltype(options.PositionalOpts)());
   lld::Result result =
-      lld::lldMain({"ld.lld", "-shared", "--threads=1", getPath(input).c_str(),
-                    "-o", getPath(output[1]).c_str()},
+      lld::lldMain({"ld.lld", "-shared", "--threads=1", "--whole-archive",
+                    getPath(input).c_str(), "-o", getPath(output[1]).c_str()},
                    stream, stream, {{lld::Gnu, &lld::elf::link}});
   close(output[1]);
   bool isCutShort = errorToBool(reading.get());

@@ -20,6 +20,42 @@ LLVM::GlobalOp pcf::addGlobal(SymbolTable &symbols, Location loc,
   return global;
 }
 
+ArrayRef<char> pcf::getLargeConstant(LLVM::GlobalOp global) {
+  auto resource =
+      dyn_cast_if_present<DenseResourceElementsAttr>(global.getValueAttr());
+  return resource ? resource.getData() : ArrayRef<char>();
+}
+
+SetVector<Operation *> pcf::getUsedSymbols(Operation *kernel,
+                                           const SymbolTable &symbols) {
+  SetVector<Operation *> used;
+  kernel->walk([&](Operation *op) {
+    if (auto address = dyn_cast<LLVM::AddressOfOp>(op))
+      used.insert(symbols.lookup(address.getGlobalName()));
+    else if (auto call = dyn_cast<LLVM::CallOp>(op))
+      used.insert(symbols.lookup(call.getCallee().value_or("")));
+  });
+  return used;
+}
+
+/// The data of a constant, if that is already what memory is to hold. It lasts
+/// as long as the context.
+static ArrayRef<char> findPlainBytes(memref::GlobalOp global) {
+  MemRefType type = global.getType();
+  Attribute value = global.getConstantInitValue();
+  ArrayRef<char> bytes;
+  if (auto dense = dyn_cast_if_present<DenseIntOrFPElementsAttr>(value);
+      dense && !type.getElementType().isInteger(1))
+    bytes = dense.getRawData();
+  else if (auto resource =
+               dyn_cast_if_present<DenseResourceElementsAttr>(value))
+    bytes = resource.getData();
+  return !isPacked(type) && std::ssize(bytes) ==
+                                getElementBytes(type) * type.getNumElements()
+             ? bytes
+             : ArrayRef<char>();
+}
+
 /// The bytes of a constant as they lie in memory.
 static FailureOr<std::string> getBytes(memref::GlobalOp global) {
   Attribute value = global.getConstantInitValue();
@@ -51,19 +87,43 @@ static FailureOr<std::string> getBytes(memref::GlobalOp global) {
   return bytes;
 }
 
+/// The value of a global of bytes, and their number.
+static FailureOr<std::pair<Attribute, int64_t>>
+convertValue(memref::GlobalOp global) {
+  constexpr int64_t kLargeBytes = 4096;
+  Builder builder(global.getContext());
+  ArrayRef<char> bytes = findPlainBytes(global);
+  FailureOr<std::string> built =
+      bytes.empty() ? getBytes(global) : std::string();
+  if (failed(built))
+    return failure();
+  bool lasts = !bytes.empty();
+  if (!lasts)
+    bytes = {built->data(), built->size()};
+  int64_t size = std::ssize(bytes);
+  if (size <= kLargeBytes)
+    return std::pair<Attribute, int64_t>(
+        builder.getStringAttr(StringRef(bytes.data(), size)), size);
+  return std::pair<Attribute, int64_t>(
+      DenseResourceElementsAttr::get(
+          RankedTensorType::get({size}, builder.getI8Type()), "pcf_constant",
+          lasts ? UnmanagedAsmResourceBlob::allocateInferAlign(bytes)
+                : HeapAsmResourceBlob::allocateAndCopyInferAlign(bytes)),
+      size);
+}
+
 LogicalResult pcf::convertConstants(gpu::GPUModuleOp module,
                                     SymbolTable &symbols) {
   DenseMap<StringAttr, StringRef> names;
   for (auto global : llvm::to_vector(module.getOps<memref::GlobalOp>())) {
-    FailureOr<std::string> bytes = getBytes(global);
-    if (failed(bytes))
+    auto value = convertValue(global);
+    if (failed(value))
       return failure();
     // The user's name may mean something to LLVM, to an assembler or to us.
-    StringRef name =
-        addGlobal(symbols, global.getLoc(),
-                  "pcf.constant" + Twine(names.size()), std::ssize(*bytes),
-                  kGlobalSpace, StringAttr::get(module.getContext(), *bytes))
-            .getName();
+    StringRef name = addGlobal(symbols, global.getLoc(),
+                               "pcf.constant" + Twine(names.size()),
+                               value->second, kGlobalSpace, value->first)
+                         .getName();
     names[global.getSymNameAttr()] = name;
     symbols.erase(global);
   }

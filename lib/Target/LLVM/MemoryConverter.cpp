@@ -187,28 +187,68 @@ LogicalResult MemoryConverter::convertArrive(pcf_gpu::ArriveOp op) {
   return success();
 }
 
+static std::optional<LLVM::AtomicBinOp> translate(arith::AtomicRMWKind kind) {
+  using Kind = arith::AtomicRMWKind;
+  using Update = LLVM::AtomicBinOp;
+  constexpr std::pair<Kind, Update> kUpdates[] = {
+      {Kind::addf, Update::fadd},         {Kind::addi, Update::add},
+      {Kind::andi, Update::_and},         {Kind::assign, Update::xchg},
+      {Kind::maximumf, Update::fmaximum}, {Kind::maxnumf, Update::fmax},
+      {Kind::maxs, Update::max},          {Kind::maxu, Update::umax},
+      {Kind::minimumf, Update::fminimum}, {Kind::minnumf, Update::fmin},
+      {Kind::mins, Update::min},          {Kind::minu, Update::umin},
+      {Kind::ori, Update::_or},           {Kind::xori, Update::_xor}};
+  for (auto [known, update] : kUpdates)
+    if (known == kind)
+      return update;
+  return std::nullopt;
+}
+
+LogicalResult MemoryConverter::convertAtomic(pcf_gpu::AtomicOp op) {
+  std::optional<LLVM::AtomicBinOp> update = translate(op.getKind());
+  if (!update || op.getType().getIntOrFloatBitWidth() < 32 ||
+      !(isGlobal(op.getBuffer()) || isInSharedMemory(op.getBuffer())))
+    return op.emitError() << "cannot lower an atomic "
+                          << stringifyEnum(op.getKind()) << " of "
+                          << op.getType()
+                          << " here; use elements of 32 or 64 bits in global "
+                             "or shared memory, and no product";
+  Value pointer = buildPointer(op.getBuffer(), op.getOffset());
+  rewriter.replaceAllUsesWith(
+      op, LLVM::AtomicRMWOp::create(
+              rewriter, loc, *update, pointer, op.getValue(),
+              LLVM::AtomicOrdering::monotonic, getDeviceScope()));
+  return success();
+}
+
+LogicalResult MemoryConverter::convert(Operation *op) {
+  rewriter.setInsertionPoint(op);
+  loc = op->getLoc();
+  if (auto arrive = dyn_cast<pcf_gpu::ArriveOp>(op))
+    return convertArrive(arrive);
+  if (auto atomic = dyn_cast<pcf_gpu::AtomicOp>(op))
+    return convertAtomic(atomic);
+  if (auto copy = dyn_cast<pcf_gpu::LoadToSharedOp>(op))
+    return convertLoadToShared(copy);
+  if (auto store = dyn_cast<pcf_gpu::StoreOp>(op))
+    convertStore(store, toBits(store.getValue()));
+  else if (auto load = dyn_cast<pcf_gpu::LoadOp>(op))
+    rewriter.replaceAllUsesWith(
+        load, fromBits(convertLoad(load, getBitsType(load.getType())),
+                       load.getType()));
+  return success();
+}
+
 LogicalResult MemoryConverter::run() {
   SmallVector<Operation *> accesses;
   kernel.walk([&](Operation *op) {
     if (isa<pcf_gpu::LoadOp, pcf_gpu::StoreOp, pcf_gpu::LoadToSharedOp,
-            pcf_gpu::ArriveOp>(op))
+            pcf_gpu::ArriveOp, pcf_gpu::AtomicOp>(op))
       accesses.push_back(op);
   });
-  for (Operation *op : accesses) {
-    rewriter.setInsertionPoint(op);
-    loc = op->getLoc();
-    if (auto load = dyn_cast<pcf_gpu::LoadOp>(op))
-      rewriter.replaceAllUsesWith(
-          load, fromBits(convertLoad(load, getBitsType(load.getType())),
-                         load.getType()));
-    else if (auto store = dyn_cast<pcf_gpu::StoreOp>(op))
-      convertStore(store, toBits(store.getValue()));
-    else if (auto arrive = dyn_cast<pcf_gpu::ArriveOp>(op);
-             failed(arrive ? convertArrive(arrive)
-                           : convertLoadToShared(
-                                 llvm::cast<pcf_gpu::LoadToSharedOp>(op))))
+  for (Operation *op : accesses)
+    if (failed(convert(op)))
       return failure();
-  }
   for (Operation *op : accesses)
     rewriter.eraseOp(op);
   return success();

@@ -53,6 +53,8 @@ private:
   Value addressOf(StringRef name, unsigned space);
   Value getZeros();
   LogicalResult convertArrive(pcf_gpu::ArriveOp op);
+  LogicalResult convertAtomic(pcf_gpu::AtomicOp op);
+  LogicalResult convert(Operation *op);
   Type getBitsType(VectorType type);
   Value toBits(Value value);
   Value fromBits(Value bits, VectorType type);

@@ -98,8 +98,9 @@ public:
                      Value address) const override {
     return encodeTileMap(builder, op, address);
   }
-  FailureOr<Code> serialize(gpu::GPUModuleOp module,
-                            CodeFormat format) const override {
+  FailureOr<Code>
+  serialize(gpu::GPUModuleOp module, CodeFormat format,
+            const llvm::StringMap<std::string> &) const override {
     return serializeModule(module, format);
   }
 

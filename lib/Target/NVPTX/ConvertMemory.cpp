@@ -121,10 +121,18 @@ NvptxMemoryConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
   LinearForm lane;
   lane.terms[gpu::LaneIdOp::create(rewriter, loc, IntegerAttr())] =
       kMaxAccessBytes;
-  NVVM::CpAsyncOp::create(
-      rewriter, loc,
-      advance(buildPointer(op.getShared(), op.getSharedOffset()), lane), source,
-      kMaxAccessBytes, NVVM::LoadCacheModifierKind::CG, bytes);
+  Value target =
+      advance(buildPointer(op.getShared(), op.getSharedOffset()), lane);
+  if (op.getStreaming())
+    nvptx::buildPtx(
+        rewriter, loc,
+        "{ .reg .b64 once; createpolicy.fractional.L2::evict_first.b64 once, "
+        "1.0; "
+        "cp.async.cg.shared.global.L2::cache_hint [$0], [$1], 16, $2, once; }",
+        "r,l,r", {target, source, bytes ? bytes : integer(kMaxAccessBytes)});
+  else
+    NVVM::CpAsyncOp::create(rewriter, loc, target, source, kMaxAccessBytes,
+                            NVVM::LoadCacheModifierKind::CG, bytes);
   return success();
 }
 

@@ -1,4 +1,5 @@
 #include "Target/LLVM/BackEnd.h"
+#include "Target/LLVM/Globals.h"
 #include "Target/NVPTX/NVPTX.h"
 
 #include "mlir/Target/LLVM/NVVM/Utils.h"
@@ -86,6 +87,15 @@ private:
 
 FailureOr<Code> nvptx::serializeModule(gpu::GPUModuleOp module,
                                        CodeFormat format) {
+  constexpr size_t kMaxConstantBytes = 256 << 20;
+  size_t constantBytes = 0;
+  for (auto global : module.getOps<LLVM::GlobalOp>()) {
+    constantBytes += getLargeConstant(global).size();
+    if (constantBytes > kMaxConstantBytes)
+      return emitError(global.getLoc(),
+                       "PTX spells out each byte, so the constants for sm_90 "
+                       "have a limit of 256 MiB; pass weights as arguments");
+  }
   NVVM::SerializeGPUModuleBase::init();
   // The binary is PTX.
   std::optional<SmallVector<char, 0>> bytes =

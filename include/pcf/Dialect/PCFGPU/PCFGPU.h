@@ -7,6 +7,7 @@
 #include "pcf/Dialect/PCF/IR/PCF.h"
 #include "pcf/Layout/Layout.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Support/ThreadLocalCache.h"
 
 namespace mlir::pcf_gpu {

@@ -1,6 +1,7 @@
 #ifndef PCF_DIALECT_PCFGPU_PCFGPUOPS_TD
 #define PCF_DIALECT_PCFGPU_PCFGPUOPS_TD
 
+include "mlir/Dialect/Arith/IR/ArithBase.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -377,17 +378,31 @@ def PCFGPU_StoreOp : PCFGPU_Op<"store"> {
   }];
 }
 
+def PCFGPU_AtomicOp : PCFGPU_Op<"atomic", [AllTypesMatch<["value", "result"]>]> {
+  let summary = "Updates one element atomically; what `memref.atomic_rmw` lowers to";
+  let description = [{
+    Gives the element as it was. It orders no other access.
+  }];
+  let arguments = (ins AtomicRMWKindAttr:$kind, AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$value,
+                       Arg<AnyMemRef, "", [MemRead, MemWrite]>:$buffer, Index:$offset);
+  let results = (outs AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$result);
+  let assemblyFormat = [{
+    $kind $value `,` $buffer `[` $offset `]` attr-dict `:` type($buffer) `,` type($value)
+  }];
+}
+
 def PCFGPU_LoadToSharedOp : PCFGPU_Op<"load_to_shared"> {
   let summary = "Starts a copy of 16 bytes a lane; what `copy_async` lowers to";
   let description = [{
     `shared_offset` is the same on all lanes, and lane `l` lands `16 l` bytes
-    after it. A lane whose condition is false writes zeros.
+    after it. A lane whose condition is false writes zeros. `streaming` is as for a load.
   }];
   let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$buffer, Index:$offset,
                        Optional<I1>:$condition,
-                       Arg<AnyMemRef, "", [MemWrite]>:$shared, Index:$shared_offset);
+                       Arg<AnyMemRef, "", [MemWrite]>:$shared, Index:$shared_offset,
+                       UnitAttr:$streaming);
   let assemblyFormat = [{
-    $buffer `[` $offset `]` (`if` $condition^)? `into` $shared `[` $shared_offset `]`
+    (`streaming` $streaming^)? $buffer `[` $offset `]` (`if` $condition^)? `into` $shared `[` $shared_offset `]`
     attr-dict `:` type($buffer) `,` type($shared)
   }];
 }

@@ -164,8 +164,13 @@ double MatrixModel::countVectorWork(const MatrixShape &shape) const {
         TileSource::findRows(root.getDpsInputOperand(factor.input), shape.tile)
             ? 0
             : problem.producerInstructions[factor.input];
+    // The chip's own conversion takes a pair.
+    bool converts = factor.type.isFloat(8) &&
+                    problem.target.hasConversion(
+                        factor.type, Float32Type::get(root.getContext()));
     if (getFeed(shape, factor.input).isDecoded)
-      each += kDecodingInstructions * real(shape.getWaves() / side.waves);
+      each += (converts ? 0.5 : kDecodingInstructions) *
+              real(shape.getWaves() / side.waves);
     else if (factor.decodesTo(shape.instruction.describe().lhs.type))
       each += kDecodingInstructions;
     work += each * real(side.getExtent() * shape.depth);

@@ -106,6 +106,7 @@ private:
   void addRings(MatrixShape shape, SmallVectorImpl<MatrixShape> &rings) const;
   SmallVector<MatrixShape, 0> listRings() const;
   MatrixShape chooseTile() const;
+  std::optional<int64_t> findStreamed(const MatrixShape &shape) const;
   int64_t getGiven(DenseI64ArrayAttr sizes, unsigned loop) const;
   MatrixShape completeWithHints(Tile tile) const;
 
@@ -525,6 +526,29 @@ MatrixShape MatrixPlanner::chooseTile() const {
   return *chosen;
 }
 
+/// A large factor that a ring reads once should not push all else from the
+/// cache.
+std::optional<int64_t>
+MatrixPlanner::findStreamed(const MatrixShape &shape) const {
+  constexpr double kLargeBytes = 8 << 20;
+  if (problem.given.streamed || problem.isTiled ||
+      model.chooseSchedule(shape) != pcf_gpu::Schedule::Ring)
+    return problem.given.streamed;
+  for (const Factor &factor : contraction.getFactors()) {
+    bool isRow = contraction.isRowInput(factor.input);
+    ArrayRef<unsigned> own = isRow ? contraction.rows : contraction.columns,
+                       other = isRow ? contraction.columns : contraction.rows;
+    if (contraction.batch.empty() &&
+        problem.getExtent(other) <= getArea(shape.tile, other) &&
+        real(problem.getExtent(own)) *
+                real(problem.getExtent(contraction.depth)) *
+                getElementSize(factor.type) >=
+            kLargeBytes)
+      return factor.input;
+  }
+  return std::nullopt;
+}
+
 FailureOr<Candidate> MatrixPlanner::run() {
   if (problem.given.waves && problem.given.waves.size() != 2)
     return root.emitError(
@@ -585,6 +609,7 @@ FailureOr<Candidate> MatrixPlanner::run() {
       shape.isDirect() ? pcf_gpu::Copies::Async : pcf_gpu::Copies::Registers;
   plan.schedule = model.chooseSchedule(shape);
   plan.band = problem.given.band.value_or(kUsualBand);
+  plan.streamed = findStreamed(shape);
   plan.redo = findRedo(problem, contraction, shape.instruction.describe());
   return Candidate{plan, model.estimate(shape)};
 }

@@ -1,6 +1,6 @@
 // RUN: split-file %s %t && cd %t
 // RUN: grep -v pcf.barrier rotate.mlir > none.mlir
-// RUN: not pcf-run none.mlir
+// RUN: not pcf-run none.mlir 2>&1 | grep -E 'reads LDS .*(a race|unwritten)'
 // RUN: pcf-opt none.mlir --pcf-place-barriers | tee placed.mlir | FileCheck %s
 // RUN: pcf-opt rotate.mlir --pcf-remove-barriers | tee removed.mlir | FileCheck %s
 // RUN: for form in rotate placed removed; do pcf-run $form.mlir --output=$form.npy && cmp rotate.npy $form.npy || exit 1; done
