@@ -155,6 +155,13 @@ Value Outliner::define(Value value) {
       isa<MemRefType>(value.getType()) ? getArgument(value) : nullptr;
   if (Value passed = buffers.lookup(argument))
     return passed;
+  // Which dead workspace this one has taken over is nothing to the kernel.
+  if (auto view = dyn_cast_if_present<memref::ReinterpretCastOp>(definition);
+      view && view.getType().hasStaticShape() &&
+      view.getType().getLayout().isIdentity() &&
+      view.getSource().getDefiningOp<memref::AllocOp>() &&
+      !view.getType().getMemorySpace())
+    return pass(value);
   auto alloc = dyn_cast_if_present<memref::AllocOp>(definition);
   if (argument || (alloc && !isInSharedMemory(alloc))) {
     auto type = cast<MemRefType>(value.getType());

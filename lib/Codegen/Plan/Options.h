@@ -32,6 +32,9 @@ struct PlanOptions {
   unsigned alternative = 0;
   /// The most that a kernel may have.
   int64_t variants = 1;
+  /// The layouts of shared memory that have been searched for, by their
+  /// accesses.
+  mutable DenseMap<Attribute, Layout> swizzled;
 
   static FailureOr<PlanOptions>
   parse(const PlanRequest &request, const Target &target, MLIRContext *context,

@@ -58,6 +58,8 @@ private:
   }
   Layout buildRowCopy(int64_t extent, int64_t depth, int64_t run) const;
   Layout buildFragments(bool isRow, const Feed &feed) const;
+  Layout swizzle(Layout shared, const Layout &copy, const Layout &fragments,
+                 int64_t bytes) const;
   pcf_gpu::PromotionAttr assemble(unsigned input, const Layout &copy,
                                   const Layout &shared,
                                   const Layout &fragments) const;
@@ -226,6 +228,30 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildScales(unsigned input) const {
                   buildFragments(isRow, feed));
 }
 
+Layout LayoutBuilder::swizzle(Layout shared, const Layout &copy,
+                              const Layout &fragments, int64_t bytes) const {
+  Builder builder(context);
+  auto [known, isNew] = problem.options.swizzled.try_emplace(
+      builder.getArrayAttr({pcf_gpu::LayoutAttr::get(context, shared),
+                            pcf_gpu::LayoutAttr::get(context, copy),
+                            pcf_gpu::LayoutAttr::get(context, fragments),
+                            builder.getDenseI64ArrayAttr(
+                                {bytes, shape.isDirect(), reads.canTranspose,
+                                 reads.canSpread, reads.pairedRow})}));
+  if (!isNew)
+    return known->second;
+  // Reads must not conflict; writes are fewer, and an asynchronous one is
+  // linear.
+  constexpr int64_t kReadPriority = 16;
+  SmallVector<BankAccess> accesses =
+      getBankAccesses(fragments, shared, bytes, /*isWrite=*/false);
+  accesses.front().weight *= kReadPriority;
+  if (!shape.isDirect())
+    accesses.append(getBankAccesses(copy, shared, bytes, /*isWrite=*/true));
+  chooseSwizzle(shared, accesses, bytes);
+  return known->second = shared;
+}
+
 pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   bool isRow = contraction.isRowInput(input);
   Feed feed = getFeed(input);
@@ -278,16 +304,8 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
 
   Layout fragments = buildFragments(isRow, feed);
 
-  // Reads must not conflict; writes are fewer, and an asynchronous one is
-  // linear.
-  constexpr int64_t kReadPriority = 16;
-  SmallVector<BankAccess> accesses =
-      getBankAccesses(fragments, shared, bytes, /*isWrite=*/false);
-  accesses.front().weight *= kReadPriority;
-  if (!shape.isDirect())
-    accesses.append(getBankAccesses(copy, shared, bytes, /*isWrite=*/true));
-  chooseSwizzle(shared, accesses, bytes);
-  return assemble(input, copy, shared, fragments);
+  return assemble(input, copy, swizzle(shared, copy, fragments, bytes),
+                  fragments);
 }
 
 /// For an instruction that reads shared memory, a tile is panels of lines. The

@@ -195,6 +195,9 @@ struct FoldWritesPass final : pcf::impl::FoldWritesPassBase<FoldWritesPass> {
   void runOnOperation() override {
     ExplainingRewriter rewriter(&getContext());
     for (Operation *function : findFunctions(getOperation())) {
+      // Each fold starts the search again, so the kernels go one by one first.
+      for (ParallelOpInterface kernel : findOutermost(function))
+        foldWrites(rewriter, kernel, /*explain=*/false);
       foldWrites(rewriter, function, explain);
       eraseDeadOps(rewriter, function);
     }
