@@ -10,7 +10,8 @@ using pcf_gpu::Schedule;
 
 /// Whether each write takes a read as it is.
 static bool isUntouched(const TileCopy &copy) {
-  auto keepsBits = llvm::IsaPred<vector::ShapeCastOp, vector::BitCastOp>;
+  auto keepsBits = llvm::IsaPred<vector::ShapeCastOp, vector::BitCastOp,
+                                 pcf_gpu::StreamedOp>;
   return llvm::all_of(copy.stores, [&](Operation *op) {
     auto write = dyn_cast<WriteSliceOp>(op);
     if (!write)

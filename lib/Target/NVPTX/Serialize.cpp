@@ -92,7 +92,7 @@ FailureOr<Code> nvptx::serializeModule(gpu::GPUModuleOp module,
   for (auto global : module.getOps<LLVM::GlobalOp>()) {
     constantBytes += getLargeConstant(global).size();
     if (constantBytes > kMaxConstantBytes)
-      return emitError(global.getLoc(),
+      return emitError(module.getLoc(),
                        "PTX spells out each byte, so the constants for sm_90 "
                        "have a limit of 256 MiB; pass weights as arguments");
   }
