@@ -12,7 +12,7 @@ pcf_library(PCFCodegen
   Distribute/Reduce.cpp
   Distribute/Rescale.cpp
   Distribute/Roles.cpp
-  Distribute/Share.cpp
+  Distribute/StreamK.cpp
   Distribute/Stage.cpp
   Distribute/Steps.cpp
   Distribute/Store.cpp

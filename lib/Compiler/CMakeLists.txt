@@ -8,6 +8,7 @@ pcf_library(PCFCompiler
   Registration.cpp
   Report.cpp
   ReportChart.cpp
+  ReportCounts.cpp
   ReportJson.cpp
   ReportPass.cpp
   ReportTable.cpp

@@ -87,10 +87,10 @@ void pcf::addStage(OpPassManager &passes, Stage stage,
 
 void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options,
                         Stage first, Stage last) {
-  for (Stage stage :
-       llvm::enum_seq_inclusive(first, std::max(first, last),
-                                llvm::force_iteration_on_noniterable_enum))
-    if (stage <= last)
-      addStage(passes, stage, options, {},
-               /*isFormed=*/first < Stage::Distribute);
+  if (first > last)
+    return;
+  for (Stage stage : llvm::enum_seq_inclusive(
+           first, last, llvm::force_iteration_on_noniterable_enum))
+    addStage(passes, stage, options, {},
+             /*isFormed=*/first < Stage::Distribute);
 }

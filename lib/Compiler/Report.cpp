@@ -91,101 +91,6 @@ static std::string describeTile(linalg::LinalgOp root) {
                        : llvm::join(llvm::map_range(sizes, llvm::itostr), "x");
 }
 
-/// How often the workgroups run a step of the root's tile.
-static double countSteps(linalg::LinalgOp root, SizeEvaluator &sizes) {
-  auto tile = llvm::to_vector(pcf_gpu::getPlan(root).getTile().asArrayRef());
-  SmallVector<int64_t> bounds = getLoopBounds(root);
-  // A root that fits its tile runs once, even where it is empty.
-  for (unsigned loop : getResultLoops(root))
-    if (ShapedType::isStatic(bounds[loop]) && bounds[loop] <= tile[loop])
-      tile[loop] = 0;
-  return sizes.countPoints(root, tile);
-}
-
-/// The FLOPs of the matrix instructions of one step.
-static double countIssuedPerStep(linalg::LinalgOp root) {
-  PlanAttr plan = pcf_gpu::getPlan(root);
-  std::optional<Contraction> contraction = Contraction::match(root);
-  if (!plan.getInstruction() || !contraction)
-    return 0;
-  pcf_gpu::Instruction instruction = plan.getInstruction().describe();
-  // Waves, lanes, row and column blocks, and a block's columns and rows.
-  SmallVector<int64_t> share = plan.getAccumulator().getValue().domain;
-  int64_t rows = share[5] / instruction.rhsFragments, columns = share[4];
-  // Against an unsigned operand, each fragment of the other is summed up too.
-  auto isUnsigned = [&](const Factor &factor) {
-    return !instruction.readsShared() && factor.isUnsigned &&
-           factor.type == instruction.lhs.type;
-  };
-  Contraction::Product product = contraction->products.front();
-  auto countBlock = [&](int64_t rows, int64_t columns) {
-    return rows * columns + (isUnsigned(product.column) ? rows : 0) +
-           (isUnsigned(product.row) ? columns : 0);
-  };
-  int64_t instructions = share[2] * share[3] *
-                         std::ssize(contraction->products) *
-                         countBlock(rows, columns);
-  // And so it is against offsets.
-  if (product.column.offset)
-    instructions += share[2] * countBlock(rows, 1);
-  if (product.row.offset)
-    instructions += share[3] * countBlock(1, columns);
-  int64_t depth = 1;
-  for (unsigned loop : contraction->depth)
-    depth *= plan.getTile()[loop];
-  int64_t perWave = instructions * (depth / instruction.depth);
-  return static_cast<double>(share[0] * perWave * instruction.countFlops());
-}
-
-static KernelCounts count(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes,
-                          const Target &target) {
-  Work work = countWork(kernel, sizes);
-  KernelCounts counts{work, Roofline(work, target), 0};
-  SmallVector<linalg::LinalgOp> roots = getRoots(kernel);
-  for (linalg::LinalgOp root : roots)
-    if (auto instruction = pcf_gpu::getPlan(root).getInstruction();
-        instruction && instruction.describe().usesMatrixUnit)
-      counts.issuedMatrixFlops +=
-          countSteps(root, sizes) * countIssuedPerStep(root);
-
-  linalg::LinalgOp root = roots.front();
-  PlanAttr plan = pcf_gpu::getPlan(root);
-  double perStep = plan.getInstruction()
-                       ? countIssuedPerStep(root) / 2 / root->getNumResults()
-                       : llvm::product_of(plan.getTile().asArrayRef(), 1.0);
-  // As if no mask spared it any step.
-  if (std::optional<Attention> attention = Attention::match(root)) {
-    pcf_gpu::Instruction instruction = plan.getInstruction().describe();
-    auto inner =
-        attention->product->getAttrOfType<PlanAttr>(pcf_gpu::kInnerAttr);
-    auto scores =
-        static_cast<double>(inner.getAccumulator().getValue().getSize());
-    auto features =
-        static_cast<double>(plan.getTile()[attention->countOuterLoops()]);
-    perStep = scores * features;
-    if (instruction.usesMatrixUnit)
-      counts.issuedMatrixFlops =
-          2 * countSteps(root, sizes) * scores *
-          (static_cast<double>(inner.getTile().asArrayRef().back()) +
-           features * static_cast<double>(countTerms(*attention, instruction)));
-  }
-  if (double padded = countSteps(root, sizes) * perStep)
-    counts.padding = 1 - sizes.countPoints(root) / padded;
-
-  double tiles = sizes.countIterations(root->getBlock());
-  int64_t units = target.getChip().computeUnits;
-  auto used = static_cast<double>(
-      std::min(units, plan.getWorkgroups().value_or(units)));
-  double steps = tiles ? countSteps(root, sizes) / tiles : 0;
-  if (std::optional<int64_t> workgroups = plan.getStreamK();
-      workgroups && steps)
-    counts.fill = tiles * steps / countSharedSteps(tiles, steps, *workgroups) /
-                  real(llvm::divideCeilSigned(*workgroups, units) * units);
-  else if (tiles)
-    counts.fill = tiles / std::ceil(tiles / used) / static_cast<double>(units);
-  return counts;
-}
-
 static void addFunction(Report &report, func::FuncOp function,
                         func::FuncOp untiled, const runtime::Function &entry,
                         const runtime::Symbols &symbols,
@@ -230,16 +135,16 @@ static void addFunction(Report &report, func::FuncOp function,
     added.usage = compiled.code.usage.lookup(launch->kernel);
     added.usage.sharedBytes += launch->dynamicSharedBytes;
     if (resources.allocatesRegisters)
-      added.wavesPerProcessor = llvm::divideCeilSigned(
-          added.waves * resources.countResident(added.waves,
-                                                added.usage.registers,
-                                                added.usage.sharedBytes),
-          resources.processors);
+      added.wavesPerSimd = llvm::divideCeilSigned(
+          added.waves * resources.getOccupancy(added.waves,
+                                               added.usage.registers,
+                                               added.usage.sharedBytes),
+          resources.simds);
     if (roots.empty())
       continue;
     added.tile = describeTile(roots.front());
     sizes.hasGuessed = false;
-    added.counts = count(kernel, sizes, *report.target);
+    added.counts = countKernel(kernel, sizes, *report.target);
     lacksSizes |= sizes.hasGuessed;
     if (sizes.hasGuessed) {
       added.counts.reset();
@@ -271,6 +176,7 @@ FailureOr<Report> Report::build(const Compiled &compiled,
   if (!sized)
     return emitError() << sized.error().message;
   Report report{findTarget(options.target, options.chip, emitError)};
+  int64_t form = ::getForm(module, options);
   for (auto [op, untiled, entry] :
        llvm::zip_equal(getCompiledFunctions(module),
                        getCompiledFunctions(*compiled.untiled),
@@ -282,8 +188,7 @@ FailureOr<Report> Report::build(const Compiled &compiled,
     }
     if (!symbols)
       return op.emitError(symbols.error().message);
-    addFunction(report, op, untiled, entry, *symbols, compiled,
-                ::getForm(module, options));
+    addFunction(report, op, untiled, entry, *symbols, compiled, form);
   }
   return report;
 }

@@ -33,6 +33,9 @@ struct KernelCounts {
   }
 };
 
+KernelCounts countKernel(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes,
+                         const Target &target);
+
 struct KernelReport {
   std::string name, function;
   Location loc;
@@ -48,7 +51,7 @@ struct KernelReport {
   int64_t waves;
   KernelUsage usage;
   /// Nothing if it is the driver that allocates registers.
-  std::optional<int64_t> wavesPerProcessor;
+  std::optional<int64_t> wavesPerSimd;
   /// The kernel in the binary, which equal ones share.
   std::string symbol;
   /// Empty if it joins the parts of the kernel before it.

@@ -64,8 +64,8 @@ static void printKernel(const KernelReport &kernel, json::OStream &out) {
   out.attribute("lds_bytes", kernel.usage.sharedBytes);
   for (auto [key, count] : {std::pair("vgprs", kernel.usage.registers),
                             std::pair("spills", kernel.usage.spills)})
-    out.attribute(key, kernel.wavesPerProcessor ? json::Value(count) : nullptr);
-  out.attribute("waves_per_simd", kernel.wavesPerProcessor);
+    out.attribute(key, kernel.wavesPerSimd ? json::Value(count) : nullptr);
+  out.attribute("waves_per_simd", kernel.wavesPerSimd);
   out.attribute("config", kernel.config.toJson());
 }
 

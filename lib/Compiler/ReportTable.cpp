@@ -42,29 +42,28 @@ static SmallVector<Column> getColumns(const KernelReport &kernel) {
     return counted(
         [&](auto &counts) { return formatv("{0:P0}", counts.*share); });
   };
-  return {
-      {"kernel", kernel.name},
-      {"strategy", kernel.getStrategy().str()},
-      {"tile", kernel.tile.empty() ? "-" : kernel.tile},
-      {"matrix FLOPs", flops(&Flops::matrix)},
-      {"vector FLOPs", flops(&Flops::vector)},
-      {"bytes",
-       counted([](auto &counts) { return formatQuantity(counts.work.bytes); })},
-      {"FLOPs per byte", counted([](auto &counts) {
-         return formatv("{0:F1}", counts.getIntensity());
-       })},
-      {"bound by", counted([](auto &counts) { return counts.getBound(); })},
-      {"time at least", counted([](auto &counts) {
-         return formatQuantity(counts.roofline.getSeconds()) + "s";
-       })},
-      {"padding waste", percent(&KernelCounts::padding)},
-      {"chip fill", percent(&KernelCounts::fill)},
-      {"LDS bytes", std::to_string(kernel.usage.sharedBytes)},
-      {"lane registers",
-       kernel.wavesPerProcessor ? std::to_string(kernel.usage.registers) : "?"},
-      {"waves per SIMD", kernel.wavesPerProcessor
-                             ? std::to_string(*kernel.wavesPerProcessor)
-                             : "?"}};
+  return {{"kernel", kernel.name},
+          {"strategy", kernel.getStrategy().str()},
+          {"tile", kernel.tile.empty() ? "-" : kernel.tile},
+          {"matrix FLOPs", flops(&Flops::matrix)},
+          {"vector FLOPs", flops(&Flops::vector)},
+          {"bytes", counted([](auto &counts) {
+             return formatQuantity(counts.work.bytes);
+           })},
+          {"FLOPs per byte", counted([](auto &counts) {
+             return formatv("{0:F1}", counts.getIntensity());
+           })},
+          {"bound by", counted([](auto &counts) { return counts.getBound(); })},
+          {"time at least", counted([](auto &counts) {
+             return formatQuantity(counts.roofline.getSeconds()) + "s";
+           })},
+          {"padding waste", percent(&KernelCounts::padding)},
+          {"chip fill", percent(&KernelCounts::fill)},
+          {"LDS bytes", std::to_string(kernel.usage.sharedBytes)},
+          {"lane registers",
+           kernel.wavesPerSimd ? std::to_string(kernel.usage.registers) : "?"},
+          {"waves per SIMD",
+           kernel.wavesPerSimd ? std::to_string(*kernel.wavesPerSimd) : "?"}};
 }
 
 /// What has no column: why, the instruction, the grid, and any spills.

@@ -151,7 +151,7 @@ void pcf::mapLoopToGrid(RewriterBase &rewriter, LoopOp loop, const Chip &chip) {
   std::optional<int64_t> workers =
       cast<ParallelOpInterface>(*loop).getRequestedWorkers();
   if (pcf_gpu::ShareOp share = findShare(loop)) {
-    id = beginParts(rewriter, share, id, workers.value_or(1), total);
+    id = beginStreamKLoop(rewriter, share, id, workers.value_or(1), total);
   } else if (workers) {
     auto strided = scf::ForOp::create(
         rewriter, loc, id, total,

@@ -72,11 +72,12 @@ void pcf::clearWorkspaces(RewriterBase &rewriter, func::FuncOp function) {
 
 /// Workgroups that start early crowd onto the units that the kernel before has
 /// left first. With so many bytes, no unit has room for more than its share.
-static int64_t findSpreadingBytes(gpu::LaunchFuncOp launch,
-                                  const Target &target) {
+static int64_t findOccupancyLimitingBytes(gpu::LaunchFuncOp launch,
+                                          const Target &target) {
   Resources resources = target.getResources();
   std::optional<int64_t> width = getConstantIntValue(launch.getGridSizeX());
-  if (!resources.startsEarly || !width || !isOneInteger(launch.getGridSizeY()))
+  if (!resources.hasDependentLaunch || !width ||
+      !isOneInteger(launch.getGridSizeY()))
     return 0;
   int64_t share = llvm::divideCeilSigned(*width, target.getChip().computeUnits);
   return share
@@ -103,6 +104,7 @@ void pcf::requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
         launch.getDynamicSharedMemorySizeMutable().assign(
             arith::ConstantIntOp::create(
                 rewriter, launch.getLoc(),
-                std::max(bytes, findSpreadingBytes(launch, target)), 32));
+                std::max(bytes, findOccupancyLimitingBytes(launch, target)),
+                32));
     }
 }

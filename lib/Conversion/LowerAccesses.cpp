@@ -1,3 +1,8 @@
+// A transfer becomes one flat access for each run of adjacent elements:
+//
+//   vector.transfer_read %m[%i, %j] : vector<2x8xf16>
+//   =>  2 x pcf_gpu.load %m[%offset] if %inside : vector<8xf16>
+
 #include "Analysis/Buffers.h"
 #include "Analysis/Functions.h"
 #include "Conversion/Conversion.h"

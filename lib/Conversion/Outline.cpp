@@ -1,3 +1,9 @@
+// Each outermost parallel op becomes a kernel and its launch:
+//
+//   pcf.loop scope(#pcf.workgroup) count(%n) { body }
+//   =>  gpu.launch_func @main_0 blocks(%n) args(buffers, sizes, scalars)
+//       gpu.func @main_0(...) { %id = gpu.block_id x; body }
+
 #include "Analysis/Buffers.h"
 #include "Analysis/Functions.h"
 #include "Analysis/Kernels.h"
@@ -333,7 +339,7 @@ LogicalResult Outliner::run(StringRef name, const Target &target) {
   auto launch = gpu::LaunchFuncOp::create(
       host, loc, kernel, {width, height, one}, {block, one, one},
       /*dynamicSharedMemorySize=*/nullptr, arguments);
-  if (target.getResources().startsEarly)
+  if (target.getResources().hasDependentLaunch)
     launch->setDiscardableAttr(kEarlyAttr, host.getUnitAttr());
   host.eraseOp(op);
 

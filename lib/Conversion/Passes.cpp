@@ -118,9 +118,9 @@ struct ConvertToTargetPass final
                             const Target &target) override {
     SharedReads reads = target.getResources().reads;
     WalkResult result = kernel.walk([&](pcf_gpu::LoadOp op) -> WalkResult {
-      if (op.getSpread()
-              ? reads.canSpread
-              : !op.getTransposed() || (reads.canTranspose && !reads.canSpread))
+      if (op.getSpread() ? reads.hasLdmatrix
+                         : !op.getTransposed() ||
+                               (reads.canTranspose && !reads.hasLdmatrix))
         return WalkResult::advance();
       return op.emitError() << target.getChip().target
                             << " has no such load; compile for the target that "

@@ -15,8 +15,8 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-Value pcf::beginParts(RewriterBase &rewriter, pcf_gpu::ShareOp share, Value id,
-                      int64_t workers, Value total) {
+Value pcf::beginStreamKLoop(RewriterBase &rewriter, pcf_gpu::ShareOp share,
+                            Value id, int64_t workers, Value total) {
   Location loc = share.getLoc();
   AffineBuilder math(rewriter, loc);
   AffineExpr zero = rewriter.getAffineConstantExpr(0), one = zero + 1;

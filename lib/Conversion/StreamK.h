@@ -7,8 +7,8 @@ namespace mlir::pcf {
 
 /// Begins the loop in which workgroup `id` of `workers` takes its parts of
 /// `total` iterations, and replaces `share`. Gives the number of the iteration.
-Value beginParts(RewriterBase &rewriter, pcf_gpu::ShareOp share, Value id,
-                 int64_t workers, Value total);
+Value beginStreamKLoop(RewriterBase &rewriter, pcf_gpu::ShareOp share, Value id,
+                       int64_t workers, Value total);
 
 } // namespace mlir::pcf
 

@@ -24,7 +24,7 @@ int64_t SharedAccess::getNamedBytes(int64_t elementBytes) const {
 }
 
 /// Whether a spread read gives each thread these elements as one word.
-static bool isSpreadWord(ArrayRef<ThreadTable> word, bool transposed) {
+static bool isLdmatrixWord(ArrayRef<ThreadTable> word, bool transposed) {
   int64_t perWord = std::ssize(word), perRow = 4 * perWord;
   for (auto [element, offsets] : llvm::enumerate(word))
     for (int64_t thread : llvm::seq<int64_t>(std::ssize(offsets))) {
@@ -40,16 +40,15 @@ static bool isSpreadWord(ArrayRef<ThreadTable> word, bool transposed) {
 }
 
 /// Empty unless spread reads can bring all of the elements.
-static SmallVector<SharedAccess> groupSpreadReads(ArrayRef<ThreadTable> offsets,
-                                                  int64_t elementBytes,
-                                                  int64_t pairedRow,
-                                                  bool transposed) {
+static SmallVector<SharedAccess>
+groupLdmatrixReads(ArrayRef<ThreadTable> offsets, int64_t elementBytes,
+                   int64_t pairedRow, bool transposed) {
   int64_t perWord = kWordBytes / elementBytes, count = std::ssize(offsets);
   if (!perWord || count % perWord || (transposed && perWord != 2))
     return {};
   SmallVector<int64_t> words;
   for (int64_t first = 0; first < count; first += perWord) {
-    if (!isSpreadWord(offsets.slice(first, perWord), transposed))
+    if (!isLdmatrixWord(offsets.slice(first, perWord), transposed))
       return {};
     words.push_back(first);
   }
@@ -105,13 +104,13 @@ pcf::groupSharedAccesses(ArrayRef<ThreadTable> offsets, int64_t elementBytes,
                          SharedReads reads) {
   SmallVector<SharedAccess> accesses;
   for (bool transposed : {false, true})
-    if (reads.canSpread && accesses.empty())
-      accesses =
-          groupSpreadReads(offsets, elementBytes, reads.pairedRow, transposed);
+    if (reads.hasLdmatrix && accesses.empty())
+      accesses = groupLdmatrixReads(offsets, elementBytes, reads.pairedRow,
+                                    transposed);
   if (!accesses.empty())
     return accesses;
   auto elements = llvm::to_vector(llvm::seq<int64_t>(std::ssize(offsets)));
-  if (reads.canTranspose && !reads.canSpread && elementBytes == 2 &&
+  if (reads.canTranspose && !reads.hasLdmatrix && elementBytes == 2 &&
       offsets.size() % kTransposedElements == 0 &&
       llvm::all_of(offsets, liesAcrossLanes)) {
     for (ArrayRef<int64_t> rest = elements; !rest.empty();

@@ -19,7 +19,7 @@ using ThreadTable = SmallVector<int64_t, 0>;
 /// has them.
 struct SharedReads {
   /// A target that can spread transposes only as it does so.
-  bool canTranspose = false, canSpread = false;
+  bool canTranspose = false, hasLdmatrix = false;
   /// If set, the vector is made of rows of this many elements, and an
   /// instruction wants the words of each two rows to alternate.
   int64_t pairedRow = 0;

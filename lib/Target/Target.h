@@ -47,11 +47,11 @@ struct TileCopies {
 /// What the code of one target may assume and use.
 struct Resources {
   int64_t lanes, maxWaves;
-  /// The processors of a compute unit; each runs whole waves.
-  int64_t processors, wavesPerProcessor;
+  /// The SIMDs of a compute unit; each runs whole waves.
+  int64_t simds, wavesPerSimd;
   /// The 32-bit registers of one lane: what a wave can name for any use, what
-  /// it can have in all, and what the waves on a processor have between them.
-  int64_t waveRegisters, maxRegisters, processorRegisters;
+  /// it can have in all, and what the waves on a SIMD have between them.
+  int64_t waveRegisters, maxRegisters, simdRegisters;
   /// Shared memory, and how much of it a kernel gets unless its launch asks.
   int64_t sharedBytes, staticSharedBytes;
   /// The steps in which shared memory and registers are handed out.
@@ -64,7 +64,7 @@ struct Resources {
   /// Whether a binary has its registers allocated, or leaves that to a driver.
   bool allocatesRegisters;
   /// Whether a kernel may start, and wait, while the one before it still runs.
-  bool startsEarly = false;
+  bool hasDependentLaunch = false;
   /// Whether its fast accesses reach only 32 bits from an address that the wave
   /// shares.
   bool hasShortOffsets = false;
@@ -85,41 +85,38 @@ struct Resources {
       return count / registerGranule * registerGranule;
     };
     int64_t waves = consumers + producers;
-    int64_t even = roundDown(processorRegisters * processors / waves);
+    int64_t even = roundDown(simdRegisters * simds / waves);
     return std::min(maxRegisters, roundDown((even * waves -
                                              std::min(kept, even) * producers) /
                                             consumers));
   }
 
   /// How many such workgroups a compute unit runs at once.
-  int64_t countResident(int64_t waves, int64_t registers, int64_t bytes) const {
+  int64_t getOccupancy(int64_t waves, int64_t registers, int64_t bytes) const {
     auto fit = [](int64_t room, int64_t size, int64_t granule) {
       return room / granule /
              llvm::divideCeilSigned(std::max<int64_t>(size, 1), granule);
     };
-    int64_t slots = std::min(
-        wavesPerProcessor, fit(processorRegisters, registers, registerGranule));
-    return std::max<int64_t>(std::min(slots * processors / waves,
-                                      fit(sharedBytes, bytes, sharedGranule)),
-                             1);
+    int64_t slots =
+        std::min(wavesPerSimd, fit(simdRegisters, registers, registerGranule));
+    return std::max<int64_t>(
+        std::min(slots * simds / waves, fit(sharedBytes, bytes, sharedGranule)),
+        1);
   }
 };
 
 /// The constants of the planner's model, in cycles of a compute unit.
-struct Pace {
+struct CostParams {
   /// What it can count on from the second-level cache, and from shared memory.
   double loadBytesPerCycle, sharedBytesPerCycle;
   /// The time that the first-level cache takes for each byte of a wave's lane.
-  double nearByte;
+  double l1CyclesPerByte;
   /// Between two instructions of one wave, and of all of its waves.
   double waveIssue, unitIssue;
   /// The instructions that it takes to widen a narrow factor of a `reduce`.
   double widening;
   /// The share of the peak that the matrix instructions reach.
   double matrixShare;
-  /// How much a unit's load and a workgroup's own waiting add to each other,
-  /// from 0 to 1.
-  double contention;
   /// Reading rows in pieces of this many bytes takes memory twice as long.
   double burstBytes;
   /// What a K loop loses of its speed without asynchronous copies.
@@ -171,14 +168,14 @@ public:
 
   virtual const Chip &getChip() const = 0;
   virtual Resources getResources() const = 0;
-  virtual Pace getPace() const = 0;
+  virtual CostParams getCostParams() const = 0;
   /// What the name of a binary usually ends with.
   virtual StringRef getFileSuffix() const = 0;
 
   /// Those that work on narrower types, and then the deeper ones, come first.
   virtual SmallVector<pcf_gpu::InstructionAttrInterface>
   getInstructions(MLIRContext *context) const = 0;
-  /// How long one instruction keeps a processor busy.
+  /// How long one instruction keeps a SIMD busy.
   virtual int64_t
   getCycles(pcf_gpu::InstructionAttrInterface instruction) const = 0;
   /// Whether its matrix instructions take subnormals of this type for zeros.

@@ -1,92 +1,5 @@
 // RUN: pcf-opt %s --pcf-form-kernels --split-input-file --verify-diagnostics
 
-!t = tensor<64x32xf32>
-!tile = tensor<16x32xf32>
-func.func @reads_the_tile_before(%x: !t, %w: tensor<32x32xf32>) -> !t {
-  %c16 = arith.constant 16 : index
-  %c64 = arith.constant 64 : index
-  // expected-error @below {{they may depend on each other}}
-  %0 = scf.for %i = %c16 to %c64 step %c16 iter_args(%y = %x) -> !t {
-    %before = arith.subi %i, %c16 : index
-    %last = tensor.extract_slice %y[%before, 0] [16, 32] [1, 1] : !t to !tile
-    %own = tensor.extract_slice %y[%i, 0] [16, 32] [1, 1] : !t to !tile
-    %1 = linalg.matmul ins(%last, %w : !tile, tensor<32x32xf32>) outs(%own : !tile) -> !tile
-    %2 = tensor.insert_slice %1 into %y[%i, 0] [16, 32] [1, 1] : !tile into !t
-    scf.yield %2 : !t
-  }
-  return %0 : !t
-}
-
-// -----
-
-!t = tensor<64x32xf32>
-!tile = tensor<16x32xf32>
-func.func @tiles_overlap(%x: !t, %w: tensor<32x32xf32>) -> !t {
-  %c0 = arith.constant 0 : index
-  %c8 = arith.constant 8 : index
-  %c48 = arith.constant 48 : index
-  // expected-error @below {{they may depend on each other}}
-  %0 = scf.for %i = %c0 to %c48 step %c8 iter_args(%y = %x) -> !t {
-    %a = tensor.extract_slice %x[%i, 0] [16, 32] [1, 1] : !t to !tile
-    %own = tensor.extract_slice %y[%i, 0] [16, 32] [1, 1] : !t to !tile
-    %1 = linalg.matmul ins(%a, %w : !tile, tensor<32x32xf32>) outs(%own : !tile) -> !tile
-    %2 = tensor.insert_slice %1 into %y[%i, 0] [16, 32] [1, 1] : !tile into !t
-    scf.yield %2 : !t
-  }
-  return %0 : !t
-}
-
-// -----
-
-!t = tensor<32x32xf32>
-func.func @adds_the_same_product_again(%x: !t) -> !t {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c3 = arith.constant 3 : index
-  // expected-error @below {{they may depend on each other}}
-  %0 = scf.for %i = %c0 to %c3 step %c1 iter_args(%y = %x) -> !t {
-    %1 = linalg.matmul ins(%x, %x : !t, !t) outs(%y : !t) -> !t
-    scf.yield %1 : !t
-  }
-  return %0 : !t
-}
-
-// -----
-
-!t = tensor<32x32xf32>
-func.func @steps_read_the_sum(%x: !t) -> !t {
-  %c0 = arith.constant 0 : index
-  %c16 = arith.constant 16 : index
-  %c32 = arith.constant 32 : index
-  // expected-error @below {{they may depend on each other}}
-  %0 = scf.for %k = %c0 to %c32 step %c16 iter_args(%y = %x) -> !t {
-    %a = tensor.extract_slice %y[0, %k] [32, 16] [1, 1] : !t to tensor<32x16xf32>
-    %b = tensor.extract_slice %x[%k, 0] [16, 32] [1, 1] : !t to tensor<16x32xf32>
-    %1 = linalg.matmul ins(%a, %b : tensor<32x16xf32>, tensor<16x32xf32>) outs(%y : !t) -> !t
-    scf.yield %1 : !t
-  }
-  return %0 : !t
-}
-
-// -----
-
-!t = tensor<32x32xf32>
-func.func @steps_skip_part_of_k(%x: !t) -> !t {
-  %c0 = arith.constant 0 : index
-  %c16 = arith.constant 16 : index
-  %c32 = arith.constant 32 : index
-  // expected-error @below {{they may depend on each other}}
-  %0 = scf.for %k = %c0 to %c32 step %c16 iter_args(%y = %x) -> !t {
-    %a = tensor.extract_slice %x[0, %k] [32, 8] [1, 1] : !t to tensor<32x8xf32>
-    %b = tensor.extract_slice %x[%k, 0] [8, 32] [1, 1] : !t to tensor<8x32xf32>
-    %1 = linalg.matmul ins(%a, %b : tensor<32x8xf32>, tensor<8x32xf32>) outs(%y : !t) -> !t
-    scf.yield %1 : !t
-  }
-  return %0 : !t
-}
-
-// -----
-
 !m = memref<32x32xf32>
 func.func @operand_is_the_result(%c: !m, %b: !m) {
   // expected-error @below {{may write elements of a buffer that it also reads elsewhere}}
@@ -130,4 +43,18 @@ func.func @writes_either_buffer(%which: i1, %a: memref<8xf32>, %b: memref<8xf32>
   }
   linalg.fill ins(%x : f32) outs(%either : memref<8xf32>)
   return
+}
+
+// -----
+
+func.func @open_count(%x: tensor<4x4xf32>, %first: i32) -> tensor<4x4xf32> {
+  %one = arith.constant 1 : i32
+  %three = arith.constant 3 : i32
+  %end = arith.addi %first, %three overflow<nsw> : i32
+  // expected-error @below {{they may depend on each other}}
+  %0 = scf.for %step = %first to %end step %one iter_args(%state = %x) -> tensor<4x4xf32> : i32 {
+    %next = linalg.matmul ins(%state, %state : tensor<4x4xf32>, tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
+    scf.yield %next : tensor<4x4xf32>
+  }
+  return %0 : tensor<4x4xf32>
 }

@@ -3,11 +3,15 @@
 // Sixteen workgroups count into global memory, after four waves each have counted in LDS.
 // RUN: for target in gfx90a gfx942 gfx950; do pcf-run histogram.mlir --target=$target --output=counts.npy && \
 // RUN:   print-npy < counts.npy | grep -x '1376 1360 1360 0' || exit 1; done
-// RUN: awk '/pcf.barrier/ && ++n == 2 {next} 1' histogram.mlir | not pcf-run - 2>&1 | grep 'reads LDS.*a race with the write'
+// RUN: awk '/pcf.barrier/ && ++n == 2 {next} 1' histogram.mlir | not pcf-run - 2>&1 | grep 'LDS.*a race with'
 // RUN: sed 's/atomic_rmw addi %%one/atomic_rmw muli %%one/' histogram.mlir | not pcf-compile - -o out 2>&1 | grep 'error: .*atomic muli'
 
 // RUN: expect-report epilogue.mlir gfx942 'len(kernels) == 1'
 // RUN: pcf-run epilogue.mlir --output=sums.npy && print-npy < sums.npy | grep '^1 3 5 7 .* 127$'
+
+// Two lanes would share a byte of this epilogue's result, so it keeps its own kernel.
+// RUN: sed 's/^  return %%odd.*/%%nibbles = arith.trunci %%odd : tensor<64xi32> to tensor<64xi4> return %%nibbles : tensor<64xi4>/; s/main() -> tensor<64xi32>/main() -> tensor<64xi4>/' \
+// RUN:   epilogue.mlir > packed.mlir && expect-report packed.mlir gfx942 'len(kernels) == 2'
 
 // RUN: pcf-compile one-thread.mlir -o out 2>&1 | grep 'one-thread.mlir:3:.* warning: this runs on one thread'
 

@@ -28,7 +28,8 @@ TEST(IndexProver, ClaimsOnlyWhatHolds) {
   context.loadDialect<affine::AffineDialect, tensor::TensorDialect>();
   OpBuilder builder(&context);
   Location loc = builder.getUnknownLoc();
-  Block block;
+  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
+  Block &block = *module->getBody();
   Value tensor = block.addArgument(
       RankedTensorType::get({ShapedType::kDynamic, ShapedType::kDynamic},
                             builder.getF32Type()),

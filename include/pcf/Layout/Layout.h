@@ -30,7 +30,11 @@ struct Layout {
   /// The number of points in the domain.
   int64_t getSize() const;
 
-  bool operator==(const Layout &other) const = default;
+  bool operator==(const Layout &other) const {
+    return domain == other.domain && map == other.map &&
+           swizzle == other.swizzle;
+  }
+  bool operator!=(const Layout &other) const { return !(*this == other); }
 };
 
 inline llvm::hash_code hash_value(const Layout &layout) { // NOLINT: LLVM's name

@@ -5,6 +5,7 @@
 //   %next = pcf_gpu.mma #instruction %b, %a, %sum
 
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -14,9 +15,6 @@
 using namespace mlir;
 using namespace mlir::pcf;
 using Pair = std::array<const SharedTile *, 2>;
-
-/// A lane's indices are (piece, fragment, element), after its wave and itself.
-constexpr unsigned kFragment = 3;
 
 namespace {
 class StepContractor {
@@ -68,21 +66,22 @@ private:
 } // namespace
 
 static int64_t countBlocks(const SharedTile &tile) {
-  return tile.fragments.domain[2];
+  return tile.fragments.domain[kPieceDim];
 }
 
 static Value readFragments(LaneBuilder &lane, const SharedTile &tile,
                            int64_t block, int64_t round) {
   MLIRContext *context = lane.rewriter.getContext();
   int64_t parts = lane.plan.getInstruction().describe().parts;
-  SmallVector<int64_t> shape{tile.fragments.domain[kFragment],
+  SmallVector<int64_t> shape{tile.fragments.domain[kPieceRowDim],
                              tile.isScale ? tile.getDepth() / parts : tile.run};
-  Slice slice{tile.locate(lane, tile.fragments, block, "fragment"),
-              getAsIndexOpFoldResult(context, shape),
-              getAsIndexOpFoldResult(
-                  context, {std::max<int64_t>(
-                                tile.fragments.getStep(kFragment).front(), 1),
-                            tile.isScale && tile.run == 1 ? parts : 1})};
+  Slice slice{
+      tile.locate(lane, tile.fragments, block, "fragment"),
+      getAsIndexOpFoldResult(context, shape),
+      getAsIndexOpFoldResult(
+          context,
+          {std::max<int64_t>(tile.fragments.getStep(kPieceRowDim).front(), 1),
+           tile.isScale && tile.run == 1 ? parts : 1})};
   if (tile.hasChunks()) {
     int64_t chunks = tile.getShape()[1] / tile.rounds;
     slice = tile.cutIntoChunks(lane, slice, round * chunks, chunks);

@@ -49,7 +49,7 @@ static LogicalResult distributeLoop(RewriterBase &rewriter,
     if (std::optional<int64_t> band = plan.getBand())
       pcf_gpu::setNumber(*loop, pcf_gpu::kBandAttr, *band);
     if (plan.getStreamK())
-      root = takeShare(rewriter, *loop, root);
+      root = sliceForStreamK(rewriter, *loop, root);
     if (plan.getStrategy() == pcf_gpu::Strategy::Attention) {
       markLongestLast(*loop, root);
       return distributeAttention(rewriter, root);

@@ -1,5 +1,6 @@
 #include "Codegen/Distribute/LaneBuilder.h"
 
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 #include "Support/TensorSizes.h"
 
@@ -52,8 +53,8 @@ LaneBuilder::LaneBuilder(RewriterBase &rewriter, linalg::LinalgOp root,
   auto lanes = GenericOp::create(rewriter, loc, LaneScopeAttr::get(context));
   // So that a target with another number of lanes refuses this code.
   PCFDialect::WorkersAttrHelper(context).setAttr(
-      lanes,
-      rewriter.getI64IntegerAttr(plan.getAccumulator().getValue().domain[1]));
+      lanes, rewriter.getI64IntegerAttr(
+                 plan.getAccumulator().getValue().domain[kLaneDim]));
   rewriter.setInsertionPointToStart(&lanes.getBody().front());
   wave = math.getExpr(subgroups.getIds().front());
   lane = math.getExpr(lanes.getIds().front());

@@ -1,4 +1,5 @@
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -66,7 +67,7 @@ void pcf::hold(LaneBuilder &lane, SharedTile &tile) {
   RewriterBase &rewriter = lane.rewriter;
   pcf_gpu::Instruction instruction = lane.plan.getInstruction().describe();
   int64_t depth = tile.shared.domain.back(),
-          fragments = tile.fragments.domain[3];
+          fragments = tile.fragments.domain[kPieceRowDim];
   int64_t perRound = instruction.getRoundDepth(depth) / instruction.parts;
   SmallVector<int64_t> shape(lane.tile.size(), 1);
   int64_t run = shape[tile.depth.back()] =

@@ -139,7 +139,7 @@ static SmallVector<Tile> applyToPart(LaneBuilder &lane, const Layout &layout,
       llvm::map_to_vector(applyInOrder(lane, window, neutrals),
                           [&](Value sum) { return Tile{layout, {sum}}; });
   lane.math.forgetReads();
-  joinParts(lane, sums);
+  buildStreamKFixup(lane, sums);
   for (auto [tile, fold, init] :
        llvm::zip_equal(sums, reduction.folds, readInits(lane, window)))
     tile.registers.front() =

@@ -3,6 +3,7 @@
 #include "Codegen/Distribute/OnlineSoftmax.h"
 
 #include "Codegen/Plan/Attention/PlanAttention.h"
+#include "Codegen/Plan/LayoutDims.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -115,7 +116,7 @@ OnlineSoftmax::OnlineSoftmax(LaneBuilder &lane, const Attention &attention,
       rewriter, lane.loc,
       rewriter.getZeroAttr(
           VectorType::get(layout.domain.back(), rewriter.getF32Type())));
-  for (int64_t fragment : llvm::seq(layout.domain[5])) {
+  for (int64_t fragment : llvm::seq(layout.domain[kRowFragmentDim])) {
     Point point = lane.getOrigin();
     lane.advance(point, attention.second.rows,
                  lane.math.getExpr(lane.math.build(
@@ -415,7 +416,7 @@ SmallVector<SmallVector<Value>> OnlineSoftmax::buildTerms(Value weights) {
 void OnlineSoftmax::finish() {
   Location loc = lane.loc;
   Reduction::Fold add{vector::CombiningKind::ADD};
-  int64_t fragments = sums.layout.domain[4];
+  int64_t fragments = sums.layout.domain[kColumnFragmentDim];
   Runs peaks, totals;
   for (const Row &row : rows) {
     Value peak = arith::MulFOp::create(rewriter, loc, row.peak,

@@ -2,6 +2,7 @@
 // the same order.
 
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -23,7 +24,8 @@ Value pcf::reduceInLane(LaneBuilder &lane, const Reduction::Fold &fold,
 }
 
 static int32_t countLanes(const LaneBuilder &lane) {
-  return static_cast<int32_t>(lane.plan.getAccumulator().getValue().domain[1]);
+  return static_cast<int32_t>(
+      lane.plan.getAccumulator().getValue().domain[kLaneDim]);
 }
 
 Value pcf::reduceInWave(LaneBuilder &lane, const Reduction::Fold &fold,
@@ -63,7 +65,7 @@ static Value joinLanes(LaneBuilder &lane, const Reduction::Fold &fold,
                        const Team &team, const Tile &sums,
                        ArrayRef<int64_t> shape) {
   RewriterBase &rewriter = lane.rewriter;
-  auto lanes = static_cast<int32_t>(sums.layout.domain[1]);
+  auto lanes = static_cast<int32_t>(sums.layout.domain[kLaneDim]);
   SmallVector<Value> joined = sums.registers;
   for (int32_t bit : team.laneBits)
     for (Value &sum : joined)

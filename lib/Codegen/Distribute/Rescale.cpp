@@ -6,6 +6,7 @@
 //     sums = loop { read a; read b; contract in f32 }
 
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -93,11 +94,11 @@ static Value readFragments(LaneBuilder &lane, const SharedTile &tile,
   assert(redo.getOperandElements() == 1 && "a lane has one k of each row");
   MLIRContext *context = lane.rewriter.getContext();
   AffineExpr part = redo.lhs.layout.at(getAffineDimExpr(1, context)).back();
-  Layout depth{{tile.fragments.domain[0], redo.getLanes()},
+  Layout depth{{tile.fragments.domain[kWaveDim], redo.getLanes()},
                AffineMap::get(2, 0, part)};
   SmallVector<int64_t> single(lane.tile.size(), 1);
   SmallVector<Value> elements;
-  for (int64_t fragment : llvm::seq(tile.fragments.domain[3])) {
+  for (int64_t fragment : llvm::seq(tile.fragments.domain[kPieceRowDim])) {
     LaneBuilder::Point point = step;
     point[tile.depth.back()] =
         point[tile.depth.back()] + lane.locate(depth, {}).front();
@@ -126,8 +127,9 @@ static SmallVector<Value> contractAgain(LaneBuilder &lane, Factors factors,
   };
   SmallVector<Value> next;
   for (auto [rows, columns] : factors)
-    for (int64_t rowBlock : llvm::seq(rows->fragments.domain[2]))
-      for (int64_t columnBlock : llvm::seq(columns->fragments.domain[2])) {
+    for (int64_t rowBlock : llvm::seq(rows->fragments.domain[kPieceDim]))
+      for (int64_t columnBlock :
+           llvm::seq(columns->fragments.domain[kPieceDim])) {
         Value lhs = getFragments(columns, columnBlock),
               rhs = getFragments(rows, rowBlock);
         next.push_back(pcf_gpu::MmaOp::create(lane.rewriter, lane.loc,

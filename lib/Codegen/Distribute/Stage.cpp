@@ -11,6 +11,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Nibbles.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -123,14 +124,15 @@ static void readPieces(LaneBuilder &lane, const SharedTile &tile,
   shape[loops[0]] = unit[0];
   shape[loops[1]] = unit[1] * tile.packing;
 
-  for (int64_t piece : llvm::seq(tile.copy.domain[2])) {
+  for (int64_t piece : llvm::seq(tile.copy.domain[kPieceDim])) {
     auto offsets = tile.locate(lane, tile.copy, piece, "copy");
     Slice slice =
         Slice::dense(rewriter.getContext(), offsets,
                      getAsIndexOpFoldResult(rewriter.getContext(), unit));
     // The last piece may have more threads than the tile has units left.
-    SmallVector<int64_t> last = tile.copy.at(
-        {tile.copy.domain[0] - 1, tile.copy.domain[1] - 1, piece, 0, 0});
+    SmallVector<int64_t> last =
+        tile.copy.at({tile.copy.domain[kWaveDim] - 1,
+                      tile.copy.domain[kLaneDim] - 1, piece, 0, 0});
     bool overruns = false;
     for (auto [dim, size] :
          llvm::enumerate(std::array{tile.getShape().front(), tile.getDepth()}))

@@ -2,6 +2,7 @@
 
 #include "Analysis/Functions.h"
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -60,7 +61,7 @@ SmallVector<Tile> pcf::buildZeros(LaneBuilder &lane, size_t count,
       element ? element : lane.plan.getInstruction().describe().accType);
   Value zero = arith::ConstantOp::create(lane.rewriter, lane.loc,
                                          lane.rewriter.getZeroAttr(type));
-  int64_t blocks = layout.domain[2] * layout.domain[3];
+  int64_t blocks = layout.domain[kRowBlockDim] * layout.domain[kColumnBlockDim];
   return SmallVector<Tile>(count, {layout, SmallVector<Value>(blocks, zero)});
 }
 

@@ -1,4 +1,5 @@
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -127,7 +128,8 @@ void BlockWriter::writeBlock(unsigned result, Value sum, int64_t rowBlock,
 void pcf::store(LaneBuilder &lane, const Contraction &contraction,
                 ArrayRef<Tile> sums, bool addsInits) {
   const Layout &layout = sums.front().layout;
-  int64_t rowBlocks = layout.domain[2], columnBlocks = layout.domain[3];
+  int64_t rowBlocks = layout.domain[kRowBlockDim],
+          columnBlocks = layout.domain[kColumnBlockDim];
   BlockWriter writer{lane, lane.rewriter, contraction, layout, addsInits};
   for (int64_t rowBlock : llvm::seq(rowBlocks))
     for (auto [result, tile] : llvm::enumerate(sums))

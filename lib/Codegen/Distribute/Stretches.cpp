@@ -3,6 +3,7 @@
 //   sums += products * (row scale * column scale) + others * (offset * scale)
 
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -23,7 +24,8 @@ static SmallVector<Value> readSide(LaneBuilder &lane, bool isRow, int64_t block,
                                    int64_t longest, RunReader read) {
   Layout layout = lane.plan.getAccumulator().getValue();
   int64_t elements = layout.domain.back(),
-          count = isRow ? layout.domain[5] : layout.domain[4] * elements;
+          count = isRow ? layout.domain[kRowFragmentDim]
+                        : layout.domain[kColumnFragmentDim] * elements;
   auto getIndices = [&](int64_t index) {
     return isRow ? SmallVector<int64_t>{block, 0, 0, index, 0}
                  : SmallVector<int64_t>{0, block, index / elements, 0,
@@ -208,7 +210,7 @@ void pcf::redoWithOffsets(LaneBuilder &lane, const Contraction &contraction,
   ends.front() =
       arith::SelectOp::create(builder, isNeeded, ends.front(), starts.front());
   auto [row, column] = contraction.products.front();
-  int64_t columnBlocks = tile.layout.domain[3];
+  int64_t columnBlocks = tile.layout.domain[kColumnBlockDim];
   for (auto [index, block] : llvm::enumerate(tile.registers))
     block =
         scf::buildLoopNest(

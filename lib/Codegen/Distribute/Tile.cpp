@@ -1,6 +1,7 @@
 #include "Codegen/Distribute/Tile.h"
 
 #include "Analysis/Functions.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 
 using namespace mlir;
@@ -90,7 +91,7 @@ Slice SharedTile::cutIntoChunks(LaneBuilder &lane, Slice slice,
 Team::Team(const Layout &layout, unsigned depth, int64_t threads)
     : depth(depth) {
   SmallVector<int64_t> thread(layout.domain.size(), 0);
-  for (thread[1] = 1; thread[1] < layout.domain[1]; thread[1] *= 2)
+  for (thread[1] = 1; thread[1] < layout.domain[kLaneDim]; thread[1] *= 2)
     if (layout.at(thread)[depth])
       laneBits.push_back(static_cast<int32_t>(thread[1]));
   waves = threads >> laneBits.size();

@@ -256,11 +256,11 @@ void reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,
 
 /// Replaces the root of a plan with Stream-K by one over this workgroup's
 /// steps.
-linalg::LinalgOp takeShare(RewriterBase &rewriter, LoopOp loop,
-                           linalg::LinalgOp root);
+linalg::LinalgOp sliceForStreamK(RewriterBase &rewriter, LoopOp loop,
+                                 linalg::LinalgOp root);
 /// Under such a plan, goes on in a branch that only the last lane to arrive
 /// takes, with the fold of all parts in the vectors of `sums`.
-void joinParts(LaneBuilder &lane, MutableArrayRef<Tile> sums);
+void buildStreamKFixup(LaneBuilder &lane, MutableArrayRef<Tile> sums);
 
 /// Adds the inits to the sums of matrix instructions, rounds them, and writes
 /// them in runs of adjacent columns.

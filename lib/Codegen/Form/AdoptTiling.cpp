@@ -92,7 +92,8 @@ static LogicalResult untileOrRefuse(RewriterBase &rewriter, Operation *op) {
     return success();
   if (loop && succeeded(untile(rewriter, *loop)))
     return success();
-  if (auto sequence = dyn_cast<scf::ForOp>(op))
+  if (auto sequence = dyn_cast<scf::ForOp>(op);
+      sequence && hasConstantBounds(sequence))
     if (std::optional<APInt> steps = sequence.getStaticTripCount())
       return unroll(rewriter, sequence, steps->getLimitedValue());
   return op->emitError()

@@ -1,7 +1,13 @@
 #include "Analysis/Functions.h"
+#include "Analysis/Kernels.h"
 #include "Codegen/Form/Form.h"
+#include "Dialect/PCF/Transforms/FuseViews.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -114,4 +120,42 @@ LogicalResult pcf::checkSupported(func::FuncOp function) {
       function.getBody()
           .walk([](Operation *op) { return WalkResult(checkOp(op)); })
           .wasInterrupted());
+}
+
+LogicalResult pcf::checkCompilable(Operation *op) {
+  if (!isa<scf::ForallOp, ParallelOpInterface>(op) &&
+      op->walk([&](Operation *nested) -> WalkResult {
+          if (nested == op ||
+              !isa<linalg::LinalgOp, ParallelOpInterface>(nested))
+            return WalkResult::advance();
+          return nested->emitError()
+                 << "cannot compile '" << nested->getName() << "' inside '"
+                 << op->getName()
+                 << "'; compute it outside, and choose between the results";
+        }).wasInterrupted())
+    return failure();
+  if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op)) {
+    if (linalgOp.hasPureTensorSemantics() &&
+        (isMemoryEffectFree(op) || isCheck(op)))
+      return success();
+    return op->emitError("cannot compile a linalg op on memrefs or with side "
+                         "effects; write it on tensors");
+  }
+  if (isa<func::FuncOp>(op->getParentOp()) &&
+      isa<scf::ForallOp, ParallelOpInterface, bufferization::ToTensorOp,
+          bufferization::MaterializeInDestinationOp, memref::AllocOp>(op))
+    return success();
+  for (Value result : op->getResults())
+    if (isa<TensorType>(result.getType()) && !isComputedOnRead(result) &&
+        !isReshape(op) && !isa<arith::ConstantOp, tensor::ExtractSliceOp>(op))
+      return op->emitError()
+             << "cannot compile '" << op->getName()
+             << "' on tensors here; use linalg ops, reshapes, slices with "
+                "constant strides, pads and concatenations";
+  if (!isMemoryEffectFree(op) && !isa<AllocOp, cf::AssertOp>(op))
+    return op->emitError()
+           << "cannot compile '" << op->getName()
+           << "', which has side effects; compute on tensors, or "
+              "write the kernel in PCF";
+  return success();
 }

@@ -110,7 +110,7 @@ bool Convolution::repackingPays(const Target &target) const {
   };
   bool isRow = contraction.isRowInput(input);
   const Chip &chip = target.getChip();
-  Pace pace = target.getPace();
+  CostParams params = target.getCostParams();
   double pixels = count(isRow ? contraction.rows : contraction.columns) *
                   count(contraction.batch),
          passes =
@@ -119,11 +119,11 @@ bool Convolution::repackingPays(const Target &target) const {
   double units = std::min(real(chip.computeUnits),
                           std::ceil(pixels / kUsualSide) * passes);
   double narrow = pixels * count(contraction.depth) * passes *
-                  kNarrowLoadInstructions * pace.unitIssue /
+                  kNarrowLoadInstructions * params.unitIssue /
                   (units * real(target.getResources().lanes));
   double bytes =
       pixels * real(ranges[channels] * getElementBytes(image.tensor.getType()));
-  return narrow > 2 * (pace.launch + 2 * pace.latency +
+  return narrow > 2 * (params.launch + 2 * params.latency +
                        bytes / chip.bytesPerSecond * chip.clockHz);
 }
 

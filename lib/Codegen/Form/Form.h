@@ -1,4 +1,4 @@
-// The steps of --pcf-form-kernels, in their order.
+// The steps of --pcf-form-kernels. `formKernels` has their order.
 
 #ifndef PCF_CODEGEN_FORM_FORM_H
 #define PCF_CODEGEN_FORM_FORM_H

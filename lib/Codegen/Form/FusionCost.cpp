@@ -39,9 +39,9 @@ FusionCost::FusionCost(const Target &target, const Holders &holders,
       sizes([](unsigned, int64_t) { return kAssumedSize; }) {
   double cycles =
       real(target.getChip().computeUnits) * target.getChip().clockHz;
-  instructionRate =
-      cycles * real(target.getResources().lanes) / target.getPace().unitIssue;
-  cacheRate = cycles * target.getPace().loadBytesPerCycle;
+  instructionRate = cycles * real(target.getResources().lanes) /
+                    target.getCostParams().unitIssue;
+  cacheRate = cycles * target.getCostParams().loadBytesPerCycle;
 }
 
 double FusionCost::countElements(Value tensor) {
@@ -55,7 +55,7 @@ double FusionCost::getWriteSeconds(Value tensor) {
 }
 
 double FusionCost::getLaunchSeconds() const {
-  return (target.getPace().launch + 2 * target.getPace().latency) /
+  return (target.getCostParams().launch + 2 * target.getCostParams().latency) /
          target.getChip().clockHz;
 }
 
@@ -246,7 +246,7 @@ void FusionCost::addMatrixCosts(linalg::LinalgOp root, OpOperand &input,
       llvm::any_of(target.getInstructions(root.getContext()), takesType);
   if (canCopy)
     reading.stagingSeconds =
-        target.getPace().stagedLoss *
+        target.getCostParams().stagedLoss *
         std::max(2 * points * real(std::ssize(contraction->products)) /
                      getPeakMatrixRate(target, type.getElementType()),
                  getWriteSeconds(input.get()));

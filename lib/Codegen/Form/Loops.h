@@ -60,6 +60,12 @@ struct TiledLoop {
 /// failure the loop is as it was.
 LogicalResult untile(RewriterBase &rewriter, const TiledLoop &loop);
 
+inline bool hasConstantBounds(scf::ForOp loop) {
+  return llvm::all_of(
+      loop->getOperands().take_front(loop.getNumControlOperands()),
+      [](Value bound) { return getConstantIntValue(bound).has_value(); });
+}
+
 } // namespace mlir::pcf
 
 #endif // PCF_CODEGEN_FORM_LOOPS_H

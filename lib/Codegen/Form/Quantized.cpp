@@ -16,7 +16,7 @@ struct Matcher {
   Operation *getOp(Value formula) const {
     return formulas.owns(formula) ? formula.getDefiningOp() : nullptr;
   }
-  bool isSteady(Value formula) const {
+  bool isStepInvariant(Value formula) const {
     return !getLoops(formulas, formula)[stretch];
   }
 
@@ -183,7 +183,7 @@ std::optional<Quantized> Matcher::matchInteger(Value formula, bool isUnsigned) {
     return Quantized{formula, IntegerType::get(formula.getContext(), 8), true};
   std::optional<Quantized> codes = isa_and_present<arith::SubIOp>(op) &&
                                            !isUnsigned &&
-                                           isSteady(op->getOperand(1))
+                                           isStepInvariant(op->getOperand(1))
                                        ? matchInteger(op->getOperand(0), false)
                                        : std::nullopt;
   if (!codes)
@@ -201,10 +201,10 @@ std::optional<Quantized> Matcher::matchAdjusted(Operation *op) {
                               .Case([](arith::AddFOp) { return Add; })
                               .Default(Subtract);
   Value value = op->getOperand(0), operand = op->getOperand(1);
-  if (isSteady(value) && (kind == Multiply || kind == Add))
+  if (isStepInvariant(value) && (kind == Multiply || kind == Add))
     std::swap(value, operand);
   std::optional<Quantized> codes =
-      isSteady(operand) ? matchFloat(value) : std::nullopt;
+      isStepInvariant(operand) ? matchFloat(value) : std::nullopt;
   if (!codes)
     return std::nullopt;
   Operation *cast = getOp(operand);

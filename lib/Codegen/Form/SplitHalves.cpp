@@ -55,8 +55,8 @@ static std::optional<Parts> findParts(ExtractSliceOp slice) {
 }
 
 /// The same elements before `expand`, if they are evenly spaced there.
-static std::optional<Parts> joinParts(tensor::ExpandShapeOp expand,
-                                      const Parts &parts) {
+static std::optional<Parts> buildStreamKFixup(tensor::ExpandShapeOp expand,
+                                              const Parts &parts) {
   Parts joined;
   for (const ReassociationIndices &group : expand.getReassociationIndices()) {
     std::optional<Part> &whole = joined.emplace_back();
@@ -199,7 +199,7 @@ static void trySplit(RewriterBase &rewriter, linalg::LinalgOp product) {
   for (Operation *user : users) {
     std::optional<Parts> parts = findParts(cast<ExtractSliceOp>(user));
     if (parts && expand)
-      parts = joinParts(expand, *parts);
+      parts = buildStreamKFixup(expand, *parts);
     if (!parts)
       return;
     halves.push_back(*parts);

@@ -5,6 +5,7 @@
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Support/AffineBuilder.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
@@ -192,4 +193,31 @@ void pcf::splitJoins(RewriterBase &rewriter, func::FuncOp function) {
     rewriter.eraseOp(write);
   resolveSizes(rewriter, function);
   eraseDeadOps(rewriter, function);
+}
+
+void pcf::cutJoinChains(RewriterBase &rewriter, Block &block) {
+  constexpr int64_t kMaxReads = 8;
+  // How many reads of memory or of other ops one element takes.
+  DenseMap<Value, int64_t> reads;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (op.getNumResults() != 1 || isa<linalg::LinalgOp>(op) ||
+        !isComputedOnRead(op.getResult(0)))
+      continue;
+    Value result = op.getResult(0);
+    int64_t count = 0;
+    for (Value operand : op.getOperands())
+      if (isa<TensorType>(operand.getType()))
+        count += reads.lookup_or(operand, 1);
+    int64_t uses = llvm::count_if(result.getUsers(), [](Operation *user) {
+      return !isa<tensor::DimOp>(user);
+    });
+    if (count < kMaxReads || uses < 2) {
+      reads[result] = count;
+      continue;
+    }
+    rewriter.setInsertionPointAfter(&op);
+    linalg::LinalgOp copy = buildCopy(rewriter, result);
+    rewriter.replaceAllUsesExcept(result, copy->getResult(0), copy);
+    markRoot(copy);
+  }
 }

@@ -1,3 +1,8 @@
+// A narrow sum is made in f32, and rounded once:
+//
+//   %r = matmul outs(%c : f16)  =>  %w = matmul outs(copy %c to f32)
+//                                   %r = copy %w to f16
+
 #include "Analysis/Contraction.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Form/Form.h"

@@ -1,4 +1,6 @@
+#include "Analysis/Functions.h"
 #include "Codegen/Form/Form.h"
+#include "Codegen/Form/Loops.h"
 #include "Codegen/Plan/Plan.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
@@ -23,6 +25,22 @@ void pcf::annotateWrittenKernel(ParallelOpInterface op) {
   });
 }
 
+/// Whether `op` is sure to compile inside a tile. Any other leaves its kernel
+/// as it was written.
+static bool suitsTile(Operation &op) {
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    return hasConstantBounds(loop) &&
+           llvm::all_of(loop.getBody()->without_terminator(), suitsTile);
+  bool isScalar =
+      op.getNumRegions() == 0 &&
+      llvm::none_of(op.getOperandTypes(), llvm::IsaPred<ShapedType>);
+  return isMemoryEffectFree(&op) &&
+         (isScalar || op.hasTrait<OpTrait::Elementwise>() ||
+          isa<linalg::LinalgOp, tensor::ExtractSliceOp, tensor::InsertSliceOp,
+              tensor::ExpandShapeOp, tensor::CollapseShapeOp, tensor::PadOp,
+              tensor::CastOp, tensor::DimOp>(op));
+}
+
 /// Whether the workgroups of `loop` only compute tensors with linalg, and write
 /// those last.
 static bool isTiledLinalg(LoopOp loop) {
@@ -39,12 +57,7 @@ static bool isTiledLinalg(LoopOp loop) {
                              return write.getRef() == read.getRef() &&
                                     write->isBeforeInBlock(read);
                            });
-    return isMemoryEffectFree(&op) &&
-           !op.walk([](Operation *nested) {
-                return isa<PCFDialect>(nested->getDialect())
-                           ? WalkResult::interrupt()
-                           : WalkResult::advance();
-              }).wasInterrupted();
+    return suitsTile(op);
   };
   return isa<WorkgroupScopeAttr>(loop.getScope()) &&
          loop.getBody().hasOneBlock() &&
@@ -108,8 +121,9 @@ static ParallelOpInterface fuseOneEpilogue(RewriterBase &rewriter,
                                            ParallelOpInterface kernel) {
   for (Operation *next = kernel->getNextNode(); next;
        next = next->getNextNode())
-    if (isElementwise(next) && !isMarkedRoot(next) &&
-        isMemoryEffectFree(next) &&
+    if (isElementwise(next) &&
+        llvm::none_of(next->getResultTypes(), isPacked) &&
+        !isMarkedRoot(next) && isMemoryEffectFree(next) &&
         llvm::any_of(next->getOperands(), [&](Value operand) {
           return operand.getDefiningOp() == kernel;
         }))

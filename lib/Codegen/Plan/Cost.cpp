@@ -43,20 +43,20 @@ static SmallVector<int64_t> findSplits(const Problem &problem,
 /// The cycles of `rounds` workgroups on each unit, with so many steps each.
 static double countCycles(const Problem &problem, const Demand &demand,
                           double rounds, double steps) {
-  Pace pace = problem.target.getPace();
+  CostParams params = problem.target.getCostParams();
   double busy = demand.busy.perStep * steps + demand.busy.once;
   double alone = demand.alone.perStep * steps + demand.alone.once;
   // The parts of a caller's tile run one after another.
   double turns =
       problem.isTiled ? rounds : std::ceil(rounds / real(demand.resident));
   // Power sets the clock, so idle units in a last round are only half a loss.
-  // The three limits overlap, but less well the closer they are.
-  auto [less, more] =
-      std::minmax({(rounds + std::ceil(rounds)) / 2 * busy, turns * alone});
+  double compute =
+      std::max((rounds + std::ceil(rounds)) / 2 * busy, turns * alone);
   double memory = problem.memorySeconds * problem.target.getChip().clockHz /
-                  pace.memoryShare *
-                  (1 + std::sqrt(pace.burstBytes / real(demand.rowBytes)));
-  return std::hypot(more, less * pace.contention, memory);
+                  params.memoryShare *
+                  (1 + std::sqrt(params.burstBytes / real(demand.rowBytes)));
+  // The two limits overlap, but less well the closer they are.
+  return std::hypot(compute, memory);
 }
 
 /// To write partial sums for so many points of the results, and read them
@@ -66,13 +66,13 @@ static double countPartCycles(const Problem &problem, double points) {
   double bytes = 0;
   for (Type type : problem.root->getResultTypes())
     bytes += real(getElementBytes(type)) * points;
-  return 2 * problem.target.getPace().partTraffic * bytes /
+  return 2 * problem.target.getCostParams().partTraffic * bytes /
          chip.bytesPerSecond * chip.clockHz;
 }
 
 static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
                               const Demand &demand, int64_t split) {
-  Pace pace = problem.target.getPace();
+  CostParams params = problem.target.getCostParams();
   double steps = problem.countSteps(tile, split),
          rounds = problem.countTiles(tile);
   if (!problem.isTiled)
@@ -85,12 +85,12 @@ static Cost estimateWithSplit(const Problem &problem, ArrayRef<int64_t> tile,
   Cost cost{countCycles(problem, demand, rounds, steps), split,
             demand.resident == 1 && !problem.isTiled && rounds >= kManyRounds &&
                 ShapedType::isStaticShape(problem.sizes) &&
-                pace.dispatch > kWorthSaving * (demand.busy.perStep * steps +
-                                                demand.busy.once),
+                params.dispatch > kWorthSaving * (demand.busy.perStep * steps +
+                                                  demand.busy.once),
             demand.resident};
   if (split > 1)
     cost.joinCycles =
-        pace.launch + 2 * pace.latency +
+        params.launch + 2 * params.latency +
         countPartCycles(
             problem, real(split) *
                          real(problem.getExtent(getResultLoops(problem.root))));
@@ -110,7 +110,7 @@ double pcf::countSharedSteps(double tiles, double steps, int64_t workgroups) {
 
 static Cost estimateStreamK(const Problem &problem, ArrayRef<int64_t> tile,
                             Demand demand, int64_t workgroups) {
-  Pace pace = problem.target.getPace();
+  CostParams params = problem.target.getCostParams();
   double tiles = problem.countTiles(tile), steps = problem.countSteps(tile, 1);
   double taken = countSharedSteps(tiles, steps, workgroups);
   double left = std::fmod(tiles, real(workgroups)),
@@ -124,7 +124,7 @@ static Cost estimateStreamK(const Problem &problem, ArrayRef<int64_t> tile,
   // The last to arrive reads the parts of its tile one after another.
   demand.alone.once +=
       (steps / run + 2) *
-      (pace.latency + area * kWordBytes / pace.loadBytesPerCycle);
+      (params.latency + area * kWordBytes / params.loadBytesPerCycle);
   // Workgroups at different steps share nothing in the caches, and clearing the
   // counters takes a launch.
   constexpr double kUnsharedLoss = 0.1;
@@ -134,7 +134,8 @@ static Cost estimateStreamK(const Problem &problem, ArrayRef<int64_t> tile,
                                real(problem.target.getChip().computeUnits),
                            1.0),
                   taken + kUnsharedLoss * run) +
-      pace.launch + 2 * pace.latency + countPartCycles(problem, parts * area);
+      params.launch + 2 * params.latency +
+      countPartCycles(problem, parts * area);
   return {cycles, 1, false, demand.resident, workgroups};
 }
 

@@ -159,7 +159,7 @@ pcf::planKernels(func::FuncOp function, const Target &target,
 std::optional<Estimate> pcf::estimateKernel(pcf_gpu::KernelOp kernel,
                                             const Target &target,
                                             SizeEvaluator &sizes) {
-  Pace pace = target.getPace();
+  CostParams params = target.getCostParams();
   const Chip &chip = target.getChip();
   PlanOptions options;
   Roofline roofline(countWork(kernel, sizes), target);
@@ -182,6 +182,6 @@ std::optional<Estimate> pcf::estimateKernel(pcf_gpu::KernelOp kernel,
     joinCycles += same->cost.joinCycles;
   }
   return Estimate{std::max(cycles / chip.clockHz, roofline.getSeconds()) +
-                      pace.launch / chip.clockHz,
+                      params.launch / chip.clockHz,
                   joinCycles / chip.clockHz};
 }

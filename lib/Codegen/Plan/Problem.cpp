@@ -40,8 +40,8 @@ void Problem::assume(unsigned loop, int64_t size) {
   memorySeconds *= countBytes() / before;
 }
 
-void Problem::spread(int64_t extent, ArrayRef<unsigned> loops,
-                     MutableArrayRef<int64_t> tile) const {
+void Problem::splitOverLoops(int64_t extent, ArrayRef<unsigned> loops,
+                             MutableArrayRef<int64_t> tile) const {
   for (unsigned loop : llvm::reverse(loops)) {
     tile[loop] = std::min(extent, getExtent(loop));
     extent /= tile[loop];
@@ -81,7 +81,7 @@ void pcf::setAskedSides(const Problem &problem, const Contraction &contraction,
     std::swap(m, n);
   for (auto [extent, loops] :
        {std::pair(m, contraction.rows), std::pair(n, contraction.columns)}) {
-    problem.spread(extent, loops, tile);
+    problem.splitOverLoops(extent, loops, tile);
     if (loops.size() == 1)
       tile[loops.front()] = extent;
   }

@@ -43,8 +43,8 @@ struct Problem {
   /// The product of the sizes of `loops`, taking an unknown one as large.
   int64_t getExtent(ArrayRef<unsigned> loops) const;
   /// Shares `extent` out over `loops`, from the innermost.
-  void spread(int64_t extent, ArrayRef<unsigned> loops,
-              MutableArrayRef<int64_t> tile) const;
+  void splitOverLoops(int64_t extent, ArrayRef<unsigned> loops,
+                      MutableArrayRef<int64_t> tile) const;
   /// How many such tiles cover the result.
   double countTiles(ArrayRef<int64_t> tile) const;
   /// Whether more than a tenth of those tiles lies outside the result.

@@ -20,10 +20,9 @@ double pcf::getPeakMatrixRate(const Target &target, Type type) {
     pcf_gpu::Instruction instruction = attribute.describe();
     if (type.isInteger() == instruction.lhs.type.isInteger() &&
         Factor{0, type}.fitsIn(instruction.lhs.type))
-      peak =
-          std::max(peak, toRate(target, instruction.countFlops() *
-                                            target.getResources().processors /
-                                            target.getCycles(attribute)));
+      peak = std::max(peak, toRate(target, instruction.countFlops() *
+                                               target.getResources().simds /
+                                               target.getCycles(attribute)));
   }
   return peak;
 }

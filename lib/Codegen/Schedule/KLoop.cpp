@@ -103,7 +103,7 @@ std::optional<KLoop> KLoop::read(scf::ForOp loop) {
         }))
       return std::nullopt;
     plain.copies.push_back(findCopy(tile, filling));
-    plain.copies.back().isStaged =
+    plain.copies.back().goesThroughRegisters =
         llvm::any_of(tile.getUsers(), [](Operation *user) {
           return isa<pcf_gpu::StageOp>(user) &&
                  !cast<pcf_gpu::StageOp>(user).getAsync();
@@ -113,11 +113,11 @@ std::optional<KLoop> KLoop::read(scf::ForOp loop) {
 }
 
 bool KLoop::onlyMultiplies() const {
-  return isSteady() &&
+  return isStepInvariant() &&
          llvm::all_of(compute, llvm::IsaPred<ReadSliceOp, pcf_gpu::MmaOp>);
 }
 
-bool KLoop::isSteady() const {
+bool KLoop::isStepInvariant() const {
   scf::ForOp own = loop;
   Value step = own.getInductionVar();
   return !llvm::is_contained(own.getYieldedValues(), step) &&

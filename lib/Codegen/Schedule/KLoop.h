@@ -16,7 +16,7 @@ struct TileCopy {
   SmallVector<Operation *> stores;
   /// Whether it goes through registers even if the others do not, as a small
   /// tile of scales must.
-  bool isStaged = false;
+  bool goesThroughRegisters = false;
 
   int64_t countWrites() const {
     return llvm::count_if(stores, llvm::IsaPred<WriteSliceOp>);
@@ -38,7 +38,7 @@ struct KLoop {
   /// Whether that is nothing but reads and `pcf_gpu.mma` ops.
   bool onlyMultiplies() const;
   /// Whether it starts with a read, and is the same in each step.
-  bool isSteady() const;
+  bool isStepInvariant() const;
 
   /// Takes the loop apart, if it has that form.
   static std::optional<KLoop> read(scf::ForOp loop);

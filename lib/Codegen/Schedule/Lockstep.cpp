@@ -1,3 +1,10 @@
+// With one buffer, a step's loads wait in registers:
+//
+//   for k { fill(k); barrier; multiply; barrier }
+//   =>  fill(0); sync
+//       for k { %v = load(k + 1); multiply; sync; store %v; sync }
+//       multiply
+
 #include "Codegen/Schedule/Lockstep.h"
 
 #include "Codegen/Schedule/Orders.h"
@@ -18,7 +25,7 @@ SmallVector<Value> Order::build(const Step &step, ValueRange carried) {
   RewriterBase &rewriter = builder.rewriter;
   SmallVector<std::pair<const TileCopy *, IRMapping>, 3> loaded;
   for (const TileCopy &copy : plain.copies)
-    if (step.fetch && builder.isStaged(copy))
+    if (step.fetch && builder.goesThroughRegisters(copy))
       loaded.emplace_back(&copy, builder.load(copy, *step.fetch));
   if (!loaded.empty())
     pcf_gpu::ScheduleBoundaryOp::create(rewriter, builder.loc);
@@ -32,14 +39,14 @@ SmallVector<Value> Order::build(const Step &step, ValueRange carried) {
   if (!step.fetch)
     return builder.getYielded(mapping);
 
-  builder.waitAndMeet(0);
+  builder.waitAndSync(0);
   for (auto &[copy, values] : loaded)
     builder.store(*copy, values, step.buffer);
   for (const TileCopy &copy : plain.copies)
-    if (!builder.isStaged(copy))
+    if (!builder.goesThroughRegisters(copy))
       builder.fill(copy, *step.fetch, step.buffer);
-  if (!builder.isDirect)
-    builder.waitAndMeet(std::nullopt);
+  if (!builder.usesAsyncCopies)
+    builder.waitAndSync(std::nullopt);
   else
     pcf_gpu::ScheduleBoundaryOp::create(rewriter, builder.loc);
   return builder.getYielded(mapping);
@@ -70,7 +77,8 @@ SmallVector<Value> pcf::buildLoops(StepBuilder &builder, Order &order) {
                  Fetch{math.buildValue(k + (buffer + ahead) * step), true}},
                 carried);
         });
-  if (!builder.isDirect && isEqualConstantIntOrValue(hotEnd, builder.last) &&
+  if (!builder.usesAsyncCopies &&
+      isEqualConstantIntOrValue(hotEnd, builder.last) &&
       getConstantIntValue(loop.getUpperBound()) > 0)
     carried = order.build({builder.last}, carried);
   else

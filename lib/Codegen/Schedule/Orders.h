@@ -10,7 +10,7 @@ namespace mlir::pcf {
 
 SmallVector<Value> buildLockstep(StepBuilder &builder);
 
-/// Whether there are two waves for each processor, and a step is a 2x2 grid of
+/// Whether there are two waves for each SIMD, and a step is a 2x2 grid of
 /// blocks.
 bool canPingPong(const KLoop &plain, const Resources &resources);
 SmallVector<Value> buildPingPong(StepBuilder &builder);

@@ -1,3 +1,9 @@
+// Half of the waves pass one barrier more, and so stay half a round behind:
+//
+//   if (wave >= waves / 2) sync
+//   for k, round { read; refill; sync; multiply; sync }
+//   if (wave < waves / 2) sync
+
 #include "Codegen/Schedule/Lockstep.h"
 #include "Codegen/Schedule/Orders.h"
 
@@ -8,7 +14,7 @@ using namespace mlir::pcf;
 using pcf_gpu::MmaOp;
 
 namespace {
-/// Two groups of waves share each processor, half a round apart, so that one
+/// Two groups of waves share each SIMD, half a round apart, so that one
 /// multiplies while the other accesses memory. A step is four rounds, one for
 /// each block of a 2x2 grid. A barrier ends each half of a round, which orders
 /// any two accesses of different rounds.
@@ -34,7 +40,7 @@ private:
   SmallVector<Value> read(const Reads &reads, OpFoldResult buffer);
   static SmallVector<MmaOp> getProducts(const KLoop &plain);
   std::optional<int64_t> countInFlight(int64_t round) const;
-  void meetIf(arith::CmpIPredicate half);
+  void syncIf(arith::CmpIPredicate half);
 };
 } // namespace
 
@@ -106,7 +112,7 @@ std::optional<int64_t> PingPong::countInFlight(int64_t round) const {
   int64_t count = 0;
   bool isNewer = false;
   for (const TileCopy &copy : plain.copies) {
-    if (!builder.isStaged(copy))
+    if (!builder.goesThroughRegisters(copy))
       count += copy.countWrites() *
                (isNewer + (getRefillRound(plain, copy) <= round));
     isNewer |= copy.tile == needed;
@@ -114,7 +120,7 @@ std::optional<int64_t> PingPong::countInFlight(int64_t round) const {
   return count;
 }
 
-void PingPong::meetIf(arith::CmpIPredicate half) {
+void PingPong::syncIf(arith::CmpIPredicate half) {
   RewriterBase &rewriter = builder.rewriter;
   GenericOp subgroups = plain.subgroups;
   int64_t waves =
@@ -132,11 +138,11 @@ void PingPong::meetIf(arith::CmpIPredicate half) {
 SmallVector<Value> PingPong::enter() {
   SmallVector<Value> first =
       read(getReads(plain).back(), builder.rewriter.getIndexAttr(0));
-  meetIf(arith::CmpIPredicate::uge);
+  syncIf(arith::CmpIPredicate::uge);
   return first;
 }
 
-void PingPong::leave() { meetIf(arith::CmpIPredicate::ult); }
+void PingPong::leave() { syncIf(arith::CmpIPredicate::ult); }
 
 SmallVector<Value> PingPong::build(const Step &step, ValueRange carried) {
   RewriterBase &rewriter = builder.rewriter;
@@ -159,12 +165,13 @@ SmallVector<Value> PingPong::build(const Step &step, ValueRange carried) {
       early = read(reads, step.nextBuffer);
     for (auto [copy, values] : llvm::zip_equal(plain.copies, loaded)) {
       int64_t refill = getRefillRound(plain, copy);
-      if (step.fetch && round == (builder.isStaged(copy) ? refill - 2 : refill))
+      if (step.fetch &&
+          round == (builder.goesThroughRegisters(copy) ? refill - 2 : refill))
         values = builder.load(copy, *step.fetch);
       if (step.fetch && round == refill)
         builder.store(copy, values, step.buffer);
     }
-    builder.waitAndMeet(countInFlight(round));
+    builder.waitAndSync(countInFlight(round));
     pcf_gpu::PriorityOp::create(rewriter, builder.loc, 1);
     rewriter.clone(*product, mapping);
     pcf_gpu::PriorityOp::create(rewriter, builder.loc, 0);
@@ -177,7 +184,7 @@ SmallVector<Value> PingPong::build(const Step &step, ValueRange carried) {
 
 bool pcf::canPingPong(const KLoop &plain, const Resources &resources) {
   return cast<ParallelOpInterface>(*GenericOp(plain.subgroups))
-                 .getRequestedWorkers() == 2 * resources.processors &&
+                 .getRequestedWorkers() == 2 * resources.simds &&
          PingPong::isGrid(plain);
 }
 
@@ -185,9 +192,9 @@ SmallVector<Value> pcf::buildPingPong(StepBuilder &builder) {
   llvm::stable_sort(
       builder.plain.copies, [&](const TileCopy &a, const TileCopy &b) {
         return std::pair(PingPong::getRefillRound(builder.plain, a),
-                         !builder.isStaged(a)) <
+                         !builder.goesThroughRegisters(a)) <
                std::pair(PingPong::getRefillRound(builder.plain, b),
-                         !builder.isStaged(b));
+                         !builder.goesThroughRegisters(b));
       });
   PingPong order(builder);
   return buildLoops(builder, order);

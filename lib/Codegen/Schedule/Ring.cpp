@@ -73,7 +73,7 @@ void Ring::buildStep(AffineExpr k, bool fetches, SmallVector<Value> &carried) {
   for (const TileCopy &copy :
        fetches ? builder.plain.copies : ArrayRef<TileCopy>()) {
     Fetch fetch{builder.math.buildValue(k + ahead * step)};
-    if (copy.isStaged)
+    if (copy.goesThroughRegisters)
       staged.emplace_back(&copy, builder.load(copy, fetch));
     else
       writes.append(builder.fill(copy, fetch, getBuffer(k + ahead * step)));
@@ -104,7 +104,7 @@ void Ring::buildStep(AffineExpr k, bool fetches, SmallVector<Value> &carried) {
     if (!roundsLeft) {
       for (auto &[copy, values] : staged)
         builder.store(*copy, values, getBuffer(k + ahead * step));
-      builder.waitAndMeet((ahead - 1) * std::ssize(writes));
+      builder.waitAndSync((ahead - 1) * std::ssize(writes));
       fragments = read(rounds.front(), nextBuffer);
     }
     for (Operation *product : round.products)

@@ -47,14 +47,14 @@ static const char *findFault(const KLoop &plain, Pipelining asked,
   if (asked.buffers > 1 &&
       (!resources.asyncCopies ||
        !llvm::all_of(plain.copies, [](const TileCopy &copy) {
-         return copy.isStaged || isUntouched(copy);
+         return copy.goesThroughRegisters || isUntouched(copy);
        })))
     return "asynchronous copies need a target that has them, and reads that "
            "are written as they are";
   if (asked.schedule == Schedule::Ring ? asked.buffers < 2 : asked.buffers > 2)
     return "a ring needs asynchronous copies, and only a ring can have more "
            "than 3 stages";
-  if (asked.schedule == Schedule::Ring && !plain.isSteady())
+  if (asked.schedule == Schedule::Ring && !plain.isStepInvariant())
     return "only in lockstep can what a step computes depend on its place";
   if (asked.schedule == Schedule::PingPong && !plain.onlyMultiplies())
     return "in ping-pong a step can only read and multiply";
@@ -85,7 +85,7 @@ LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
       llvm::any_of(loop.getOps<pcf_gpu::StageOp>(),
                    [](pcf_gpu::StageOp fill) { return fill.getAsync(); });
   for (TileCopy &copy : plain->copies)
-    copy.isStaged &= named != nullptr;
+    copy.goesThroughRegisters &= named != nullptr;
   Pipelining pipelining =
       named ? Pipelining{named.getValue(), isAsync ? stages - 1 : 1}
             : chooseForAuthor(*plain, stages, resources);

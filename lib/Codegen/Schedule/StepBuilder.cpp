@@ -19,9 +19,9 @@ StepBuilder::StepBuilder(RewriterBase &rewriter, KLoop &plain, int64_t lanes,
     : rewriter(rewriter), plain(plain), loc(plain.loop->getLoc()),
       math(rewriter, loc), end(math.getExpr(plain.loop.getUpperBound())),
       last(buildAtLeastZero((end.ceilDiv(plain.step) - 1) * plain.step)),
-      buffers(pipelining.buffers), isDirect(buffers > 1), lanes(lanes),
+      buffers(pipelining.buffers), usesAsyncCopies(buffers > 1), lanes(lanes),
       waitsForSteps(pipelining.schedule == pcf_gpu::Schedule::Ring) {
-  if (!isDirect)
+  if (!usesAsyncCopies)
     return;
   for (const TileCopy &copy : plain.copies) {
     RefType type = addOuterDim(cast<RefType>(copy.tile.getType()), buffers);
@@ -100,13 +100,13 @@ SmallVector<WriteSliceOp> StepBuilder::store(const TileCopy &copy,
   SmallVector<WriteSliceOp> writes;
   for (Operation *op : copy.stores) {
     auto write = dyn_cast<WriteSliceOp>(rewriter.clone(*op, loaded));
-    if (!write || !isDirect)
+    if (!write || !usesAsyncCopies)
       continue;
     Value value = vector::ShapeCastOp::create(
         rewriter, loc,
         addOuterDim(cast<VectorType>(write.getValue().getType()), 1),
         write.getValue());
-    if (!copy.isStaged)
+    if (!copy.goesThroughRegisters)
       value = pcf_gpu::CopyAsyncOp::create(rewriter, loc, value);
     writes.push_back(WriteSliceOp::create(rewriter, write.getLoc(), value,
                                           copy.tile,
@@ -132,12 +132,12 @@ void StepBuilder::fillFirst(int64_t steps) {
       store(copy, values, rewriter.getIndexAttr(step));
     commit();
   }
-  waitAndMeet((steps - 1) * countWritesPerStep());
+  waitAndSync((steps - 1) * countWritesPerStep());
 }
 
 int64_t StepBuilder::countWritesPerStep() const {
   return llvm::sum_of(llvm::map_range(plain.copies, [&](const TileCopy &copy) {
-    return isStaged(copy) ? 0 : copy.countWrites();
+    return goesThroughRegisters(copy) ? 0 : copy.countWrites();
   }));
 }
 
@@ -148,7 +148,7 @@ void StepBuilder::commit() {
 
 void StepBuilder::wait(std::optional<int64_t> inFlight) {
   IntegerAttr copies, groups;
-  if (inFlight && isDirect)
+  if (inFlight && usesAsyncCopies)
     copies = rewriter.getI32IntegerAttr(static_cast<int32_t>(*inFlight));
   if (inFlight && waitsForSteps)
     groups = rewriter.getI32IntegerAttr(static_cast<int32_t>(
@@ -181,7 +181,7 @@ void StepBuilder::addLoop(Value from, Value to, int64_t stride,
 }
 
 Value StepBuilder::read(ReadSliceOp op, OpFoldResult buffer) {
-  if (!isDirect)
+  if (!usesAsyncCopies)
     return rewriter.clone(*op)->getResult(0);
   auto type = cast<VectorType>(op.getType());
   Value value =
@@ -190,7 +190,7 @@ Value StepBuilder::read(ReadSliceOp op, OpFoldResult buffer) {
   return vector::ShapeCastOp::create(rewriter, loc, type, value);
 }
 
-void StepBuilder::waitAndMeet(std::optional<int64_t> inFlight) {
+void StepBuilder::waitAndSync(std::optional<int64_t> inFlight) {
   wait(inFlight);
   pcf_gpu::RendezvousOp::create(rewriter, loc);
 }
@@ -203,7 +203,7 @@ SmallVector<Value> StepBuilder::getYielded(const IRMapping &mapping) const {
 
 SmallVector<Value> StepBuilder::finish(ValueRange carried,
                                        function_ref<void()> beforeBarrier) {
-  if (isDirect)
+  if (usesAsyncCopies)
     wait(0);
   if (beforeBarrier)
     beforeBarrier();

@@ -32,8 +32,8 @@ public:
                                  OpFoldResult buffer);
   /// Fills the first buffers with the first steps, and waits for the first.
   void fillFirst(int64_t steps);
-  bool isStaged(const TileCopy &copy) const {
-    return !isDirect || copy.isStaged;
+  bool goesThroughRegisters(const TileCopy &copy) const {
+    return !usesAsyncCopies || copy.goesThroughRegisters;
   }
   /// Those that are asynchronous.
   int64_t countWritesPerStep() const;
@@ -50,7 +50,7 @@ public:
 
   /// Completes this wave's accesses to shared memory, and its asynchronous
   /// copies but for the newest `inFlight`; then meets the other waves.
-  void waitAndMeet(std::optional<int64_t> inFlight);
+  void waitAndSync(std::optional<int64_t> inFlight);
   /// What the plain loop yields, in a step that `mapping` is of.
   SmallVector<Value> getYielded(const IRMapping &mapping) const;
   /// Lets what follows use the tiles' memory again, as after the plain loop,
@@ -66,7 +66,7 @@ public:
   AffineExpr end;
   Value last;
   int64_t buffers;
-  bool isDirect;
+  bool usesAsyncCopies;
 
 private:
   void wait(std::optional<int64_t> inFlight);

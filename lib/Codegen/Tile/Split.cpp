@@ -2,6 +2,10 @@
 // each tile, and writes what it has folded to a workspace. The second takes the
 // root's place: it folds the parts into the init in a fixed order, and so gets
 // the epilogue.
+//
+//   %r = matmul %a, %b outs(%c)
+//   =>  %w = kernel { forall (%part, %i, %j) { matmul over that part of K } }
+//       %r = kernel { reduce %w along the parts outs(%c) }
 
 #include "Analysis/Attention.h"
 #include "Analysis/Reduction.h"

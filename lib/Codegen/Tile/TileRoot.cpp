@@ -1,3 +1,9 @@
+// Only the root is tiled:
+//
+//   %r = matmul %a, %b outs(%c)
+//   =>  %r = scf.forall (%i, %j) shared_outs(%o = tensor.empty) {
+//         insert (matmul %a[%i], %b[%j] outs(%c[%i, %j])) into %o }
+
 #include "Codegen/Form/Loops.h"
 #include "Codegen/Plan/Problem.h"
 #include "Codegen/Tile/Tiling.h"

@@ -35,7 +35,7 @@ std::optional<Candidate> RangeChooser::plan(int64_t size,
   }
   std::optional<Candidate> found = planRoot(trial);
   if (found)
-    found->cost.cycles += problem.target.getPace().launch;
+    found->cost.cycles += problem.target.getCostParams().launch;
   return found;
 }
 

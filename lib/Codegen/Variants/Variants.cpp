@@ -1,9 +1,8 @@
 // The first variant takes what no other does:
 //
-//   %r0 = pcf_gpu.kernel when (%k mod 8 != 0) { matmul }
-//   %r1 = pcf_gpu.kernel when (%k mod 8 == 0 and 16 < %m) else (%r0) { aligned
-//   matmul } %r2 = pcf_gpu.kernel when (%k mod 8 == 0 and %m <= 16) else (%r1)
-//   { aligned matmul }
+//   %r0 = kernel when (!%aligned)                     { matmul }
+//   %r1 = kernel when (%aligned && %m > 16) else %r0  { aligned matmul }
+//   %r2 = kernel when (%aligned && %m <= 16) else %r1 { aligned matmul }
 
 #include "Codegen/Variants/Variants.h"
 
@@ -107,7 +106,7 @@ bool VariantBuilder::isLong() const {
                          llvm::seq(problem.root.getNumLoops()))));
   return flops / getPeakMatrixRate(problem.target,
                                    contraction.getFactors().front().type) >
-         kFewLaunches * problem.target.getPace().launch /
+         kFewLaunches * problem.target.getCostParams().launch /
              problem.target.getChip().clockHz;
 }
 

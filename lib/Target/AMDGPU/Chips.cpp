@@ -58,11 +58,11 @@ public:
     int64_t sharedBytes = (isGfx950 ? 160 : 64) << 10;
     return {.lanes = kLanes,
             .maxWaves = 16,
-            .processors = 4,
-            .wavesPerProcessor = 8,
+            .simds = 4,
+            .wavesPerSimd = 8,
             .waveRegisters = 256,
             .maxRegisters = 512,
-            .processorRegisters = 512,
+            .simdRegisters = 512,
             .sharedBytes = sharedBytes,
             .staticSharedBytes = sharedBytes,
             .sharedGranule = isGfx950 ? 1280 : 512,
@@ -74,19 +74,18 @@ public:
             .allocatesRegisters = true,
             .hasShortOffsets = true};
   }
-  /// The rate of loads, the matrix and memory shares, contention, the launch
+  /// The rate of loads, the matrix and memory shares, the launch
   /// and the parts' traffic are fitted to the bf16 GEMMs that ROCm's AITER has
   /// tuned and timed on gfx950. The rest are published figures and guesses.
-  Pace getPace() const override {
+  CostParams getCostParams() const override {
     constexpr double kLaunchSeconds = 1.45e-6;
     return {.loadBytesPerCycle = 47,
             .sharedBytesPerCycle = 128,
-            .nearByte = 1,
+            .l1CyclesPerByte = 1,
             .waveIssue = 4,
             .unitIssue = 1,
             .widening = 0,
             .matrixShare = 1,
-            .contention = 0,
             .burstBytes = 0,
             .stagedLoss = 0.15,
             .latency = 700,

@@ -22,11 +22,11 @@ public:
   Resources getResources() const override {
     return {.lanes = kLanes,
             .maxWaves = 16,
-            .processors = 4,
-            .wavesPerProcessor = 16,
+            .simds = 4,
+            .wavesPerSimd = 16,
             .waveRegisters = 255,
             .maxRegisters = 255,
-            .processorRegisters = 512,
+            .simdRegisters = 512,
             .sharedBytes = 227 << 10,
             .staticSharedBytes = kStaticSharedBytes,
             .sharedGranule = 1024,
@@ -38,22 +38,21 @@ public:
                                      .loadBytesPerCycle = 70,
                                      .matrixShare = 0.84,
                                      .busyBytesPerCycle = 190},
-            .reads = {.canTranspose = true, .canSpread = true},
+            .reads = {.canTranspose = true, .hasLdmatrix = true},
             .schedules = {pcf_gpu::Schedule::Ring, pcf_gpu::Schedule::Roles},
             .allocatesRegisters = false,
-            .startsEarly = true};
+            .hasDependentLaunch = true};
   }
   /// Fitted to timings of f16 plans, so each also stands for what the model
   /// leaves out.
-  Pace getPace() const override {
+  CostParams getCostParams() const override {
     return {.loadBytesPerCycle = 146,
             .sharedBytesPerCycle = 143,
-            .nearByte = 0.22,
+            .l1CyclesPerByte = 0.22,
             .waveIssue = 2.9,
             .unitIssue = 0.25,
             .widening = 1.05,
             .matrixShare = 0.67,
-            .contention = 0,
             .burstBytes = 2.4,
             .stagedLoss = 0.4,
             .latency = 300,

@@ -2,6 +2,7 @@
 
 #include "Codegen/Distribute/Strategies/Strategies.h"
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -12,8 +13,8 @@ using pcf_gpu::PromotionAttr;
 /// The registers of `sums` as the loop carries them: by row block, and then by
 /// product.
 static SmallVector<Value *> listCarried(MutableArrayRef<Tile> sums) {
-  int64_t rowBlocks = sums.front().layout.domain[2],
-          columnBlocks = sums.front().layout.domain[3];
+  int64_t rowBlocks = sums.front().layout.domain[kRowBlockDim],
+          columnBlocks = sums.front().layout.domain[kColumnBlockDim];
   SmallVector<Value *> carried;
   for (int64_t rowBlock : llvm::seq(rowBlocks))
     for (Tile &sum : sums)
@@ -66,7 +67,7 @@ void pcf::distributeMatrix(RewriterBase &rewriter, linalg::LinalgOp root) {
   if (plan.getRedo())
     unscale(lane, factors, sums);
   redoWithOffsets(lane, contraction, sums);
-  joinParts(lane, sums);
+  buildStreamKFixup(lane, sums);
   store(lane, contraction, sums);
   lane.finish();
 }

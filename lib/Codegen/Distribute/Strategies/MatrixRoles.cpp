@@ -136,7 +136,7 @@ void RoleBuilder::buildConsumers() {
     finishProducts();
     release(loop.getResults().back());
   }
-  joinParts(lane, sums);
+  buildStreamKFixup(lane, sums);
   store(lane, contraction, sums);
 }
 

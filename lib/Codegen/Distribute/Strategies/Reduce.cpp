@@ -204,7 +204,7 @@ void ReduceBuilder::build() {
     redoWithOffsets();
   reduceAcrossTeam(lane, reduction, team, sums, first,
                    [&](MutableArrayRef<Tile> joined) {
-                     joinParts(lane, joined);
+                     buildStreamKFixup(lane, joined);
                      for (auto [result, tile] : llvm::enumerate(joined))
                        store(lane, result, reduction.folds[result],
                              tile.registers.front(), first);

@@ -6,6 +6,7 @@
 #include "Analysis/Kernels.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Plan.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -56,7 +57,7 @@ RowBuilder::RowBuilder(LaneBuilder &lane, ArrayRef<unsigned> columns,
   }
   Layout layout = lane.plan.getAccumulator().getValue();
   SmallVector<AffineExpr> place = lane.locate(layout, {});
-  lane.setExtent(rows, layout.domain[0] * layout.domain[1] /
+  lane.setExtent(rows, layout.domain[kWaveDim] * layout.domain[kLaneDim] /
                            lane.plan.getThreads()[columns.back()]);
   lane.advance(row, rows,
                lane.math.getExpr(lane.math.build(place.front(), "row")));

@@ -141,7 +141,7 @@ Shapes AttentionPlanner::build(InstructionAttrInterface attribute,
                      : std::max(instruction.depth, 4 * kMaxAccessBytes / bytes);
   Side side{waves, 1, fragments, instruction.rhs.rows};
   SmallVector<int64_t> tile(attention.countOuterLoops(), 1);
-  problem.spread(side.getExtent(), attention.second.rows, tile);
+  problem.splitOverLoops(side.getExtent(), attention.second.rows, tile);
   if (problem.given.tile)
     tile.assign(problem.given.tile.asArrayRef().drop_back(2));
 
@@ -260,7 +260,7 @@ std::optional<Shapes> AttentionPlanner::planLockstep(int64_t &resident) const {
   int64_t bytes = getElementBytes(instruction.lhs.type),
           lanes = resources.lanes;
   int64_t height = instruction.rhsFragments * instruction.rhs.rows,
-          full = 2 * resources.processors;
+          full = 2 * resources.simds;
   int64_t least = std::max(instruction.depth, instruction.lhs.rows);
 
   // A second fragment of rows halves the reads of shared memory, if a lane has
@@ -279,7 +279,7 @@ std::optional<Shapes> AttentionPlanner::planLockstep(int64_t &resident) const {
                  problem.getExtent(attention.second.batch)) < real(units));
   };
   while (waves * blocks > 1 && isTooLarge())
-    (waves > resources.processors || blocks == 1 ? waves : blocks) /= 2;
+    (waves > resources.simds || blocks == 1 ? waves : blocks) /= 2;
   if (problem.given.waves)
     waves = llvm::product_of(problem.given.waves.asArrayRef());
   if (getGivenRows())
@@ -302,15 +302,16 @@ std::optional<Shapes> AttentionPlanner::planLockstep(int64_t &resident) const {
         std::min(wanted, static_cast<int64_t>(std::ceil(
                              countTiles(shapes) *
                              real(chooseSplit(shapes, wanted)) / real(units))));
-    bool isDirect = MatrixModel(inner, attention.first)
-                        .canCopyDirectly(shapes.first,
-                                         attention.first.products[0].column) &&
-                    MatrixModel(problem, attention.second)
-                        .canCopyDirectly(shapes.second,
-                                         attention.second.products[0].column);
-    int64_t stages = problem.given.stages.value_or(isDirect ? 3 : 2),
+    bool usesAsyncCopies =
+        MatrixModel(inner, attention.first)
+            .canCopyDirectly(shapes.first,
+                             attention.first.products[0].column) &&
+        MatrixModel(problem, attention.second)
+            .canCopyDirectly(shapes.second,
+                             attention.second.products[0].column);
+    int64_t stages = problem.given.stages.value_or(usesAsyncCopies ? 3 : 2),
             buffers = std::max<int64_t>(stages - 1, 1);
-    if (stages > (isDirect ? 3 : 2))
+    if (stages > (usesAsyncCopies ? 3 : 2))
       return std::nullopt;
     // A round's fragments, and a step on its way through registers.
     constexpr int64_t kMaxLaneBytes = 256;
@@ -356,9 +357,10 @@ FailureOr<Candidate> AttentionPlanner::run() {
   PlanFields plan = buildMatrixPlan(problem, attention.second, shapes->second);
   plan.strategy = pcf_gpu::Strategy::Attention;
   plan.roles = shapes->second.roles;
-  first.copies = plan.copies = plan.roles                  ? Copies::Tile
-                               : shapes->second.isDirect() ? Copies::Async
-                                                           : Copies::Registers;
+  first.copies = plan.copies = plan.roles ? Copies::Tile
+                               : shapes->second.usesAsyncCopies()
+                                   ? Copies::Async
+                                   : Copies::Registers;
   plan.schedule = plan.roles        ? pcf_gpu::Schedule::Roles
                   : plan.stages > 1 ? pcf_gpu::Schedule::Lockstep
                                     : pcf_gpu::Schedule::Plain;

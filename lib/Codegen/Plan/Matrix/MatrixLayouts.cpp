@@ -2,6 +2,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Operand.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Matrix/MatrixShape.h"
 
 #include <numeric>
@@ -50,8 +51,8 @@ private:
   }
   /// Whether it is the reads that transpose an operand whose K is strided.
   bool readsTranspose(unsigned input) const {
-    return shape.isDirect() ||
-           (reads.canSpread && getFeed(input).getBytes() == 2);
+    return shape.usesAsyncCopies() ||
+           (reads.hasLdmatrix && getFeed(input).getBytes() == 2);
   }
   Feed getFeed(unsigned input) const {
     return Feed::of(problem, contraction, shape, input);
@@ -140,8 +141,8 @@ SmallVector<BankAccess> LayoutBuilder::getBankAccesses(const Layout &threads,
                                                        int64_t bytes,
                                                        bool isWrite) const {
   SmallVector<ThreadTable> offsets;
-  for (int64_t i : llvm::seq(threads.domain[3]))
-    for (int64_t j : llvm::seq(threads.domain[4]))
+  for (int64_t i : llvm::seq(threads.domain[kPieceRowDim]))
+    for (int64_t j : llvm::seq(threads.domain[kPieceDepthDim]))
       offsets.push_back(
           llvm::map_to_vector<0>(llvm::seq(lanes), [&](int64_t id) {
             return shared.at(threads.at({0, id, 0, i, j})).front();
@@ -152,7 +153,7 @@ SmallVector<BankAccess> LayoutBuilder::getBankAccesses(const Layout &threads,
   int64_t width = accesses.front().getNamedBytes(bytes);
   return {{&problem.target.getBankModel(width, isWrite), width,
            getNamedOffsets(accesses.front(), offsets, bytes, context),
-           std::ssize(accesses) * threads.domain[2]}};
+           std::ssize(accesses) * threads.domain[kPieceDim]}};
 }
 
 /// Adjacent lanes copy adjacent runs of a row.
@@ -231,13 +232,14 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildScales(unsigned input) const {
 Layout LayoutBuilder::swizzle(Layout shared, const Layout &copy,
                               const Layout &fragments, int64_t bytes) const {
   Builder builder(context);
-  auto [known, isNew] = problem.options.swizzled.try_emplace(
-      builder.getArrayAttr({pcf_gpu::LayoutAttr::get(context, shared),
-                            pcf_gpu::LayoutAttr::get(context, copy),
-                            pcf_gpu::LayoutAttr::get(context, fragments),
-                            builder.getDenseI64ArrayAttr(
-                                {bytes, shape.isDirect(), reads.canTranspose,
-                                 reads.canSpread, reads.pairedRow})}));
+  auto [known, isNew] =
+      problem.options.swizzled.try_emplace(builder.getArrayAttr(
+          {pcf_gpu::LayoutAttr::get(context, shared),
+           pcf_gpu::LayoutAttr::get(context, copy),
+           pcf_gpu::LayoutAttr::get(context, fragments),
+           builder.getDenseI64ArrayAttr({bytes, shape.usesAsyncCopies(),
+                                         reads.canTranspose, reads.hasLdmatrix,
+                                         reads.pairedRow})}));
   if (!isNew)
     return known->second;
   // Reads must not conflict; writes are fewer, and an asynchronous one is
@@ -246,7 +248,7 @@ Layout LayoutBuilder::swizzle(Layout shared, const Layout &copy,
   SmallVector<BankAccess> accesses =
       getBankAccesses(fragments, shared, bytes, /*isWrite=*/false);
   accesses.front().weight *= kReadPriority;
-  if (!shape.isDirect())
+  if (!shape.usesAsyncCopies())
     accesses.append(getBankAccesses(copy, shared, bytes, /*isWrite=*/true));
   chooseSwizzle(shared, accesses, bytes);
   return known->second = shared;

@@ -121,10 +121,10 @@ MatrixModel::findExcess(const MatrixShape &shape) const {
   if (getSharedBytes(shape) > resources.sharedBytes)
     return llvm::formatv("operand tiles need {0} bytes of LDS but {1} has {2}",
                          getSharedBytes(shape), target, resources.sharedBytes);
-  int64_t budget = std::min(
-      resources.maxRegisters,
-      resources.processorRegisters /
-          llvm::divideCeilSigned(shape.getWaves(), resources.processors));
+  int64_t budget =
+      std::min(resources.maxRegisters,
+               resources.simdRegisters /
+                   llvm::divideCeilSigned(shape.getWaves(), resources.simds));
   if (estimateRegisters(shape) > budget)
     return llvm::formatv("a lane needs about {0} registers but has {1}",
                          estimateRegisters(shape), budget);
@@ -183,15 +183,15 @@ double MatrixModel::countVectorWork(const MatrixShape &shape) const {
 }
 
 Cost MatrixModel::estimate(const MatrixShape &shape) const {
-  Pace pace = problem.target.getPace();
+  CostParams params = problem.target.getCostParams();
   int64_t waves = shape.getWaves(),
           area = shape.rows.getExtent() * shape.columns.getExtent();
   double matrix =
       real(2 * area * shape.depth * std::ssize(contraction.products) *
            problem.target.getCycles(shape.instruction)) /
-      real(shape.instruction.describe().countFlops()) / pace.matrixShare;
-  double allMatrix = matrix / real(resources.processors),
-         ownMatrix = matrix / real(std::min(waves, resources.processors));
+      real(shape.instruction.describe().countFlops()) / params.matrixShare;
+  double allMatrix = matrix / real(resources.simds),
+         ownMatrix = matrix / real(std::min(waves, resources.simds));
   double tileBytes = real(getStepBytes(shape));
   Demand demand;
   if (chooseSchedule(shape) == Schedule::Ring) {
@@ -203,39 +203,41 @@ Cost MatrixModel::estimate(const MatrixShape &shape) const {
                           getFeed(shape, factor.input).getRowBytes());
     }
     double accesses = sharedBytes / real(16 * waves * resources.lanes);
-    demand.busy.perStep =
-        std::max(std::hypot(allMatrix, sharedBytes / pace.sharedBytesPerCycle),
-                 tileBytes / pace.loadBytesPerCycle);
+    demand.busy.perStep = std::max(
+        std::hypot(allMatrix, sharedBytes / params.sharedBytesPerCycle),
+        tileBytes / params.loadBytesPerCycle);
     demand.alone.perStep =
-        std::hypot(pace.latency / real(shape.stages - 2),
-                   ownMatrix + accesses * pace.waveIssue + pace.barrier);
+        std::hypot(params.latency / real(shape.stages - 2),
+                   ownMatrix + accesses * params.waveIssue + params.barrier);
     // Nothing hides the filling of the ring.
     constexpr double kFillingSteps = 3;
-    demand.alone.once = kFillingSteps * tileBytes / pace.loadBytesPerCycle;
+    demand.alone.once = kFillingSteps * tileBytes / params.loadBytesPerCycle;
   } else {
     // Loads are taken not to overlap with the matrix work, which stands for all
     // else that grows with the tile's sides.
     demand.busy.perStep =
-        allMatrix +
-        tileBytes * (1 / pace.loadBytesPerCycle + 1 / pace.sharedBytesPerCycle);
+        allMatrix + tileBytes * (1 / params.loadBytesPerCycle +
+                                 1 / params.sharedBytesPerCycle);
     // Two buffers keep two steps in flight.
     demand.alone.perStep =
-        std::max(pace.latency / (shape.isDirect() ? 2 : 1), ownMatrix) +
-        pace.barrier;
+        std::max(params.latency / (shape.usesAsyncCopies() ? 2 : 1),
+                 ownMatrix) +
+        params.barrier;
   }
   double sums = real(area / (waves * resources.lanes));
   demand.alone.once +=
-      pace.latency + pace.waveIssue * (kStartInstructions +
-                                       sums * (kStoreInstructions +
-                                               problem.epilogueInstructions));
+      params.latency +
+      params.waveIssue *
+          (kStartInstructions +
+           sums * (kStoreInstructions + problem.epilogueInstructions));
   double producers = countVectorWork(shape);
-  demand.busy.perStep += producers * pace.unitIssue;
-  demand.alone.perStep += producers / real(waves) * pace.waveIssue;
-  demand.resident = resources.countResident(
+  demand.busy.perStep += producers * params.unitIssue;
+  demand.alone.perStep += producers / real(waves) * params.waveIssue;
+  demand.resident = resources.getOccupancy(
       shape.getWaves(), estimateRegisters(shape), getSharedBytes(shape));
   // While waves in lockstep meet, only another workgroup can use their unit.
   if (demand.resident == 1 && chooseSchedule(shape) == Schedule::Lockstep)
-    demand.busy.perStep += pace.barrier;
+    demand.busy.perStep += params.barrier;
   Contraction::Product product = contraction.products.front();
   bool isTall = problem.getExtent(contraction.rows) >
                 problem.getExtent(contraction.columns);
@@ -333,7 +335,7 @@ bool MatrixModel::canCopyDirectly(const MatrixShape &shape,
 Schedule MatrixModel::chooseSchedule(const MatrixShape &shape) const {
   if (shape.stages < 2)
     return Schedule::Plain;
-  if (shape.isDirect() && resources.offers(Schedule::Ring))
+  if (shape.usesAsyncCopies() && resources.offers(Schedule::Ring))
     return Schedule::Ring;
   // The blocks of a step, which are multiplied by rows, must make a 2x2 grid.
   SmallVector<Factor> factors = contraction.getFactors();
@@ -345,7 +347,7 @@ Schedule MatrixModel::chooseSchedule(const MatrixShape &shape) const {
                 shape.columns.blocks * columnInputs == 2 &&
                 rowInputs * columnInputs == std::ssize(contraction.products) &&
                 std::min(rowInputs, columnInputs) == 1;
-  bool hasTwoGroups = shape.getWaves() == 2 * resources.processors;
+  bool hasTwoGroups = shape.getWaves() == 2 * resources.simds;
   bool onlyMultiplies =
       !getStretch(contraction, shape.instruction.describe(), shape.tile) &&
       llvm::all_of(factors, [&](const Factor &factor) {

@@ -41,7 +41,7 @@ struct MatrixShape {
   /// The choices that make it, without the layouts.
   PlanFields toFields() const;
   /// Whether copies go straight to shared memory.
-  bool isDirect() const { return stages > 2; }
+  bool usesAsyncCopies() const { return stages > 2; }
 };
 
 /// The rows of a tile of one input in shared memory, and how they are read.

@@ -192,10 +192,10 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape,
   auto products = std::ssize(contraction.products);
   // In squares of 16.
   int64_t fragments = rows * height * columns * width * products / 256;
-  // Two waves on each processor for the largest tiles, else up to one.
-  int64_t wanted = fragments >= 96 ? 2 * resources.processors
-                                   : std::clamp<int64_t>(fragments / 4, 1,
-                                                         resources.processors);
+  // Two waves on each SIMD for the largest tiles, else up to one.
+  int64_t wanted = fragments >= 96
+                       ? 2 * resources.simds
+                       : std::clamp<int64_t>(fragments / 4, 1, resources.simds);
   std::array<int64_t, 2> best{1, waves.value_or(1)};
   auto cost = [&](std::array<int64_t, 2> grid) {
     int64_t i = ceilDiv(rows, grid[0]), j = ceilDiv(columns, grid[1]);
@@ -219,7 +219,7 @@ void MatrixPlanner::chooseWaves(MatrixShape &shape,
   int64_t i = ceilDiv(rows, best[0]), j = ceilDiv(columns, best[1]);
   int64_t block = std::gcd(j, 8 / instruction.getResultElements());
   int64_t halves = resources.offers(pcf_gpu::Schedule::PingPong) &&
-                           best[0] * best[1] == 2 * resources.processors &&
+                           best[0] * best[1] == 2 * resources.simds &&
                            i % 2 == 0
                        ? 2
                        : 1;
@@ -335,8 +335,8 @@ MatrixShape MatrixPlanner::completeWithHints(Tile tile) const {
 MatrixPlanner::Tile MatrixPlanner::makeTile(int64_t rows,
                                             int64_t columns) const {
   Tile tile(root.getNumLoops(), 1);
-  problem.spread(rows, contraction.rows, tile);
-  problem.spread(columns, contraction.columns, tile);
+  problem.splitOverLoops(rows, contraction.rows, tile);
+  problem.splitOverLoops(columns, contraction.columns, tile);
   for (unsigned loop : getResultLoops(root))
     if (int64_t given = getGiven(problem.given.tile, loop))
       tile[loop] = given;
@@ -353,14 +353,14 @@ SmallVector<MatrixPlanner::Tile, 0> MatrixPlanner::listFittingTiles() const {
   // sides.
   double perPoint = real(2 * std::ssize(contraction.products) *
                          problem.target.getCycles(instructions.front())) /
-                    real(instruction.countFlops() * resources.processors);
+                    real(instruction.countFlops() * resources.simds);
   double perSide = getElementSize(instruction.lhs.type) /
-                   problem.target.getPace().loadBytesPerCycle;
+                   problem.target.getCostParams().loadBytesPerCycle;
   std::multimap<double, Tile> byCost;
   for (int64_t rows = kUnit; rows <= kLongestSide; rows += kUnit)
     for (int64_t columns = kUnit; columns <= kLongestSide; columns += kUnit) {
       // Waves must share the fragments evenly.
-      if (rows * columns % (resources.processors * kUnit * kUnit) &&
+      if (rows * columns % (resources.simds * kUnit * kUnit) &&
           rows * columns > 3 * kUnit * kUnit)
         continue;
       Tile tile = makeTile(rows, columns);
@@ -421,8 +421,7 @@ MatrixShape MatrixPlanner::findLeanest() const {
   for (int64_t side : {32, 16}) {
     shape = completeWithDepth(makeTile(side, side));
     for (int64_t waves = 2 * shape.getWaves();
-         !problem.waves && waves <= resources.processors &&
-         model.findExcess(shape);
+         !problem.waves && waves <= resources.simds && model.findExcess(shape);
          waves *= 2)
       chooseWaves(shape, waves);
     if (!model.findExcess(shape))
@@ -605,8 +604,8 @@ FailureOr<Candidate> MatrixPlanner::run() {
            << shape.depth << ": " << *excess
            << "; change the tile, or leave it to the planner";
   PlanFields plan = buildMatrixPlan(problem, contraction, shape);
-  plan.copies =
-      shape.isDirect() ? pcf_gpu::Copies::Async : pcf_gpu::Copies::Registers;
+  plan.copies = shape.usesAsyncCopies() ? pcf_gpu::Copies::Async
+                                        : pcf_gpu::Copies::Registers;
   plan.schedule = model.chooseSchedule(shape);
   plan.band = problem.given.band.value_or(kUsualBand);
   plan.streamed = findStreamed(shape);

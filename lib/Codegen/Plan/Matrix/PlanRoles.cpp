@@ -84,8 +84,8 @@ SmallVector<RolePlanner::Tile, 0> RolePlanner::listTiles() const {
     for (int64_t columns : {16, 32, 48, 64, 96, 128, 160, 192, 224, 256})
       for (int64_t lines : {1, 2}) {
         Tile tile(root.getNumLoops(), 1);
-        problem.spread(rows, contraction.rows, tile);
-        problem.spread(columns, contraction.columns, tile);
+        problem.splitOverLoops(rows, contraction.rows, tile);
+        problem.splitOverLoops(columns, contraction.columns, tile);
         if (problem.options.tile && !problem.isTiled)
           setAskedSides(problem, contraction, tile);
         // A caller's tile stands, unless it is too large.
@@ -209,7 +209,7 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
   // One instruction must also fit the registers that the launch gives.
   if (spare < 0 ||
       block + 32 > resources.shareRegisters(waves, group, INT32_MAX) ||
-      kept > 3 * resources.processorRegisters * group / (waves + group) / 2)
+      kept > 3 * resources.simdRegisters * group / (waves + group) / 2)
     return std::nullopt;
 
   // ptxas interleaves the elements of a long epilogue, and would then spill.
@@ -246,15 +246,15 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
 }
 
 Cost RolePlanner::estimate(const MatrixShape &shape) const {
-  Pace pace = problem.target.getPace();
+  CostParams params = problem.target.getCostParams();
   int64_t products = std::ssize(contraction.products);
   int64_t area = shape.rows.getExtent() * shape.columns.getExtent();
   double matrix = real(2 * area * shape.depth * products *
                        problem.target.getCycles(attribute)) /
-                  real(instruction.countFlops() * resources.processors);
+                  real(instruction.countFlops() * resources.simds);
   // A lone group cannot add while another multiplies.
   if (restarts() && shape.getWaves() == instruction.groupWaves)
-    matrix = 1.5 * matrix + pace.barrier / 2;
+    matrix = 1.5 * matrix + params.barrier / 2;
   double tileBytes = 0, filling = 0;
   for (auto [factor, fill] : llvm::zip_equal(factors, shape.roles.getFills())) {
     tileBytes += real(getTileBytes(shape, factor));
@@ -266,9 +266,9 @@ Cost RolePlanner::estimate(const MatrixShape &shape) const {
                       : source.run;
     double each = problem.producerInstructions[factor.input] +
                   4 / real(std::gcd(run, kMaxAccessBytes / bytes));
-    filling = std::max(filling, 3 * pace.latency) +
+    filling = std::max(filling, 3 * params.latency) +
               real(getTileBytes(shape, factor) / bytes) * each *
-                  pace.waveIssue /
+                  params.waveIssue /
                   real(shape.roles.getProducers() * resources.lanes);
   }
   const TileCopies &copies = *resources.tileCopies;
@@ -280,7 +280,7 @@ Cost RolePlanner::estimate(const MatrixShape &shape) const {
                   shape.depth * bytes;
   Demand demand;
   demand.busy.perStep =
-      std::max({filling, (tileBytes + real(reads)) / pace.sharedBytesPerCycle,
+      std::max({filling, (tileBytes + real(reads)) / params.sharedBytesPerCycle,
                 std::hypot(matrix / copies.matrixShare,
                            tileBytes / copies.busyBytesPerCycle)});
   // All slots but the one in use are on their way.
@@ -292,7 +292,7 @@ Cost RolePlanner::estimate(const MatrixShape &shape) const {
   double groups =
       real(std::max<int64_t>(shape.getWaves() / instruction.groupWaves, 2));
   demand.alone.once = demand.busy.once =
-      pace.latency + sums * groups * (3 + problem.epilogueInstructions);
+      params.latency + sums * groups * (3 + problem.epilogueInstructions);
   demand.rowBytes = shape.depth * bytes;
   Cost cost = estimateCost(problem, shape.tile, demand);
   // The producers then fill the ring for the next tile during the epilogue.

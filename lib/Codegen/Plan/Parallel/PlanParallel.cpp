@@ -3,6 +3,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Slide.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Plan.h"
 
 #include <numeric>
@@ -102,9 +103,10 @@ FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
   } else if (auto squares = findSquares(problem, run, waves)) {
     tile = *squares;
   } else {
-    problem.spread(std::min(waves.value_or(kUsualWaves) * resources.lanes * run,
-                            kMaxTileSize),
-                   loops, tile);
+    problem.splitOverLoops(
+        std::min(waves.value_or(kUsualWaves) * resources.lanes * run,
+                 kMaxTileSize),
+        loops, tile);
     // Tiles of several rows share those evenly.
     SmallVector<unsigned> spanned = getSpannedLoops(loops, tile);
     for (unsigned loop : ArrayRef(spanned).drop_back(!spanned.empty())) {
@@ -159,19 +161,20 @@ FailureOr<Candidate> pcf::planParallel(const Problem &problem) {
   constexpr int64_t kUsualRegisters = 64;
   PlanFields plan{.strategy = pcf_gpu::Strategy::Parallel,
                   .tile = DenseI64ArrayAttr::get(context, tile),
-                  .waves = DenseI64ArrayAttr::get(context, layout.domain[0]),
+                  .waves =
+                      DenseI64ArrayAttr::get(context, layout.domain[kWaveDim]),
                   .run = run,
                   .stages = 1,
                   .accumulator = pcf_gpu::LayoutAttr::get(context, layout)};
-  Pace pace = problem.target.getPace();
+  CostParams params = problem.target.getCostParams();
   int64_t resident =
-      resources.countResident(layout.domain[0], kUsualRegisters, 0);
+      resources.getOccupancy(layout.domain[kWaveDim], kUsualRegisters, 0);
   // This is the last resort, so its cost is compared with no other.
   return Candidate{
       plan,
       {.cycles = problem.memorySeconds * problem.target.getChip().clockHz /
-                     pace.memoryShare +
-                 2 * pace.latency,
+                     params.memoryShare +
+                 2 * params.latency,
        .split = given.split.value_or(1),
        .resident = resident,
        .streamK = given.streamK == kWholeChip

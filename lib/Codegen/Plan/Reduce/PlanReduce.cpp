@@ -179,10 +179,9 @@ ReducePlanner::findFault(const ReduceShape &shape) const {
   if (shape.getShare(depth) % getRun(shape))
     return llvm::formatv("runs of {0} do not make up a lane's {1} terms",
                          getRun(shape), shape.getShare(depth));
-  int64_t budget =
-      std::min(resources.waveRegisters,
-               resources.processorRegisters /
-                   llvm::divideCeilSigned(waves, resources.processors));
+  int64_t budget = std::min(resources.waveRegisters,
+                            resources.simdRegisters /
+                                llvm::divideCeilSigned(waves, resources.simds));
   int64_t terms = shape.getShare(results) * shape.getShare(depth);
   if (terms > 1 && (estimateRegisters(shape) > budget || terms > kMaxTerms))
     return llvm::formatv("a lane needs about {0} registers for {1} terms, but "
@@ -200,7 +199,7 @@ ReducePlanner::findFault(const ReduceShape &shape) const {
 }
 
 Cost ReducePlanner::estimate(const ReduceShape &shape) const {
-  Pace pace = problem.target.getPace();
+  CostParams params = problem.target.getCostParams();
   int64_t waves = llvm::product_of(shape.threads) / resources.lanes;
   // A wave's load counts each byte of a lane, at least 4, and 2 for
   // each line. What the workgroup has not loaded yet comes from further away,
@@ -223,9 +222,9 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
     producers += problem.producerInstructions[input.number] *
                  real(shape.getShare(input.loops));
     if (decodes && input.bytes == 1)
-      producers += (kDecodingInstructions + pace.widening) *
+      producers += (kDecodingInstructions + params.widening) *
                    real(shape.getShare(input.loops));
-    nearCycles += pace.nearByte *
+    nearCycles += params.l1CyclesPerByte *
                   real(shape.getShare(input.loops) * input.bytes) /
                   real(width) * real(std::max({width, int64_t{4}, 2 * lines}));
     int64_t row = problem.getExtent(inner);
@@ -246,7 +245,8 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
   if (decodes)
     perInstruction = std::min(perInstruction, 2.0);
   double inStep = sums * real(shape.getShare(depth)) / perInstruction +
-                  narrowFactors * pace.widening + producers + kLoopInstructions;
+                  narrowFactors * params.widening + producers +
+                  kLoopInstructions;
   int64_t inWave = countSharersInWave(shape);
   double shuffles = std::log2(real(inWave)),
          parts = real(shape.threads[depth] / inWave);
@@ -256,14 +256,14 @@ Cost ReducePlanner::estimate(const ReduceShape &shape) const {
 
   Demand demand;
   demand.busy = {
-      std::max(farBytes / pace.loadBytesPerCycle, real(waves) * nearCycles) +
-          real(waves) * inStep * pace.unitIssue,
-      real(waves) * atEnd * pace.unitIssue};
-  demand.alone = {pace.latency + nearCycles + pace.waveIssue * inStep,
-                  pace.latency + pace.waveIssue * (atEnd + sums * parts) +
+      std::max(farBytes / params.loadBytesPerCycle, real(waves) * nearCycles) +
+          real(waves) * inStep * params.unitIssue,
+      real(waves) * atEnd * params.unitIssue};
+  demand.alone = {params.latency + nearCycles + params.waveIssue * inStep,
+                  params.latency + params.waveIssue * (atEnd + sums * parts) +
                       shuffles * kShuffleCycles +
-                      (parts > 1 ? pace.barrier : 0)};
-  demand.resident = resources.countResident(waves, estimateRegisters(shape), 0);
+                      (parts > 1 ? params.barrier : 0)};
+  demand.resident = resources.getOccupancy(waves, estimateRegisters(shape), 0);
   if (!weights.loops.empty())
     demand.rowBytes =
         weights.bytes * std::min(shape.tile[weights.loops.back()],
@@ -326,7 +326,7 @@ SmallVector<ReduceShape, 0> ReducePlanner::listShapes() const {
     for (int64_t width : listPowersOfTwo(widest))
       for (int64_t terms : listPowersOfTwo(4 * longest)) {
         ReduceShape shape{SmallVector<int64_t>(threads.size(), 1), threads};
-        problem.spread(kMaxReuse, reusing, shape.tile);
+        problem.splitOverLoops(kMaxReuse, reusing, shape.tile);
         shape.tile[across.value_or(depth)] = width;
         shape.tile[depth] = terms * problem.given.run.value_or(1);
         for (auto [size, count] : llvm::zip_equal(shape.tile, threads))

@@ -95,7 +95,7 @@ FailureOr<Candidate> pcf::planRows(const Problem &problem) {
 
   SmallVector<int64_t> tile(root.getNumLoops(), 1),
       along(root.getNumLoops(), 1);
-  problem.spread(threads / team, rows, tile);
+  problem.splitOverLoops(threads / team, rows, tile);
   for (unsigned loop : columns)
     tile[loop] = 0;
   along[columns.back()] = team;
@@ -121,5 +121,5 @@ FailureOr<Candidate> pcf::planRows(const Problem &problem) {
        .run = run,
        .stages = 1,
        .accumulator = pcf_gpu::LayoutAttr::get(builder.getContext(), layout)},
-      {.split = 1, .resident = resources.countResident(waves, 0, 0)}};
+      {.split = 1, .resident = resources.getOccupancy(waves, 0, 0)}};
 }

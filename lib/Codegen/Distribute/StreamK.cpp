@@ -8,6 +8,7 @@
 
 #include "Analysis/Functions.h"
 #include "Codegen/Distribute/Tile.h"
+#include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 #include "Layout/SharedAccess.h"
 #include "Support/IndexProver.h"
@@ -23,8 +24,8 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-linalg::LinalgOp pcf::takeShare(RewriterBase &rewriter, LoopOp loop,
-                                linalg::LinalgOp root) {
+linalg::LinalgOp pcf::sliceForStreamK(RewriterBase &rewriter, LoopOp loop,
+                                      linalg::LinalgOp root) {
   Location loc = root.getLoc();
   ArrayRef<int64_t> tile = pcf_gpu::getPlan(root).getTile();
   unsigned cut = getSplitLoop(root, getLoopBounds(root), tile);
@@ -72,9 +73,9 @@ linalg::LinalgOp pcf::takeShare(RewriterBase &rewriter, LoopOp loop,
 }
 
 namespace {
-class PartJoiner {
+class StreamKFixup {
 public:
-  PartJoiner(LaneBuilder &lane, pcf_gpu::ShareOp share);
+  StreamKFixup(LaneBuilder &lane, pcf_gpu::ShareOp share);
 
   /// Where the registers of a tile wait, in their own order.
   Value allocateParts(const Tile &tile);
@@ -96,11 +97,11 @@ private:
 };
 } // namespace
 
-PartJoiner::PartJoiner(LaneBuilder &lane, pcf_gpu::ShareOp share)
+StreamKFixup::StreamKFixup(LaneBuilder &lane, pcf_gpu::ShareOp share)
     : lane(lane), share(share) {
   Layout layout = lane.plan.getAccumulator().getValue();
-  threads = layout.domain[0] * layout.domain[1];
-  thread = lane.getWave() * layout.domain[1] + lane.getLane();
+  threads = layout.domain[kWaveDim] * layout.domain[kLaneDim];
+  thread = lane.getWave() * layout.domain[kLaneDim] + lane.getLane();
   int64_t workers = lane.plan.getStreamK().value_or(1);
   auto counts = getConstantIntValues(
       getAsOpFoldResult(cast<LoopOp>(share->getParentOp()).getCounts()));
@@ -110,7 +111,7 @@ PartJoiner::PartJoiner(LaneBuilder &lane, pcf_gpu::ShareOp share)
       arith::ConstantIndexOp::create(lane.rewriter, lane.loc, 1));
 }
 
-Value PartJoiner::allocate(ArrayRef<int64_t> shape, Type element) {
+Value StreamKFixup::allocate(ArrayRef<int64_t> shape, Type element) {
   OpBuilder before(share->getParentOp());
   return AllocOp::create(
       before, lane.loc,
@@ -120,7 +121,7 @@ Value PartJoiner::allocate(ArrayRef<int64_t> shape, Type element) {
 }
 
 /// Adjacent lanes write adjacent runs.
-VectorType PartJoiner::getStoredType(Value registers) const {
+VectorType StreamKFixup::getStoredType(Value registers) const {
   auto type = cast<VectorType>(registers.getType());
   int64_t run =
       std::gcd(type.getNumElements(), kMaxAccessBytes / getElementBytes(type));
@@ -128,14 +129,14 @@ VectorType PartJoiner::getStoredType(Value registers) const {
                          type.getElementType());
 }
 
-Value PartJoiner::allocateParts(const Tile &tile) {
+Value StreamKFixup::allocateParts(const Tile &tile) {
   VectorType stored = getStoredType(tile.registers.front());
   return allocate({slots, std::ssize(tile.registers) * stored.getDimSize(1),
                    threads, stored.getDimSize(3)},
                   stored.getElementType());
 }
 
-Slice PartJoiner::locate(AffineExpr slot, size_t index, VectorType stored) {
+Slice StreamKFixup::locate(AffineExpr slot, size_t index, VectorType stored) {
   return Slice::dense(
       lane.rewriter.getContext(),
       {lane.math.build(slot),
@@ -145,7 +146,7 @@ Slice PartJoiner::locate(AffineExpr slot, size_t index, VectorType stored) {
       getAsIndexOpFoldResult(lane.rewriter.getContext(), stored.getShape()));
 }
 
-Value PartJoiner::arrive(ArrayRef<Tile> sums, ArrayRef<Value> parts) {
+Value StreamKFixup::arrive(ArrayRef<Tile> sums, ArrayRef<Value> parts) {
   RewriterBase &rewriter = lane.rewriter;
   Value counters = allocate({slots * threads}, rewriter.getI32Type());
   counters.getDefiningOp()->setDiscardableAttr(pcf_gpu::kZeroedAttr,
@@ -181,8 +182,8 @@ Value PartJoiner::arrive(ArrayRef<Tile> sums, ArrayRef<Value> parts) {
 }
 
 /// A loop that may not run, since a branch would copy the registers.
-Value PartJoiner::foldParts(const Reduction::Fold &fold, Value parts,
-                            size_t index, Value own) {
+Value StreamKFixup::foldParts(const Reduction::Fold &fold, Value parts,
+                              size_t index, Value own) {
   RewriterBase &rewriter = lane.rewriter;
   auto type = cast<VectorType>(own.getType());
   // Only sums are kept in another type than their result's.
@@ -213,11 +214,11 @@ Value PartJoiner::foldParts(const Reduction::Fold &fold, Value parts,
   return loop.getResult(0);
 }
 
-void pcf::joinParts(LaneBuilder &lane, MutableArrayRef<Tile> sums) {
+void pcf::buildStreamKFixup(LaneBuilder &lane, MutableArrayRef<Tile> sums) {
   if (!lane.plan.getStreamK())
     return;
-  PartJoiner joiner(lane,
-                    *lane.root->getBlock()->getOps<pcf_gpu::ShareOp>().begin());
+  StreamKFixup joiner(
+      lane, *lane.root->getBlock()->getOps<pcf_gpu::ShareOp>().begin());
   auto parts = llvm::map_to_vector(
       sums, [&](const Tile &tile) { return joiner.allocateParts(tile); });
   Value finishes = joiner.arrive(sums, parts);
