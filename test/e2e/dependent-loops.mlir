@@ -19,8 +19,6 @@ func.func @reads_the_tile_before(%x: !t, %w: tensor<32x32xf32>) -> !t {
 }
 
 
-!t = tensor<64x32xf32>
-!tile = tensor<16x32xf32>
 func.func @tiles_overlap(%x: !t, %w: tensor<32x32xf32>) -> !t {
   %c0 = arith.constant 0 : index
   %c8 = arith.constant 8 : index
@@ -36,44 +34,42 @@ func.func @tiles_overlap(%x: !t, %w: tensor<32x32xf32>) -> !t {
 }
 
 
-!t = tensor<32x32xf32>
-func.func @adds_the_same_product_again(%x: !t) -> !t {
+!square = tensor<32x32xf32>
+func.func @adds_the_same_product_again(%x: !square) -> !square {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c3 = arith.constant 3 : index
-  %0 = scf.for %i = %c0 to %c3 step %c1 iter_args(%y = %x) -> !t {
-    %1 = linalg.matmul ins(%x, %x : !t, !t) outs(%y : !t) -> !t
-    scf.yield %1 : !t
+  %0 = scf.for %i = %c0 to %c3 step %c1 iter_args(%y = %x) -> !square {
+    %1 = linalg.matmul ins(%x, %x : !square, !square) outs(%y : !square) -> !square
+    scf.yield %1 : !square
   }
-  return %0 : !t
+  return %0 : !square
 }
 
 
-!t = tensor<32x32xf32>
-func.func @steps_read_the_sum(%x: !t) -> !t {
+func.func @steps_read_the_sum(%x: !square) -> !square {
   %c0 = arith.constant 0 : index
   %c16 = arith.constant 16 : index
   %c32 = arith.constant 32 : index
-  %0 = scf.for %k = %c0 to %c32 step %c16 iter_args(%y = %x) -> !t {
-    %a = tensor.extract_slice %y[0, %k] [32, 16] [1, 1] : !t to tensor<32x16xf32>
-    %b = tensor.extract_slice %x[%k, 0] [16, 32] [1, 1] : !t to tensor<16x32xf32>
-    %1 = linalg.matmul ins(%a, %b : tensor<32x16xf32>, tensor<16x32xf32>) outs(%y : !t) -> !t
-    scf.yield %1 : !t
+  %0 = scf.for %k = %c0 to %c32 step %c16 iter_args(%y = %x) -> !square {
+    %a = tensor.extract_slice %y[0, %k] [32, 16] [1, 1] : !square to tensor<32x16xf32>
+    %b = tensor.extract_slice %x[%k, 0] [16, 32] [1, 1] : !square to tensor<16x32xf32>
+    %1 = linalg.matmul ins(%a, %b : tensor<32x16xf32>, tensor<16x32xf32>) outs(%y : !square) -> !square
+    scf.yield %1 : !square
   }
-  return %0 : !t
+  return %0 : !square
 }
 
 
-!t = tensor<32x32xf32>
-func.func @steps_skip_part_of_k(%x: !t) -> !t {
+func.func @steps_skip_part_of_k(%x: !square) -> !square {
   %c0 = arith.constant 0 : index
   %c16 = arith.constant 16 : index
   %c32 = arith.constant 32 : index
-  %0 = scf.for %k = %c0 to %c32 step %c16 iter_args(%y = %x) -> !t {
-    %a = tensor.extract_slice %x[0, %k] [32, 8] [1, 1] : !t to tensor<32x8xf32>
-    %b = tensor.extract_slice %x[%k, 0] [8, 32] [1, 1] : !t to tensor<8x32xf32>
-    %1 = linalg.matmul ins(%a, %b : tensor<32x8xf32>, tensor<8x32xf32>) outs(%y : !t) -> !t
-    scf.yield %1 : !t
+  %0 = scf.for %k = %c0 to %c32 step %c16 iter_args(%y = %x) -> !square {
+    %a = tensor.extract_slice %x[0, %k] [32, 8] [1, 1] : !square to tensor<32x8xf32>
+    %b = tensor.extract_slice %x[%k, 0] [8, 32] [1, 1] : !square to tensor<8x32xf32>
+    %1 = linalg.matmul ins(%a, %b : tensor<32x8xf32>, tensor<8x32xf32>) outs(%y : !square) -> !square
+    scf.yield %1 : !square
   }
-  return %0 : !t
+  return %0 : !square
 }

@@ -55,6 +55,12 @@ static double countCycles(const Problem &problem, const Demand &demand,
   double memory = problem.memorySeconds * problem.target.getChip().clockHz /
                   params.memoryShare *
                   (1 + std::sqrt(params.burstBytes / real(demand.rowBytes)));
+  // A plain reduction has few loads in flight, unless a second workgroup adds
+  // its own.
+  constexpr double kLoneLoss = 1.2;
+  if (problem.root.getNumDpsInputs() == 1 && steps > 1 &&
+      (demand.resident == 1 || 2 * rounds <= real(demand.resident)))
+    memory *= kLoneLoss;
   // The two limits overlap, but less well the closer they are.
   return std::hypot(compute, memory);
 }
