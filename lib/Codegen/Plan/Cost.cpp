@@ -55,8 +55,8 @@ static double countCycles(const Problem &problem, const Demand &demand,
   double memory = problem.memorySeconds * problem.target.getChip().clockHz /
                   params.memoryShare *
                   (1 + std::sqrt(params.burstBytes / real(demand.rowBytes)));
-  // A plain reduction has few loads in flight, unless a second workgroup adds
-  // its own.
+  // A plain reduction has few loads in flight, unless several workgroups take
+  // most of a unit.
   constexpr double kLoneLoss = 1.2;
   if (problem.root.getNumDpsInputs() == 1 && steps > 1 &&
       (demand.resident == 1 || 2 * rounds <= real(demand.resident)))
