@@ -101,6 +101,7 @@ private:
   MatrixShape completeWithDepth(Tile tile) const;
   Tile makeTile(int64_t rows, int64_t columns) const;
   SmallVector<Tile, 0> listFittingTiles() const;
+  bool hasGoodLoop(const MatrixShape &shape) const;
   SmallVector<MatrixShape, 0> listUsualShapes() const;
   MatrixShape findLeanest() const;
   void addRings(MatrixShape shape, SmallVectorImpl<MatrixShape> &rings) const;
@@ -377,6 +378,18 @@ SmallVector<MatrixPlanner::Tile, 0> MatrixPlanner::listFittingTiles() const {
   return tiles;
 }
 
+/// The model takes it that loads overlap the matrix work, and that a large
+/// tile's waves use each fragment that they read more than once.
+bool MatrixPlanner::hasGoodLoop(const MatrixShape &shape) const {
+  constexpr int64_t kSmallArea = 4096;
+  bool overlaps = shape.stages > 1 || problem.countSteps(shape.tile, 1) <= 2;
+  bool reuses = shape.rows.blocks * shape.rows.fragments > 1 &&
+                shape.columns.blocks * shape.columns.fragments > 1;
+  return overlaps &&
+         (reuses ||
+          shape.rows.getExtent() * shape.columns.getExtent() <= kSmallArea);
+}
+
 /// The largest comes first. If none can work, the smallest.
 SmallVector<MatrixShape, 0> MatrixPlanner::listUsualShapes() const {
   constexpr std::array<int64_t, 2> kSides[] = {
@@ -395,7 +408,8 @@ SmallVector<MatrixShape, 0> MatrixPlanner::listUsualShapes() const {
     return shapes;
   if (ShapedType::isStaticShape(problem.sizes))
     for (const Tile &tile : listFittingTiles())
-      if (MatrixShape shape = completeWithDepth(tile); !model.findExcess(shape))
+      if (MatrixShape shape = completeWithDepth(tile);
+          !model.findExcess(shape) && hasGoodLoop(shape))
         shapes.push_back(shape);
   // The steps of a small tile wait for memory, so longer ones are better.
   constexpr int64_t kSmallSides = 192;
