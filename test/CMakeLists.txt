@@ -29,8 +29,10 @@ pcf_tool(pcf-unit-tests
   unit/FencesTest.cpp
   unit/Harness.cpp
   unit/HugeArraysTest.cpp
+  unit/IndexFactsTest.cpp
   unit/IndexProverTest.cpp
-  unit/NumbersTest.cpp unit/OverlapTest.cpp unit/SizesTest.cpp
+  unit/NumbersTest.cpp
+  unit/OverlapTest.cpp
   unit/ProgramWriter.cpp
   unit/RandomConvolution.cpp
   unit/RandomGraph.cpp
@@ -39,6 +41,7 @@ pcf_tool(pcf-unit-tests
   unit/RandomQuantized.cpp
   unit/RandomSoftmax.cpp
   unit/RandomTiling.cpp
+  unit/SizesTest.cpp
   unit/SwizzleTest.cpp
   unit/ThreadsTest.cpp
   LINK PCFCompiler PCFEmulator GTest::gtest_main)

@@ -2,6 +2,7 @@ pcf_library(PCFAnalysis
   Attention.cpp
   Buffers.cpp
   Contraction.cpp
+  ElementTypes.cpp
   Flops.cpp
   Functions.cpp
   InPlace.cpp
@@ -10,8 +11,11 @@ pcf_library(PCFAnalysis
   Nibbles.cpp
   Operand.cpp
   Reduction.cpp
+  RootLoops.cpp
+  Signature.cpp
   SizeReader.cpp
   Sizes.cpp
-  Signature.cpp Slide.cpp StatedSizes.cpp
+  Slide.cpp
+  StatedSizes.cpp
   Work.cpp
   LINK PCFGPUDialect PCFRuntime PCFTransforms)

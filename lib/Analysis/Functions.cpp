@@ -1,8 +1,7 @@
 #include "Analysis/Functions.h"
-#include "Layout/SharedAccess.h"
+#include "Analysis/ElementTypes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -67,27 +66,4 @@ std::optional<int64_t> pcf::getLeadingDimension(MemRefType type) {
 
 int64_t pcf::getMaxLeadingStride(MemRefType type) {
   return (int64_t{8} << 20) / getElementBytes(type);
-}
-
-int64_t pcf::getElementBytes(Type type) {
-  type = getElementTypeOrSelf(type);
-  return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
-}
-
-double pcf::getElementSize(Type type) {
-  return isPacked(type) ? 0.5 : static_cast<double>(getElementBytes(type));
-}
-
-int64_t pcf::getElementsPerAccess(Type type) {
-  return kMaxAccessBytes * (isPacked(type) ? 2 : 1) / getElementBytes(type);
-}
-
-bool pcf::isPacked(Type type) {
-  type = getElementTypeOrSelf(type);
-  return type.isInteger(4) || type.isFloat(4);
-}
-
-bool pcf::isSmallFloat(Type type) {
-  type = getElementTypeOrSelf(type);
-  return type.isFloat(8) || type.isFloat(4);
 }

@@ -54,20 +54,6 @@ int64_t getAlignment(BlockArgument argument);
 std::optional<int64_t> getLeadingDimension(MemRefType type);
 int64_t getMaxLeadingStride(MemRefType type);
 
-/// The bytes that one element takes in memory, rounded up.
-int64_t getElementBytes(Type type);
-
-/// The same, not rounded.
-double getElementSize(Type type);
-
-/// How many make the widest access.
-int64_t getElementsPerAccess(Type type);
-
-/// Whether two elements share a byte, the first in its low bits.
-bool isPacked(Type type);
-/// Whether its elements are floats that no target computes with.
-bool isSmallFloat(Type type);
-
 } // namespace mlir::pcf
 
 #endif // PCF_ANALYSIS_FUNCTIONS_H

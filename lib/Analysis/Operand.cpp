@@ -1,5 +1,6 @@
 #include "Analysis/Operand.h"
 
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Functions.h"
 #include "Analysis/Nibbles.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"

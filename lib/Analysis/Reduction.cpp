@@ -1,5 +1,5 @@
 #include "Analysis/Reduction.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -1,7 +1,7 @@
 #include "Analysis/Work.h"
 
 #include "Analysis/Attention.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Reduction.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"

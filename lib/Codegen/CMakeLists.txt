@@ -9,6 +9,7 @@ pcf_library(PCFCodegen
   Distribute/Load.cpp
   Distribute/Map.cpp
   Distribute/OnlineSoftmax.cpp
+  Distribute/Redo.cpp
   Distribute/Reduce.cpp
   Distribute/Rescale.cpp
   Distribute/Roles.cpp
@@ -77,6 +78,8 @@ pcf_library(PCFCodegen
   Plan/Matrix/MatrixModel.cpp
   Plan/Matrix/PlanMatrix.cpp
   Plan/Matrix/PlanRoles.cpp
+  Plan/Matrix/ShapeBuilder.cpp
+  Plan/Matrix/TileChooser.cpp
   Plan/Matrix/TileSource.cpp
   Plan/Options.cpp
   Plan/Parallel/PlanParallel.cpp

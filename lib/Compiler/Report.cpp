@@ -2,6 +2,7 @@
 
 #include "Analysis/Functions.h"
 #include "Analysis/Reduction.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Plan/Attention/PlanAttention.h"
 #include "Codegen/Plan/Plan.h"
 #include "Runtime/Binding.h"
@@ -75,13 +76,11 @@ static std::string describeTile(linalg::LinalgOp root) {
   for (auto [size, whole] : llvm::zip_equal(sizes, root.getStaticLoopRanges()))
     size = size || ShapedType::isDynamic(whole) ? size : whole;
   if (contraction) {
-    auto getArea = [&](ArrayRef<unsigned> loops) {
-      return llvm::product_of(llvm::map_range(
-          loops, [&](unsigned loop) { return plan.getTile()[loop]; }));
-    };
-    int64_t batch = getArea(contraction->batch);
-    sizes = {getArea(contraction->rows), getArea(contraction->columns),
-             getArea(contraction->depth)};
+    ArrayRef<int64_t> tile = plan.getTile();
+    int64_t batch = getArea(tile, contraction->batch);
+    sizes = {getArea(tile, contraction->rows),
+             getArea(tile, contraction->columns),
+             getArea(tile, contraction->depth)};
     if (!contraction->isRowInput(0))
       std::swap(sizes[0], sizes[1]);
     if (batch > 1)

@@ -1,6 +1,6 @@
 // The work that a planned kernel does, with its padding.
 
-#include "Analysis/Functions.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Plan/Attention/PlanAttention.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Plan.h"

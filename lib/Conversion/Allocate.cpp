@@ -1,5 +1,5 @@
 #include "Analysis/Buffers.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/IndexFacts.h"
 #include "Conversion/Conversion.h"
 
@@ -191,4 +191,43 @@ LogicalResult pcf::allocateMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
         buffer.alloc->getOperands());
   }
   return success();
+}
+
+/// Workgroups that start early crowd onto the units that the kernel before has
+/// left first. With so many bytes, no unit has room for more than its share.
+static int64_t findOccupancyLimitingBytes(gpu::LaunchFuncOp launch,
+                                          const Target &target) {
+  Resources resources = target.getResources();
+  std::optional<int64_t> width = getConstantIntValue(launch.getGridSizeX());
+  if (!resources.hasDependentLaunch || !width ||
+      !isOneInteger(launch.getGridSizeY()))
+    return 0;
+  int64_t share = llvm::divideCeilSigned(*width, target.getChip().computeUnits);
+  return share
+             ? (resources.sharedBytes / resources.sharedGranule / (share + 1) +
+                1) *
+                   resources.sharedGranule
+             : 0;
+}
+
+void pcf::requestSharedMemory(RewriterBase &rewriter, gpu::GPUModuleOp kernels,
+                              const Target &target) {
+  SymbolTable symbols(kernels);
+  for (auto function : kernels->getBlock()->getOps<func::FuncOp>())
+    for (auto launch : function.getOps<gpu::LaunchFuncOp>()) {
+      auto kernel = symbols.lookup<gpu::GPUFuncOp>(launch.getKernelName());
+      if (launch.getKernelModuleName() != kernels.getName() || !kernel ||
+          !kernel.getNumWorkgroupAttributions())
+        continue;
+      int64_t bytes =
+          cast<MemRefType>(kernel.getWorkgroupAttributions().front().getType())
+              .getNumElements();
+      rewriter.setInsertionPoint(launch);
+      if (bytes > target.getResources().staticSharedBytes)
+        launch.getDynamicSharedMemorySizeMutable().assign(
+            arith::ConstantIntOp::create(
+                rewriter, launch.getLoc(),
+                std::max(bytes, findOccupancyLimitingBytes(launch, target)),
+                32));
+    }
 }

@@ -20,4 +20,5 @@ pcf_library(PCFConversion
   SplitRoles.cpp
   StreamK.cpp
   TileMaps.cpp
+  TileOrder.cpp
   LINK PCFAnalysis PCFNumerics PCFTransforms PCFTarget)

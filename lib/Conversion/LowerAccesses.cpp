@@ -4,7 +4,7 @@
 //   =>  2 x pcf_gpu.load %m[%offset] if %inside : vector<8xf16>
 
 #include "Analysis/Buffers.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Conversion/Conversion.h"
 #include "Conversion/Packed.h"
 #include "Dialect/PCF/Transforms/Tidy.h"

@@ -4,7 +4,7 @@
 //   %pair = the bytes [b0, 0x64, b1, 0x64] as two f16    // 1024 + b
 //   %both = arith.subf %pair, 1024 + zero
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Conversion/Conversion.h"
 #include "Conversion/Elements.h"
 

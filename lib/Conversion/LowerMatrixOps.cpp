@@ -1,4 +1,4 @@
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Conversion/Conversion.h"
 #include "Conversion/Elements.h"
 

@@ -1,6 +1,6 @@
 #include "Conversion/Packed.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"

@@ -1,6 +1,7 @@
 #include "Conversion/Runs.h"
 
 #include "Analysis/Buffers.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Functions.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 

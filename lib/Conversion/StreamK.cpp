@@ -19,22 +19,13 @@ Value pcf::beginStreamKLoop(RewriterBase &rewriter, pcf_gpu::ShareOp share,
                             Value id, int64_t workers, Value total) {
   Location loc = share.getLoc();
   AffineBuilder math(rewriter, loc);
-  AffineExpr zero = rewriter.getAffineConstantExpr(0), one = zero + 1;
-  auto min = [&](AffineExpr a, AffineExpr b) {
-    Value first = math.buildValue(a);
-    return math.getExpr(
-        rewriter.createOrFold<arith::MinSIOp>(loc, first, math.buildValue(b)));
-  };
-  auto max = [&](AffineExpr a, AffineExpr b) {
-    Value first = math.buildValue(a);
-    return math.getExpr(
-        rewriter.createOrFold<arith::MaxSIOp>(loc, first, math.buildValue(b)));
-  };
+  AffineExpr zero = math.getConstant(0), one = zero + 1;
   AffineExpr worker = math.getExpr(id), tiles = math.getExpr(total);
-  AffineExpr steps = max(math.getExpr(share.getSteps()), one);
+  AffineExpr steps = math.max(math.getExpr(share.getSteps()), one);
   AffineExpr rounds = tiles.floorDiv(workers), left = tiles % workers;
-  AffineExpr run = max((left * steps).ceilDiv(workers), one);
-  run = max(run, steps.ceilDiv(pcf_gpu::kMaxLeftOverParts) * min(rounds, one));
+  AffineExpr run = math.max((left * steps).ceilDiv(workers), one);
+  run = math.max(run, steps.ceilDiv(pcf_gpu::kMaxLeftOverParts) *
+                          math.min(rounds, one));
   // Where there are workgroups to spare, no run needs to cross into a second
   // tile.
   AffineExpr pitch = steps;
@@ -42,10 +33,10 @@ Value pcf::beginStreamKLoop(RewriterBase &rewriter, pcf_gpu::ShareOp share,
       needed && needed.getValue() <= workers)
     pitch = steps.ceilDiv(run) * run;
 
-  AffineExpr firstTile = max((worker * run).floorDiv(pitch), zero);
-  AffineExpr endTile = min(((worker + 1) * run).ceilDiv(pitch), left);
+  AffineExpr firstTile = math.max((worker * run).floorDiv(pitch), zero);
+  AffineExpr endTile = math.min(((worker + 1) * run).ceilDiv(pitch), left);
   Value from = math.buildValue(zero),
-        to = math.buildValue(rounds + max(endTile - firstTile, zero));
+        to = math.buildValue(rounds + math.max(endTile - firstTile, zero));
   auto loop = scf::ForOp::create(rewriter, loc, from, to, math.buildValue(one));
   rewriter.setInsertionPointToStart(loop.getBody());
   AffineExpr round = math.getExpr(loop.getInductionVar());
@@ -60,11 +51,11 @@ Value pcf::beginStreamKLoop(RewriterBase &rewriter, pcf_gpu::ShareOp share,
 
   // The clamps that change nothing tell range analysis what it cannot work out.
   auto clamp = [&](AffineExpr value, AffineExpr most) {
-    return min(max(value, zero), most);
+    return math.min(math.max(value, zero), most);
   };
   AffineExpr tile = clamp(firstTile + round - rounds, zero + workers - 1);
   AffineExpr start = clamp(worker * run - tile * pitch, steps - 1);
-  AffineExpr end = min((worker + 1) * run - tile * pitch, steps);
+  AffineExpr end = math.min((worker + 1) * run - tile * pitch, steps);
   AffineExpr firstRun = clamp((tile * pitch).floorDiv(run), zero + workers - 1);
   AffineExpr lastRun =
       clamp((tile * pitch + steps - 1).floorDiv(run), zero + workers - 1);

@@ -5,6 +5,7 @@
 //                               load_tile %map[...]
 
 #include "Analysis/Buffers.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Functions.h"
 #include "Analysis/SizeReader.h"
 #include "Conversion/Conversion.h"

@@ -202,6 +202,7 @@ LogicalResult emulator::lowerReference(ModuleOp module, func::FuncOp function,
   module.push_back(entry);
   if (failed(spellOutConstants(module)))
     return failure();
+  unpackResources(module);
   decompose(module);
   defineScaling(module);
   setArithmetic(module, arithmetic);

@@ -2,6 +2,7 @@
 
 #include "Emulator/Reference.h"
 
+#include "Analysis/ElementTypes.h"
 #include "Emulator/HostCode.h"
 #include "Runtime/Image.h"
 

@@ -1,3 +1,4 @@
+#include "Analysis/ElementTypes.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Numerics/Numerics.h"
 

@@ -15,8 +15,8 @@ static unsigned getFloatWidth(Type type) {
   return element ? element.getWidth() : 0;
 }
 
-static Value convertFloat(OpBuilder &builder, Location loc, Value value,
-                          Type type) {
+Value pcf::convertFloat(OpBuilder &builder, Location loc, Value value,
+                        Type type) {
   if (value.getType() == type)
     return value;
   return getFloatWidth(value.getType()) < getFloatWidth(type)

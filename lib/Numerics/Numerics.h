@@ -18,6 +18,9 @@ void markPrecision(func::FuncOp function, const Target &target);
 /// `keptBits` remembers the answers.
 int64_t findKeptBits(Value tensor, DenseMap<Value, int64_t> &keptBits);
 
+/// Widens or narrows `value` to `type`, unless it has that.
+Value convertFloat(OpBuilder &builder, Location loc, Value value, Type type);
+
 /// Spells each `arith.scaling_extf` and `scaling_truncf` inside `root` as a
 /// product.
 void expandScaling(RewriterBase &rewriter, Operation *root);

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <set>
 #include <sstream>
+#include <unordered_set>
 
 using namespace mlir::pcf::runtime;
 
@@ -200,15 +201,20 @@ bool Binding::isLaunched(size_t launch) const {
   return std::ranges::min(grids[launch]) != 0;
 }
 
-bool Binding::isUsed(size_t value) const {
-  auto names = [&](const std::string &argument) {
-    auto view = views.find(argument);
-    return view == views.end() ? argument == function->values[value].name
-                               : view->second.value == value;
-  };
-  for (size_t launch = 0; launch < grids.size(); ++launch)
-    if (isLaunched(launch) &&
-        std::ranges::any_of(function->launches[launch].arguments, names))
-      return true;
-  return false;
+std::vector<bool> Binding::findUsed() const {
+  std::unordered_set<std::string_view> names;
+  for (size_t launch = 0; launch < grids.size(); ++launch) {
+    if (!isLaunched(launch))
+      continue;
+    for (const std::string &argument : function->launches[launch].arguments) {
+      auto view = views.find(argument);
+      names.insert(view == views.end()
+                       ? argument
+                       : function->values[view->second.value].name);
+    }
+  }
+  std::vector<bool> used;
+  for (const Value &value : function->values)
+    used.push_back(names.contains(value.name));
+  return used;
 }

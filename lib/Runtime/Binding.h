@@ -35,8 +35,8 @@ struct Binding {
   /// The size of an output or a workspace.
   size_t getBytes(size_t value) const;
   bool isLaunched(size_t launch) const;
-  /// Whether a launch that is made takes the value.
-  bool isUsed(size_t value) const;
+  /// For each value, whether a launch that is made takes it.
+  std::vector<bool> findUsed() const;
   /// The position of a value that the function has.
   size_t find(const std::string &name) const;
 };

@@ -76,9 +76,12 @@ std::optional<Error> Program::enqueue(const Binding &binding,
   const Function &function = *binding.function;
   if (std::optional<Error> error = checkPointers(binding, values))
     return error;
-  for (size_t index = 0; index < values.size(); ++index)
-    if (function.values[index].isZeroed && binding.getBytes(index) &&
-        binding.isUsed(index))
+  std::vector<bool> used;
+  if (std::ranges::any_of(function.values, &Value::isZeroed))
+    used = binding.findUsed();
+  for (size_t index = 0; index < used.size(); ++index)
+    if (function.values[index].isZeroed && used[index] &&
+        binding.getBytes(index))
       if (auto error =
               gpu->fill(values[index], 0, binding.getBytes(index), stream))
         return error;

@@ -189,11 +189,11 @@ static Result<std::vector<Buffers>> copyInputs(const Gpu &gpu, const Call &call,
                                                const Binding &part,
                                                const Buffers &buffers,
                                                void *stream) {
+  std::vector<bool> used = part.findUsed();
   std::vector<size_t> inputs;
   size_t bytes = 0;
   for (size_t value = 0; value < buffers.values.size(); ++value)
-    if (call.function->values[value].role == Role::Input &&
-        part.isUsed(value)) {
+    if (call.function->values[value].role == Role::Input && used[value]) {
       inputs.push_back(value);
       bytes += call.getMemory(value).size();
     }

@@ -52,3 +52,15 @@ OpFoldResult AffineBuilder::build(AffineExpr expr, StringRef name) {
 Value AffineBuilder::buildValue(AffineExpr expr) {
   return getValueOrCreateConstantIndexOp(builder, loc, build(expr));
 }
+
+AffineExpr AffineBuilder::min(AffineExpr a, AffineExpr b) {
+  Value first = buildValue(a);
+  return getExpr(
+      builder.createOrFold<arith::MinSIOp>(loc, first, buildValue(b)));
+}
+
+AffineExpr AffineBuilder::max(AffineExpr a, AffineExpr b) {
+  Value first = buildValue(a);
+  return getExpr(
+      builder.createOrFold<arith::MaxSIOp>(loc, first, buildValue(b)));
+}

@@ -18,6 +18,15 @@ public:
   /// name.
   OpFoldResult build(AffineExpr expr, StringRef name = {});
   Value buildValue(AffineExpr expr);
+  Value buildValue(int64_t number) { return buildValue(getConstant(number)); }
+
+  AffineExpr getConstant(int64_t number) {
+    return builder.getAffineConstantExpr(number);
+  }
+  /// These build their result at once, and give its symbol.
+  AffineExpr settle(AffineExpr expr) { return getExpr(build(expr)); }
+  AffineExpr min(AffineExpr a, AffineExpr b);
+  AffineExpr max(AffineExpr a, AffineExpr b);
 
 protected:
   OpBuilder &builder;

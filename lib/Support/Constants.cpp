@@ -49,21 +49,27 @@ static FailureOr<Attribute> densify(SparseElementsAttr sparse, Location loc) {
   return fromBytes(type, bytes);
 }
 
-static FailureOr<Attribute> spellOut(Attribute value, Location loc) {
-  if (auto sparse = dyn_cast<SparseElementsAttr>(value))
-    return densify(sparse, loc);
-  auto resource = dyn_cast<DenseResourceElementsAttr>(value);
-  if (!resource ||
-      !(resource.getElementType().isInteger(4) ||
-        resource.getElementType().isFloat(4)) ||
-      std::ssize(resource.getData()) != (resource.size() + 1) / 2)
-    return value;
-  // Two to a byte, the first in its low bits.
+/// From two elements in a byte, the first in its low bits.
+static Attribute unpack(DenseResourceElementsAttr resource) {
   std::vector<char> bytes(resource.size());
   for (auto [index, byte] : llvm::enumerate(bytes))
     byte = static_cast<char>(resource.getData()[index / 2] >> (index % 2 * 4) &
                              15);
   return fromBytes(resource.getType(), bytes);
+}
+
+/// The name of the attribute with the elements, if `op` is a constant.
+static StringAttr getValueName(Operation *op) {
+  if (auto global = dyn_cast<memref::GlobalOp>(op))
+    return global.getInitialValueAttrName();
+  auto constant = dyn_cast<arith::ConstantOp>(op);
+  return constant ? constant.getValueAttrName() : nullptr;
+}
+
+template <typename Attr>
+static Attr findValue(Operation *op) {
+  StringAttr name = getValueName(op);
+  return name ? op->getAttrOfType<Attr>(name) : nullptr;
 }
 
 /// Moves constant tile sizes into `op`, and into the type of `packed`.
@@ -91,23 +97,34 @@ static void fixTiles(Op op, OpOperand &packed) {
 }
 
 LogicalResult pcf::spellOutConstants(Operation *root) {
-  auto respell = [](Operation *op, StringAttr name) -> WalkResult {
-    Attribute value = op->getAttr(name);
-    FailureOr<Attribute> plain = value ? spellOut(value, op->getLoc()) : value;
-    if (succeeded(plain) && *plain != value)
-      op->setAttr(name, *plain);
-    return LogicalResult(plain);
-  };
   WalkResult result = root->walk([&](Operation *op) {
-    if (auto constant = dyn_cast<arith::ConstantOp>(op))
-      return respell(op, constant.getValueAttrName());
-    if (auto global = dyn_cast<memref::GlobalOp>(op))
-      return respell(op, global.getInitialValueAttrName());
-    if (auto pack = dyn_cast<linalg::PackOp>(op))
+    if (auto sparse = findValue<SparseElementsAttr>(op)) {
+      FailureOr<Attribute> dense = densify(sparse, op->getLoc());
+      if (failed(dense))
+        return WalkResult::interrupt();
+      op->setAttr(getValueName(op), *dense);
+    } else if (auto pack = dyn_cast<linalg::PackOp>(op)) {
       fixTiles(pack, pack.getDestMutable());
-    else if (auto unpack = dyn_cast<linalg::UnPackOp>(op))
+    } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
       fixTiles(unpack, unpack.getSourceMutable());
+    }
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
+}
+
+bool pcf::isPackedResource(Attribute value) {
+  auto resource = dyn_cast_if_present<DenseResourceElementsAttr>(value);
+  return resource &&
+         (resource.getElementType().isInteger(4) ||
+          resource.getElementType().isFloat(4)) &&
+         std::ssize(resource.getData()) == (resource.size() + 1) / 2;
+}
+
+void pcf::unpackResources(Operation *root) {
+  root->walk([](Operation *op) {
+    if (auto resource = findValue<DenseResourceElementsAttr>(op);
+        isPackedResource(resource))
+      op->setAttr(getValueName(op), unpack(resource));
+  });
 }

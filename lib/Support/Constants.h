@@ -6,8 +6,13 @@
 namespace mlir::pcf {
 
 /// Gives each constant inside `root` its ordinary spelling: dense where it is
-/// sparse or packed, and in the op where it is the size of a packed tile.
+/// sparse, and in the op where it is the size of a packed tile.
 LogicalResult spellOutConstants(Operation *root);
+
+/// Whether `value` is a resource with two 4-bit elements in each byte.
+bool isPackedResource(Attribute value);
+/// Gives each element of those a byte, which is how upstream reads them.
+void unpackResources(Operation *root);
 
 } // namespace mlir::pcf
 

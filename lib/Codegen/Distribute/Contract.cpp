@@ -164,10 +164,10 @@ Value StepContractor::sumUpOthers(Pair pair, std::array<int64_t, 2> blocks) {
   auto shape =
       llvm::to_vector(cast<VectorType>(operands[side].getType()).getShape());
   shape.front() = side ? instruction.rhsFragments : 1;
-  operands[1 - side] = arith::ConstantOp::create(
-      lane.rewriter, lane.loc,
-      lane.rewriter.getOneAttr(VectorType::get(
-          shape, (side ? instruction.rhs : instruction.lhs).type)));
+  operands[1 - side] =
+      arith::ConstantOp::create(lane.rewriter, lane.loc,
+                                lane.rewriter.getOneAttr(VectorType::get(
+                                    shape, instruction.getSide(side).type)));
   return others[block] = othersSoFar[block] =
              multiply(pair, operands, othersSoFar.lookup(block));
 }

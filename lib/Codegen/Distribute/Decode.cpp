@@ -4,7 +4,7 @@
 //   %weights = pcf_gpu.decode %bytes as i4 : vector<1x16xi8> to
 //   vector<1x32xf16>
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Nibbles.h"
 #include "Codegen/Distribute/Tile.h"
 

@@ -2,6 +2,7 @@
 
 #include "Analysis/Attention.h"
 #include "Analysis/Kernels.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/Problem.h"

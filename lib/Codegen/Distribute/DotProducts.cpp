@@ -1,6 +1,6 @@
 // Products of runs that a lane has loaded itself.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Distribute/Tile.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"

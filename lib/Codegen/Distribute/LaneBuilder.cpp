@@ -1,5 +1,6 @@
 #include "Codegen/Distribute/LaneBuilder.h"
 
+#include "Analysis/RootLoops.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 #include "Support/TensorSizes.h"
@@ -121,10 +122,7 @@ void LaneBuilder::advance(Point &point, ArrayRef<unsigned> loops,
 
 void LaneBuilder::setExtent(ArrayRef<unsigned> loops, int64_t extent) {
   SmallVector<unsigned> spanned = getSpannedLoops(loops, tile);
-  int64_t area = 1;
-  for (unsigned loop : spanned)
-    area *= tile[loop];
-  if (extent > area && !spanned.empty())
+  if (extent > getArea(tile, spanned) && !spanned.empty())
     inside[spanned.front()] = false;
 }
 

@@ -1,3 +1,4 @@
+#include "Analysis/RootLoops.h"
 #include "Analysis/Slide.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/Problem.h"

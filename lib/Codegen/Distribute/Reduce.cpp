@@ -1,6 +1,7 @@
 // Lanes join their sums by shuffles, and waves through shared memory, always in
 // the same order.
 
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
@@ -64,30 +65,17 @@ SmallVector<Value> pcf::gatherInWave(LaneBuilder &lane, const Team &team,
 static Value joinLanes(LaneBuilder &lane, const Reduction::Fold &fold,
                        const Team &team, const Tile &sums,
                        ArrayRef<int64_t> shape) {
-  RewriterBase &rewriter = lane.rewriter;
-  auto lanes = static_cast<int32_t>(sums.layout.domain[kLaneDim]);
-  SmallVector<Value> joined = sums.registers;
-  for (int32_t bit : team.laneBits)
-    for (Value &sum : joined)
-      sum = fold.build(rewriter, lane.loc, sum,
-                       gpu::ShuffleOp::create(rewriter, lane.loc, sum, bit,
-                                              lanes, gpu::ShuffleMode::XOR)
-                           .getShuffleResult());
+  auto joined = llvm::map_to_vector(sums.registers, [&](Value sum) {
+    return reduceInWave(lane, fold, team, sum);
+  });
   return vector::FromElementsOp::create(
-      rewriter, lane.loc, VectorType::get(shape, joined.front().getType()),
+      lane.rewriter, lane.loc, VectorType::get(shape, joined.front().getType()),
       joined);
 }
 
 static scf::IfOp buildIfZero(LaneBuilder &lane, AffineExpr expr) {
-  RewriterBase &rewriter = lane.rewriter;
-  Value index = lane.math.buildValue(expr),
-        zero = lane.math.buildValue(expr * 0);
-  auto branch =
-      scf::IfOp::create(rewriter, lane.loc,
-                        rewriter.createOrFold<arith::CmpIOp>(
-                            lane.loc, arith::CmpIPredicate::eq, index, zero));
-  rewriter.setInsertionPointToStart(branch.thenBlock());
-  return branch;
+  return enterBranch(lane, arith::CmpIPredicate::eq,
+                     lane.math.buildValue(expr));
 }
 
 void pcf::reduceForTeam(LaneBuilder &lane, const Reduction &reduction,

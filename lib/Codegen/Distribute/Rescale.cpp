@@ -10,8 +10,6 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -57,34 +55,6 @@ Value pcf::rescale(LaneBuilder &lane, const SharedTile &tile, Value factor) {
   return arith::BitcastOp::create(
       builder, type,
       arith::TruncIOp::create(builder, type.clone(builder.getI16Type()), bits));
-}
-
-Value pcf::probeFinite(LaneBuilder &lane, ValueRange registers) {
-  ImplicitLocOpBuilder builder(lane.loc, lane.rewriter);
-  // Zero times such a number is NaN, and zero otherwise.
-  auto type = cast<VectorType>(registers.front().getType());
-  Value zero = buildNumber(
-            lane,
-            VectorType::get(type.getShape().back(), type.getElementType()), 0),
-        found = zero;
-  for (Value block : registers)
-    for (int64_t i : llvm::seq(type.getDimSize(0)))
-      for (int64_t j : llvm::seq(type.getDimSize(1)))
-        found = math::FmaOp::create(
-            builder, vector::ExtractOp::create(builder, block, ArrayRef{i, j}),
-            zero, found);
-  return vector::ReductionOp::create(builder, vector::CombiningKind::ADD,
-                                     found);
-}
-
-/// Whether any lane of the wave has a register that is not finite.
-static Value findOverflow(LaneBuilder &lane, ValueRange registers) {
-  ImplicitLocOpBuilder builder(lane.loc, lane.rewriter);
-  Value found = gpu::SubgroupReduceOp::create(
-      builder, probeFinite(lane, registers), gpu::AllReduceOperation::ADD,
-      /*uniform=*/true);
-  return arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO, found,
-                               found);
 }
 
 /// One block of the fragments that the redo takes at `step`, from memory.
@@ -141,40 +111,24 @@ static SmallVector<Value> contractAgain(LaneBuilder &lane, Factors factors,
 
 void pcf::unscale(LaneBuilder &lane, Factors factors,
                   MutableArrayRef<Tile> sums) {
-  RewriterBase &rewriter = lane.rewriter;
   SmallVector<Value> registers;
   for (auto [pair, tile] : llvm::zip_equal(factors, sums))
     for (Value block : tile.registers)
       registers.push_back(
           multiply(lane, block,
                    -getExponent(lane, *pair[0]) - getExponent(lane, *pair[1])));
-  Value overflows = findOverflow(lane, registers);
-  for (Value &block : registers)
-    block =
-        arith::SelectOp::create(rewriter, lane.loc, overflows,
-                                buildNumber(lane, block.getType(), 0), block);
-
-  // Loops that may not run, since a branch would copy the registers.
-  ArrayRef<unsigned> depth = factors.front()[0]->depth;
-  AffineExpr zero = rewriter.getAffineConstantExpr(0);
-  SmallVector<Value> starts(depth.size(), lane.math.buildValue(zero));
-  SmallVector<Value> steps(depth.size(), lane.math.buildValue(zero + 1));
-  steps.back() =
-      lane.math.buildValue(zero + lane.plan.getRedo().describe().depth);
-  auto ends = llvm::map_to_vector(depth, [&](unsigned loop) {
-    return lane.math.buildValue(lane.sizes[loop]);
-  });
-  ends.front() = arith::SelectOp::create(rewriter, lane.loc, overflows,
-                                         ends.front(), starts.front());
-  scf::LoopNest nest = scf::buildLoopNest(
-      rewriter, lane.loc, starts, ends, steps, registers,
-      [&](OpBuilder &, Location, ValueRange indices, ValueRange carried) {
-        LaneBuilder::Point step = lane.getOrigin();
-        for (auto [loop, index] : llvm::zip_equal(depth, indices))
-          step[loop] = lane.math.getExpr(index);
-        return contractAgain(lane, factors, step, carried);
-      });
-  ArrayRef<Value> results = nest.results;
+  // The lanes of a wave multiply together, so they must agree.
+  Value probe = gpu::SubgroupReduceOp::create(lane.rewriter, lane.loc,
+                                              probeFinite(lane, registers),
+                                              gpu::AllReduceOperation::ADD,
+                                              /*uniform=*/true);
+  registers =
+      redoIfNaN(lane, probe, factors.front()[0]->depth,
+                lane.plan.getRedo().describe().depth, registers,
+                [&](const LaneBuilder::Point &step, ValueRange carried) {
+                  return contractAgain(lane, factors, step, carried);
+                });
+  ArrayRef<Value> results = registers;
   for (Tile &tile : sums)
     for (Value &block : tile.registers)
       block = results.consume_front();

@@ -42,14 +42,14 @@ void pcf::buildRoles(LaneBuilder &lane, function_ref<void()> producers,
   consumers();
 }
 
-void pcf::enterBranch(LaneBuilder &lane, arith::CmpIPredicate predicate,
-                      Value index) {
+scf::IfOp pcf::enterBranch(LaneBuilder &lane, arith::CmpIPredicate predicate,
+                           Value index) {
   RewriterBase &rewriter = lane.rewriter;
-  Value holds = arith::CmpIOp::create(
-      rewriter, lane.loc, predicate, index,
-      arith::ConstantIndexOp::create(rewriter, lane.loc, 0));
-  rewriter.setInsertionPointToStart(
-      scf::IfOp::create(rewriter, lane.loc, holds).thenBlock());
+  Value holds = rewriter.createOrFold<arith::CmpIOp>(lane.loc, predicate, index,
+                                                     lane.math.buildValue(0));
+  auto branch = scf::IfOp::create(rewriter, lane.loc, holds);
+  rewriter.setInsertionPointToStart(branch.thenBlock());
+  return branch;
 }
 
 void pcf::awaitProducts(LaneBuilder &lane, ArrayRef<Value *> sums,

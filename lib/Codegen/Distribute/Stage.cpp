@@ -9,8 +9,9 @@
 #include "Codegen/Plan/Matrix/TileSource.h"
 #include "Codegen/Plan/Problem.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Nibbles.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"

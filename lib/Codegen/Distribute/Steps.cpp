@@ -1,6 +1,6 @@
 // What the K loops of all matrix kernels are made of.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/LayoutDims.h"
 
@@ -41,14 +41,11 @@ scf::ForOp pcf::buildSteps(LaneBuilder &lane, ArrayRef<unsigned> depth,
   AffineExpr index = math.getExpr(loop.getInductionVar());
   for (unsigned dim : llvm::reverse(stepped)) {
     // The schedule may look ahead of a loop that never runs.
-    Value count = rewriter.createOrFold<arith::MaxSIOp>(
-        lane.loc, math.buildValue(countSteps(dim)), math.buildValue(zero + 1));
-    AffineExpr digit =
-        dim == stepped.front() ? index : index % math.getExpr(count);
-    step[dim] = stepped.size() > 1
-                    ? math.getExpr(math.build(digit * lane.tile[dim]))
-                    : index;
-    index = index.floorDiv(math.getExpr(count));
+    AffineExpr count = math.max(countSteps(dim), zero + 1);
+    AffineExpr digit = dim == stepped.front() ? index : index % count;
+    step[dim] =
+        stepped.size() > 1 ? math.settle(digit * lane.tile[dim]) : index;
+    index = index.floorDiv(count);
   }
   return loop;
 }
@@ -99,7 +96,7 @@ SharedTile pcf::describeTile(LaneBuilder &lane, const Contraction &contraction,
       promotion.getRounds().value_or(depth / instruction.getRoundDepth(depth));
   tile.run = promotion.getRun().value_or(instruction.getRun(depth));
   tile.isScale = isScale;
-  if (Type own = (isRow ? instruction.rhs : instruction.lhs).type;
+  if (Type own = instruction.getSide(isRow).type;
       promotion.getElement() && !isScale) {
     tile.packing = isPacked(factor.type) ? 2 : 1;
     tile.decoded = own == factor.type ? Type() : own;

@@ -1,3 +1,4 @@
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"

@@ -6,7 +6,8 @@
 // Lanes in the same place of each part meet on a counter of their own. So no
 // barrier is needed, whatever the waves of a strategy do.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"

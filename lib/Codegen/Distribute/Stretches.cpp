@@ -2,12 +2,12 @@
 //
 //   sums += products * (row scale * column scale) + others * (offset * scale)
 
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -187,45 +187,24 @@ void pcf::redoWithOffsets(LaneBuilder &lane, const Contraction &contraction,
                           MutableArrayRef<Tile> sums) {
   if (!contraction.hasFloatOffsets())
     return;
-  ImplicitLocOpBuilder builder(lane.loc, lane.rewriter);
   Tile &tile = sums.front();
   Value probe = probeFinite(lane, tile.registers);
-  Value isNeeded =
-      arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO, probe, probe);
-  Type type = tile.registers.front().getType();
-  Value zeros = arith::ConstantOp::create(builder, builder.getZeroAttr(type)),
-        ones = arith::ConstantOp::create(builder, builder.getOneAttr(type));
-  for (Value &block : tile.registers)
-    block = arith::SelectOp::create(builder, isNeeded, zeros, block);
-
-  // Loops that may not run, since a branch would copy the registers.
-  AffineExpr zero = builder.getAffineConstantExpr(0);
-  SmallVector<Value> starts(contraction.depth.size(),
-                            lane.math.buildValue(zero));
-  SmallVector<Value> steps(contraction.depth.size(),
-                           lane.math.buildValue(zero + 1));
-  auto ends = llvm::map_to_vector(contraction.depth, [&](unsigned loop) {
-    return lane.math.buildValue(lane.sizes[loop]);
-  });
-  ends.front() =
-      arith::SelectOp::create(builder, isNeeded, ends.front(), starts.front());
-  auto [row, column] = contraction.products.front();
+  Value ones = arith::ConstantOp::create(
+      lane.rewriter, lane.loc,
+      lane.rewriter.getOneAttr(tile.registers.front().getType()));
+  Contraction::Product product = contraction.products.front();
   int64_t columnBlocks = tile.layout.domain[kColumnBlockDim];
-  for (auto [index, block] : llvm::enumerate(tile.registers))
-    block =
-        scf::buildLoopNest(
-            lane.rewriter, lane.loc, starts, ends, steps, block,
-            [&, number = static_cast<int64_t>(index)](
-                OpBuilder &, Location, ValueRange indices, ValueRange carried) {
-              LaneBuilder::Point step = lane.getOrigin();
-              for (auto [loop, k] : llvm::zip_equal(contraction.depth, indices))
-                step[loop] = lane.math.getExpr(k);
-              Adjustments rows = readFactor(lane, row, contraction.rows, true,
-                                            number / columnBlocks, step);
-              return scf::ValueVector{
-                  addStretch(lane, carried.front(), ones, rows,
-                             readFactor(lane, column, contraction.columns,
-                                        false, number % columnBlocks, step))};
-            })
-            .results.front();
+  for (int64_t block : llvm::seq(std::ssize(tile.registers))) {
+    auto addTerm = [&](const LaneBuilder::Point &step, ValueRange carried) {
+      Adjustments rows = readFactor(lane, product.row, contraction.rows, true,
+                                    block / columnBlocks, step);
+      Adjustments columns =
+          readFactor(lane, product.column, contraction.columns, false,
+                     block % columnBlocks, step);
+      return SmallVector{
+          addStretch(lane, carried.front(), ones, rows, columns)};
+    };
+    Value &sum = tile.registers[block];
+    sum = redoIfNaN(lane, probe, contraction.depth, 1, sum, addTerm).front();
+  }
 }

@@ -1,6 +1,7 @@
 #include "Codegen/Distribute/Tile.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Problem.h"
 
@@ -36,9 +37,8 @@ Allocation SharedTile::allocate(pcf_gpu::PromotionAttr promotion,
   }
   Allocation allocation{
       RefType::get(layout.domain,
-                   promotion.getElement()
-                       ? promotion.getElement()
-                       : (isRhs ? instruction.rhs : instruction.lhs).type,
+                   promotion.getElement() ? promotion.getElement()
+                                          : instruction.getSide(isRhs).type,
                    SubgroupScopeAttr::get(context)),
       {{pcf_gpu::PCFGPUDialect::LayoutAttrHelper::getNameStr(),
         pcf_gpu::LayoutAttr::get(context, layout)}}};

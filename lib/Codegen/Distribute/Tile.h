@@ -127,8 +127,8 @@ void buildRoles(LaneBuilder &lane, function_ref<void()> producers,
                 function_ref<void()> consumers);
 /// Goes on inside a branch that is taken if `index` is to 0 as `predicate`
 /// says.
-void enterBranch(LaneBuilder &lane, arith::CmpIPredicate predicate,
-                 Value index);
+scf::IfOp enterBranch(LaneBuilder &lane, arith::CmpIPredicate predicate,
+                      Value index);
 /// Completes all but the newest batches that `contractShared` has started, and
 /// updates those sums.
 void awaitProducts(LaneBuilder &lane, ArrayRef<Value *> sums,
@@ -210,6 +210,14 @@ Value addStretch(LaneBuilder &lane, Value sums, Value products,
 /// Whether a lane has a float in `registers` that is not finite: the result is
 /// then NaN, and else 0.
 Value probeFinite(LaneBuilder &lane, ValueRange registers);
+/// Adds the terms at a point of the reductions to the sums.
+using RedoStep =
+    function_ref<SmallVector<Value>(const LaneBuilder::Point &, ValueRange)>;
+/// If `probe` is NaN, makes `sums` anew in loops over `depth`, the last of
+/// which has this `stride`.
+SmallVector<Value> redoIfNaN(LaneBuilder &lane, Value probe,
+                             ArrayRef<unsigned> depth, int64_t stride,
+                             ValueRange sums, RedoStep addStep);
 /// An infinity that meets an offset only in the sums gives NaN. So a lane with
 /// sums that are not finite computes them again, term by term.
 void redoWithOffsets(LaneBuilder &lane, const Contraction &contraction,

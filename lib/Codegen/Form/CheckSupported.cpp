@@ -1,4 +1,4 @@
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Kernels.h"
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"

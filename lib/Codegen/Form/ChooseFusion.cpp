@@ -3,7 +3,7 @@
 // whose storing saves the most is stored, until none saves anything. It is then
 // the epilogue of the kernel before, or else a kernel of its own.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/FusionCost.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"

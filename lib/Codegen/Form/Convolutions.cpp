@@ -7,7 +7,7 @@
 //   %sums[n, f, p] += %window[n, p, r, s, c] * %frsc[f, r, s, c]
 
 #include "Analysis/Contraction.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Operand.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Plan/Cost.h"

@@ -8,6 +8,7 @@
 
 #include "Analysis/Attention.h"
 #include "Analysis/Reduction.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Softmax.h"
 #include "Codegen/Form/Space.h"

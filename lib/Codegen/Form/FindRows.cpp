@@ -2,6 +2,7 @@
 // softmax does, becomes a root whose lanes make those themselves.
 
 #include "Analysis/Reduction.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Space.h"
 #include "Codegen/Plan/Plan.h"

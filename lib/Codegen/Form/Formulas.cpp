@@ -3,7 +3,7 @@
 #include "Codegen/Form/Holders.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/SaveAndRestore.h"

@@ -2,7 +2,7 @@
 
 #include "Analysis/Attention.h"
 #include "Analysis/Contraction.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Operand.h"
 #include "Codegen/Plan/Cost.h"
 #include "Codegen/Plan/Roofline.h"

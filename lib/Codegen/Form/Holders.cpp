@@ -1,7 +1,7 @@
 #include "Codegen/Form/Holders.h"
 
 #include "Analysis/Contraction.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"

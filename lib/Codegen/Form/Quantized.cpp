@@ -1,6 +1,6 @@
 #include "Codegen/Form/Quantized.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Form/Space.h"
 
 #include "mlir/IR/Matchers.h"

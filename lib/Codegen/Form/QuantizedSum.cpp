@@ -2,6 +2,7 @@
 
 #include "Analysis/Contraction.h"
 #include "Analysis/Reduction.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Form/Holders.h"
 #include "Codegen/Form/Space.h"
 #include "Codegen/Plan/Problem.h"

@@ -2,8 +2,9 @@
 // stands. With each term's rank and place in one integer it is a plain maximum.
 // Which term its body prefers is found by trying the body on a few numbers.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Reduction.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Space.h"
 #include "Codegen/Plan/Problem.h"

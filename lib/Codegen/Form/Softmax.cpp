@@ -1,6 +1,6 @@
 #include "Codegen/Form/Softmax.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Form/Holders.h"
 #include "Codegen/Form/Space.h"

@@ -1,5 +1,6 @@
 #include "Codegen/Form/Space.h"
 
+#include "Numerics/Numerics.h"
 #include "Support/IndexProver.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
@@ -215,15 +216,6 @@ Space::Operand Space::buildOperand(Value formula) {
         builder, loc, type.clone(decomposeMixedValues(expanded).first),
         view.tensor, groups, expanded);
   return view;
-}
-
-static Value convertFloat(OpBuilder &builder, Location loc, Value value,
-                          Type type) {
-  if (value.getType() == type)
-    return value;
-  return value.getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth()
-             ? Value(arith::ExtFOp::create(builder, loc, type, value))
-             : Value(arith::TruncFOp::create(builder, loc, type, value));
 }
 
 /// `op` with f32 in the place of each 16-bit float.

@@ -1,4 +1,4 @@
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Loops.h"
 #include "Codegen/Plan/Plan.h"

@@ -1,6 +1,6 @@
 #include "Codegen/Plan/Cost.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Reduction.h"
 #include "Layout/SharedAccess.h"
 

@@ -2,7 +2,6 @@
 
 #include "Codegen/Plan/Plan.h"
 
-#include "Analysis/Functions.h"
 #include "Analysis/Kernels.h"
 #include "Analysis/Reduction.h"
 #include "Codegen/Plan/Attention/PlanAttention.h"

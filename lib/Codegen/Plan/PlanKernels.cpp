@@ -1,6 +1,6 @@
 // Puts the problem of each root of a function to the planner.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Kernels.h"
 #include "Analysis/Signature.h"
 #include "Codegen/Plan/Plan.h"

@@ -1,9 +1,5 @@
 #include "Codegen/Plan/Problem.h"
-#include "Analysis/Functions.h"
-
-#include "mlir/Interfaces/ValueBoundsOpInterface.h"
-
-#include <numeric>
+#include "Analysis/ElementTypes.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -87,38 +83,6 @@ void pcf::setAskedSides(const Problem &problem, const Contraction &contraction,
   }
 }
 
-SmallVector<int64_t> pcf::getLoopBounds(linalg::LinalgOp op) {
-  SmallVector<int64_t> bounds = op.getStaticLoopRanges();
-  for (auto [loop, bound] : llvm::enumerate(bounds)) {
-    SmallVector<std::pair<Value, unsigned>> dims;
-    op.mapIterationSpaceDimToAllOperandDims(loop, dims);
-    for (auto [operand, dim] : dims) {
-      if (ShapedType::isStatic(bound))
-        break;
-      bound = ValueBoundsConstraintSet::computeConstantBound(
-                  presburger::BoundType::UB, {operand, dim}, nullptr,
-                  /*closedUB=*/true)
-                  .value_or(ShapedType::kDynamic);
-      if (bound >= kLooseBound)
-        bound = ShapedType::kDynamic;
-    }
-  }
-  return bounds;
-}
-
-SmallVector<unsigned> pcf::getResultLoops(linalg::LinalgOp op) {
-  AffineMap map = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
-  return llvm::map_to_vector(
-      llvm::seq(map.getNumResults()),
-      [&](unsigned position) { return map.getDimPosition(position); });
-}
-
-SmallVector<unsigned> pcf::getReductionLoops(linalg::LinalgOp op) {
-  SmallVector<unsigned> loops;
-  op.getReductionDims(loops);
-  return loops;
-}
-
 unsigned pcf::getSplitLoop(linalg::LinalgOp op, ArrayRef<int64_t> bounds,
                            ArrayRef<int64_t> tile) {
   return std::ranges::max(getReductionLoops(op), {}, [&](unsigned loop) {
@@ -126,17 +90,4 @@ unsigned pcf::getSplitLoop(linalg::LinalgOp op, ArrayRef<int64_t> bounds,
                                                                 : bounds[loop],
                             tile[loop]);
   });
-}
-
-SmallVector<unsigned> pcf::getSpannedLoops(ArrayRef<unsigned> loops,
-                                           ArrayRef<int64_t> tile) {
-  auto spanned = llvm::filter_to_vector(
-      loops, [&](unsigned loop) { return tile[loop] > 1; });
-  return spanned.empty() ? llvm::to_vector(loops.take_back()) : spanned;
-}
-
-int64_t pcf::getRunLimit(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile,
-                         int64_t limit) {
-  SmallVector<unsigned> spanned = getSpannedLoops(loops, tile);
-  return spanned.size() > 1 ? std::gcd(tile[spanned.back()], limit) : limit;
 }

@@ -2,6 +2,7 @@
 #define PCF_CODEGEN_PLAN_PROBLEM_H
 
 #include "Analysis/Contraction.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Plan/Options.h"
 
 namespace mlir::pcf {
@@ -11,6 +12,10 @@ constexpr int64_t kAssumedSize = 4096;
 
 /// What a lane that fills a ring holds of one tile in registers at a time.
 constexpr int64_t kBatchBytes = 128;
+
+inline int64_t roundUp(int64_t count, int64_t unit) {
+  return llvm::divideCeilSigned(count, unit) * unit;
+}
 
 /// All that planning one root goes by.
 struct Problem {
@@ -57,29 +62,9 @@ struct Problem {
 void setAskedSides(const Problem &problem, const Contraction &contraction,
                    MutableArrayRef<int64_t> tile);
 
-/// A bound on a dynamic size that is this large only keeps offsets in range,
-/// and says nothing to plan by.
-constexpr int64_t kLooseBound = 1 << 17;
-
-/// An upper bound on each loop of `op`, or `kDynamic`.
-SmallVector<int64_t> getLoopBounds(linalg::LinalgOp op);
-
-/// The loops that index the results of `op`, in the order of the first.
-SmallVector<unsigned> getResultLoops(linalg::LinalgOp op);
-SmallVector<unsigned> getReductionLoops(linalg::LinalgOp op);
-
 /// The reduction that a split cuts: the one with the most steps.
 unsigned getSplitLoop(linalg::LinalgOp op, ArrayRef<int64_t> bounds,
                       ArrayRef<int64_t> tile);
-
-/// Those of `loops` that a tile spans. If it spans none, the innermost.
-SmallVector<unsigned> getSpannedLoops(ArrayRef<unsigned> loops,
-                                      ArrayRef<int64_t> tile);
-
-/// The longest run, of at most `limit` elements and dividing it, that never
-/// leaves the innermost of the `loops` of a tile.
-int64_t getRunLimit(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile,
-                    int64_t limit);
 
 } // namespace mlir::pcf
 

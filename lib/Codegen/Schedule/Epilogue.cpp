@@ -7,6 +7,7 @@
 //   ...                                pcf_gpu.fence
 //                                      pcf_gpu.store_tile %staging into %y
 
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Functions.h"
 #include "Codegen/Schedule/Schedule.h"
 #include "Dialect/PCF/Transforms/Utils.h"

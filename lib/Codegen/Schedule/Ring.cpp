@@ -1,5 +1,11 @@
 // A step has one barrier, before its last round. By then a wave has read all of
-// the step, so the barrier both frees that buffer and shows the next.
+// the step, so the barrier both frees that buffer and shows the next:
+//
+//   for k { copy k; sync; for round { read; multiply } }
+//   =>  copy the first steps; sync; read round 0
+//       for k { for round { copy a share of a later step
+//                           if (last round) { wait; sync }
+//                           read the next round; multiply this one } }
 
 #include "Codegen/Schedule/Orders.h"
 

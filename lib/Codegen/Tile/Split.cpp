@@ -9,6 +9,7 @@
 
 #include "Analysis/Attention.h"
 #include "Analysis/Reduction.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Plan/Problem.h"
 #include "Codegen/Tile/Tiling.h"

@@ -4,6 +4,7 @@
 //   =>  %r = scf.forall (%i, %j) shared_outs(%o = tensor.empty) {
 //         insert (matmul %a[%i], %b[%j] outs(%c[%i, %j])) into %o }
 
+#include "Analysis/RootLoops.h"
 #include "Codegen/Form/Loops.h"
 #include "Codegen/Plan/Problem.h"
 #include "Codegen/Tile/Tiling.h"

@@ -6,7 +6,7 @@
 
 #include "Codegen/Variants/Variants.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Kernels.h"
 #include "Analysis/StatedSizes.h"
 #include "Codegen/Plan/Roofline.h"

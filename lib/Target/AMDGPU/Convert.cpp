@@ -1,4 +1,4 @@
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Target/AMDGPU/AMDGPU.h"
 #include "Target/LLVM/KernelConverter.h"
 

@@ -5,7 +5,7 @@
 // range.
 
 #include "Analysis/Buffers.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Target/AMDGPU/AMDGPU.h"
 #include "Target/LLVM/MemoryConverter.h"
 

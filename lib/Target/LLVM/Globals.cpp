@@ -1,6 +1,8 @@
 #include "Target/LLVM/Globals.h"
 
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Functions.h"
+#include "Support/Constants.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -50,6 +52,8 @@ static ArrayRef<char> findPlainBytes(memref::GlobalOp global) {
   else if (auto resource =
                dyn_cast_if_present<DenseResourceElementsAttr>(value))
     bytes = resource.getData();
+  if (isPackedResource(value))
+    return bytes;
   return !isPacked(type) && std::ssize(bytes) ==
                                 getElementBytes(type) * type.getNumElements()
              ? bytes

@@ -1,6 +1,6 @@
 #include "Target/LLVM/KernelConverter.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/IndexFacts.h"
 #include "Dialect/PCF/Transforms/Tidy.h"
 #include "Target/LLVM/Globals.h"

@@ -1,7 +1,7 @@
 #include "Target/LLVM/MemoryConverter.h"
 
 #include "Analysis/Buffers.h"
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -1,7 +1,7 @@
 // `wgmma`, as text: the dialect's op keeps its sums in one struct, which a loop
 // would have to carry whole.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/IndexFacts.h"
 #include "Target/NVPTX/NVPTX.h"
 

@@ -1,7 +1,7 @@
 // A ring has an mbarrier for each slot that says it is full, and then one for
 // each that says it is empty. Copies of tiles are TMA's.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Target/LLVM/Globals.h"
 #include "Target/NVPTX/NVPTX.h"
 

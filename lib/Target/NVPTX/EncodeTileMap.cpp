@@ -1,6 +1,6 @@
 // For a host that lowers the launches itself: its own call of the driver.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Target/NVPTX/NVPTX.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -59,6 +59,9 @@ struct Instruction {
   /// to others, and start anew, after so many elements.
   int64_t maxSumDepth = 0;
 
+  /// The rows of a result are its `rhs`, so that a lane ends with adjacent
+  /// columns.
+  const Operand &getSide(bool isRow) const { return isRow ? rhs : lhs; }
   bool readsShared() const { return groupWaves != 0; }
   int64_t getLanes() const { return result.domain.front(); }
   int64_t getOperandElements() const { return depth / parts; }

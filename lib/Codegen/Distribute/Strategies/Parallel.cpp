@@ -1,5 +1,6 @@
 // map; write
 
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/Problem.h"

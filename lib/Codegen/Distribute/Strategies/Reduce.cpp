@@ -3,6 +3,7 @@
 //
 // Each lane keeps one scalar for each of its outputs.
 
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/Problem.h"

@@ -4,6 +4,7 @@
 // leaves the row in registers.
 
 #include "Analysis/Kernels.h"
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
 #include "Codegen/Distribute/Tile.h"
 #include "Codegen/Plan/LayoutDims.h"

@@ -3,7 +3,7 @@
 
 #include "Codegen/Plan/Attention/PlanAttention.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Plan/Matrix/MatrixModel.h"
 
 #include <numeric>
@@ -19,10 +19,6 @@ constexpr int64_t kMaxHeadSize = 256;
 /// Fewer keys than the first are not split, and no part has fewer than the
 /// second.
 constexpr int64_t kMinSplitKeys = 1024, kMinPartKeys = 64;
-
-static int64_t roundUp(int64_t count, int64_t unit) {
-  return divideCeilSigned(count, unit) * unit;
-}
 
 /// One instruction serves both products, and keeps subnormals.
 static InstructionAttrInterface

@@ -1,7 +1,7 @@
 // Says how each input of a matrix kernel lies in shared memory. All factors
 // must take K in the same order, unless the instruction has its own.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Plan/Matrix/MatrixShape.h"
 
 #include <numeric>
@@ -47,9 +47,7 @@ static SmallVector<Factor> findDecoded(const Problem &problem,
       getStretch(contraction, instruction, shape.tile).value_or(shape.depth);
   SmallVector<Factor> factors = contraction.getFactors(), decoded;
   for (const Factor &factor : factors) {
-    Type own = (contraction.isRowInput(factor.input) ? instruction.rhs
-                                                     : instruction.lhs)
-                   .type;
+    Type own = instruction.getSide(contraction.isRowInput(factor.input)).type;
     int64_t perWord =
         getElementsPerAccess(factor.type) * kWordBytes / kMaxAccessBytes;
     bool isStrided = isDepthStrided(problem.root, contraction, factor.input);
@@ -114,7 +112,7 @@ Feed Feed::of(const Problem &problem, const Contraction &contraction,
   }
 
   const Instruction::Operand &operand =
-      contraction.isRowInput(input) ? instruction.rhs : instruction.lhs;
+      instruction.getSide(contraction.isRowInput(input));
   Feed feed{operand.getHeldType(), isPacked(operand.type) ? 2 : 1};
   int64_t round = instruction.getRoundDepth(shape.depth),
           run = instruction.getRun(shape.depth);

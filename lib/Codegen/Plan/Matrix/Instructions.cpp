@@ -1,6 +1,6 @@
 // Which of a target's instructions can take a contraction.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Plan/Matrix/MatrixShape.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -1,6 +1,6 @@
 // Derives the layouts of a matrix kernel from its shape.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Operand.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Matrix/MatrixShape.h"
@@ -169,7 +169,7 @@ Layout LayoutBuilder::buildRowCopy(int64_t extent, int64_t depth,
 Layout LayoutBuilder::buildFragments(bool isRow, const Feed &feed) const {
   const Side &side = shape.getSide(isRow);
   SmallVector<AffineExpr> operand =
-      (isRow ? instruction.rhs : instruction.lhs).layout.at(ArrayRef(lane));
+      instruction.getSide(isRow).layout.at(ArrayRef(lane));
   int64_t laneDepth = llvm::divideCeilSigned(feed.depth, instruction.parts);
   AffineExpr inRow = getDim(4);
   if (feed.run < laneDepth)
@@ -186,8 +186,7 @@ pcf_gpu::PromotionAttr LayoutBuilder::assemble(unsigned input,
                                                const Layout &shared,
                                                const Layout &fragments) const {
   Feed feed = getFeed(input);
-  Type own =
-      (contraction.isRowInput(input) ? instruction.rhs : instruction.lhs).type;
+  Type own = instruction.getSide(contraction.isRowInput(input)).type;
   auto unlessUsual = [](int64_t number, int64_t usual) {
     return number == usual ? std::nullopt : std::optional(number);
   };

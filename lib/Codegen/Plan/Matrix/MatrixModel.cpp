@@ -1,6 +1,6 @@
 #include "Codegen/Plan/Matrix/MatrixModel.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Nibbles.h"
 #include "Codegen/Plan/Matrix/TileSource.h"
 

@@ -1,7 +1,7 @@
 // Plans for an instruction that reads shared memory. One group of waves fills a
 // ring, and up to three others multiply.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Operand.h"
 #include "Codegen/Plan/Matrix/MatrixShape.h"
 #include "Codegen/Plan/Matrix/TileSource.h"
@@ -16,10 +16,6 @@ using pcf_gpu::kLineBytes;
 /// Beside a consumer's sums: addresses, counters and the epilogue's values.
 constexpr int64_t kOtherRegisters = 48;
 constexpr int64_t kMaxSlots = 8, kMaxGroups = 3;
-
-static int64_t roundUp(int64_t count, int64_t unit) {
-  return llvm::divideCeilSigned(count, unit) * unit;
-}
 
 namespace {
 struct Choice {
@@ -48,7 +44,15 @@ private:
   bool restarts() const {
     return instruction.maxSumDepth || contraction.hasScales();
   }
+  bool isTileGiven() const {
+    return problem.given.tile || problem.options.tile;
+  }
   int64_t getTileBytes(const MatrixShape &shape, const Factor &factor) const;
+  bool suitsScales(const MatrixShape &shape, ArrayRef<Copies> fills) const;
+  int64_t countProducerRegisters(const MatrixShape &shape,
+                                 ArrayRef<Copies> fills) const;
+  std::optional<int64_t> findSpareRegisters(const MatrixShape &shape,
+                                            int64_t kept) const;
   std::optional<MatrixShape> complete(const Tile &tile, ArrayRef<Copies> fills,
                                       int64_t rowGroups,
                                       int64_t columnGroups) const;
@@ -65,13 +69,6 @@ private:
   int64_t bytes;
 };
 } // namespace
-
-static int64_t getArea(ArrayRef<int64_t> tile, ArrayRef<unsigned> loops) {
-  int64_t area = 1;
-  for (unsigned loop : loops)
-    area = std::min(area * tile[loop], kMaxTileSize);
-  return area;
-}
 
 SmallVector<RolePlanner::Tile, 0> RolePlanner::listTiles() const {
   auto getGiven = [&](unsigned loop) {
@@ -119,12 +116,14 @@ Copies pcf::chooseFill(const Problem &problem, const Contraction &contraction,
                        ? side.back()
                        : depth.back();
   std::optional<TileSource> rows = TileSource::findRows(input, tile);
-  if (factor.type != (contraction.isRowInput(factor.input) ? instruction.rhs
-                                                           : instruction.lhs)
-                         .type ||
-      (side.size() != 1 && !(rows && rows->window)) || depth.size() != 1 ||
-      getInnermostLoop(root, input) != along ||
-      tile[along] * bytes % kMaxAccessBytes)
+  bool isWidened =
+      factor.type !=
+      instruction.getSide(contraction.isRowInput(factor.input)).type;
+  bool isBox =
+      (side.size() == 1 || (rows && rows->window)) && depth.size() == 1;
+  bool hasWideRuns = getInnermostLoop(root, input) == along &&
+                     tile[along] * bytes % kMaxAccessBytes == 0;
+  if (isWidened || !isBox || !hasWideRuns)
     return Copies::Registers;
   if (std::optional<TileSource> source = TileSource::find(input, tile);
       source && side.size() == 1 && resources.tileCopies &&
@@ -149,6 +148,64 @@ int64_t RolePlanner::getTileBytes(const MatrixShape &shape,
          shape.depth * bytes;
 }
 
+/// A step has one scale, and is not worth having if lanes must widen it.
+bool RolePlanner::suitsScales(const MatrixShape &shape,
+                              ArrayRef<Copies> fills) const {
+  if (!contraction.hasScales())
+    return true;
+  unsigned stretch = contraction.depth.back();
+  bool hasOneScale = shape.depth == shape.tile[stretch] &&
+                     problem.getExtent(stretch) % shape.depth == 0;
+  bool hasOffsets = llvm::any_of(
+      factors, [](const Factor &factor) { return factor.offset.has_value(); });
+  return hasOneScale && !hasOffsets &&
+         !llvm::is_contained(fills, Copies::Registers);
+}
+
+int64_t RolePlanner::countProducerRegisters(const MatrixShape &shape,
+                                            ArrayRef<Copies> fills) const {
+  // For addresses and masks, by how the tiles are copied.
+  constexpr int64_t kForTiles = 32, kForAsync = 88, kForLoads = 72;
+  int64_t threads = instruction.groupWaves * resources.lanes;
+  int64_t kept =
+      llvm::is_contained(fills, Copies::Async) ? kForAsync : kForTiles;
+  for (auto [factor, fill] : llvm::zip_equal(factors, fills))
+    if (fill == Copies::Registers)
+      kept = std::max(kept, kForLoads) +
+             std::min(getTileBytes(shape, factor) / threads, kBatchBytes) / 4;
+  return roundUp(kept, resources.registerGranule);
+}
+
+/// What a consumer has beside its sums, if a producer has `kept`. Nothing if
+/// either would spill.
+std::optional<int64_t> RolePlanner::findSpareRegisters(const MatrixShape &shape,
+                                                       int64_t kept) const {
+  int64_t waves = shape.getWaves(), group = instruction.groupWaves;
+  int64_t sums = shape.rows.getExtent() * shape.columns.getExtent() *
+                 std::ssize(contraction.products) / (waves * resources.lanes);
+  int64_t block = shape.columns.fragments * shape.columns.length *
+                  shape.rows.fragments * shape.rows.length / resources.lanes;
+  // The sums of a stretch leave their registers to the epilogue.
+  if (restarts())
+    sums += std::max<int64_t>(
+        block + (contraction.products.front().column.scale ? block / 2 : 0) -
+            kOtherRegisters / 2,
+        0);
+  int64_t spare =
+      resources.shareRegisters(waves, group, kept) - sums - kOtherRegisters;
+  // One instruction must also fit the registers that the launch gives.
+  bool fitsLaunch =
+      block + 32 <= resources.shareRegisters(waves, group, INT32_MAX) &&
+      kept <= 3 * resources.simdRegisters * group / (waves + group) / 2;
+  // ptxas interleaves the elements of a long epilogue, and would then spill.
+  constexpr int64_t kLongEpilogue = 20, kInterleavedRegisters = 64;
+  bool isInterleaved =
+      problem.epilogueInstructions > kLongEpilogue && !isTileGiven();
+  if (!fitsLaunch || spare < (isInterleaved ? kInterleavedRegisters : 0))
+    return std::nullopt;
+  return spare;
+}
+
 std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
                                                  ArrayRef<Copies> fills,
                                                  int64_t rowGroups,
@@ -167,58 +224,24 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
                      instruction.rhsFragments, instruction.rhs.rows},
                     {columnGroups, 1, width / length, length},
                     getArea(tile, contraction.depth)};
-  int64_t waves = shape.getWaves(), threads = group * resources.lanes;
+  int64_t waves = shape.getWaves();
   DenseI64ArrayAttr given = problem.given.waves;
-  if (shape.depth * bytes % kLineBytes ||
+  bool hasWholeLines = shape.depth * bytes % kLineBytes == 0 &&
+                       shape.depth <= resources.tileCopies->maxSide;
+  bool hasOtherWaves =
+      given && given.asArrayRef() != ArrayRef{shape.rows.waves, columnGroups};
+  if (!hasWholeLines || hasOtherWaves ||
       shape.columns.fragments > instruction.maxLhsFragments ||
-      shape.depth > resources.tileCopies->maxSide ||
-      (given && given.asArrayRef() != ArrayRef{shape.rows.waves, columnGroups}))
+      !suitsScales(shape, fills))
+    return std::nullopt;
+  int64_t kept = countProducerRegisters(shape, fills);
+  std::optional<int64_t> spare = findSpareRegisters(shape, kept);
+  if (!spare)
     return std::nullopt;
 
-  // A step has one scale, and is not worth having if lanes must widen it.
-  if (contraction.hasScales() &&
-      (shape.depth != tile[contraction.depth.back()] ||
-       problem.getExtent(contraction.depth.back()) % shape.depth ||
-       llvm::is_contained(fills, Copies::Registers) ||
-       llvm::any_of(factors, [](const Factor &factor) {
-         return factor.offset.has_value();
-       })))
-    return std::nullopt;
-
-  int64_t slotBytes = 0,
-          kept = llvm::is_contained(fills, Copies::Async) ? 88 : 32;
-  for (auto [factor, fill] : llvm::zip_equal(factors, fills)) {
+  int64_t slotBytes = 0;
+  for (const Factor &factor : factors)
     slotBytes += getTileBytes(shape, factor);
-    // What is loaded, and its addresses and masks.
-    if (fill == Copies::Registers)
-      kept = std::max<int64_t>(kept, 72) +
-             std::min(getTileBytes(shape, factor) / threads, kBatchBytes) / 4;
-  }
-  kept = roundUp(kept, resources.registerGranule);
-  int64_t sums = shape.rows.getExtent() * shape.columns.getExtent() *
-                 std::ssize(contraction.products) / (waves * resources.lanes);
-  int64_t block = width * height / threads;
-  // The sums of a stretch leave their registers to the epilogue.
-  if (restarts())
-    sums += std::max<int64_t>(
-        block + (contraction.products.front().column.scale ? block / 2 : 0) -
-            kOtherRegisters / 2,
-        0);
-  int64_t spare =
-      resources.shareRegisters(waves, group, kept) - sums - kOtherRegisters;
-  // One instruction must also fit the registers that the launch gives.
-  if (spare < 0 ||
-      block + 32 > resources.shareRegisters(waves, group, INT32_MAX) ||
-      kept > 3 * resources.simdRegisters * group / (waves + group) / 2)
-    return std::nullopt;
-
-  // ptxas interleaves the elements of a long epilogue, and would then spill.
-  constexpr int64_t kLongEpilogue = 20, kInterleavedRegisters = 64;
-  if (problem.epilogueInstructions > kLongEpilogue &&
-      spare < kInterleavedRegisters && !problem.given.tile &&
-      !problem.options.tile)
-    return std::nullopt;
-
   // A wave's rows of the result, in one line or in two that take turns.
   int64_t staging = 2 * height / group * kLineBytes;
   auto countSlots = [&] {
@@ -235,13 +258,12 @@ std::optional<MatrixShape> RolePlanner::complete(const Tile &tile,
   // A second line in each step is not worth the third slot, or the registers
   // of producers that load it themselves.
   if ((shape.stages < 4 || llvm::is_contained(fills, Copies::Registers)) &&
-      shape.depth * bytes > kLineBytes && !problem.given.tile &&
-      !problem.options.tile)
+      shape.depth * bytes > kLineBytes && !isTileGiven())
     return std::nullopt;
   // Groups take turns at the matrix unit. A lone one must keep it busy itself.
   int64_t inFlight = waves == group && shape.stages > 3 && !restarts();
   shape.roles = pcf_gpu::RolesAttr::get(root.getContext(), group, kept, fills,
-                                        inFlight, spare, staging);
+                                        inFlight, *spare, staging);
   return shape;
 }
 

@@ -1,6 +1,6 @@
 #include "Codegen/Plan/Matrix/TileSource.h"
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Operand.h"
 #include "Analysis/SizeReader.h"
 #include "Codegen/Form/Scalarizer.h"

@@ -1,7 +1,7 @@
 // Each lane computes one short run of the result, reductions and all. Where
 // that transposes an input, it takes a square, and so has runs on both sides.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Slide.h"
 #include "Codegen/Plan/LayoutDims.h"
 #include "Codegen/Plan/Plan.h"

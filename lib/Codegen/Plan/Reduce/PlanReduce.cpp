@@ -1,7 +1,7 @@
 // The threads of a workgroup lie along one reduction and one loop of the
 // result, and each streams its own part of the largest input into registers.
 
-#include "Analysis/Functions.h"
+#include "Analysis/ElementTypes.h"
 #include "Analysis/Operand.h"
 #include "Codegen/Plan/Plan.h"
 

@@ -1,6 +1,5 @@
 // A team of threads takes each row, and holds it in registers if it can.
 
-#include "Analysis/Functions.h"
 #include "Analysis/Kernels.h"
 #include "Codegen/Plan/Plan.h"
 

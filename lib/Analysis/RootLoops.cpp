@@ -1,0 +1,61 @@
+#include "Analysis/RootLoops.h"
+
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::pcf;
+
+SmallVector<int64_t> pcf::getLoopBounds(linalg::LinalgOp op) {
+  SmallVector<int64_t> bounds = op.getStaticLoopRanges();
+  for (auto [loop, bound] : llvm::enumerate(bounds)) {
+    SmallVector<std::pair<Value, unsigned>> dims;
+    op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+    for (auto [operand, dim] : dims) {
+      if (ShapedType::isStatic(bound))
+        break;
+      bound = ValueBoundsConstraintSet::computeConstantBound(
+                  presburger::BoundType::UB, {operand, dim}, nullptr,
+                  /*closedUB=*/true)
+                  .value_or(ShapedType::kDynamic);
+      if (bound >= kLooseBound)
+        bound = ShapedType::kDynamic;
+    }
+  }
+  return bounds;
+}
+
+SmallVector<unsigned> pcf::getResultLoops(linalg::LinalgOp op) {
+  AffineMap map = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  return llvm::map_to_vector(
+      llvm::seq(map.getNumResults()),
+      [&](unsigned position) { return map.getDimPosition(position); });
+}
+
+SmallVector<unsigned> pcf::getReductionLoops(linalg::LinalgOp op) {
+  SmallVector<unsigned> loops;
+  op.getReductionDims(loops);
+  return loops;
+}
+
+int64_t pcf::getArea(ArrayRef<int64_t> tile, ArrayRef<unsigned> loops) {
+  constexpr int64_t kMaxArea = 1 << 24;
+  int64_t area = 1;
+  for (unsigned loop : loops)
+    area = std::min(area * std::min(tile[loop], kMaxArea), kMaxArea);
+  return area;
+}
+
+SmallVector<unsigned> pcf::getSpannedLoops(ArrayRef<unsigned> loops,
+                                           ArrayRef<int64_t> tile) {
+  auto spanned = llvm::filter_to_vector(
+      loops, [&](unsigned loop) { return tile[loop] > 1; });
+  return spanned.empty() ? llvm::to_vector(loops.take_back()) : spanned;
+}
+
+int64_t pcf::getRunLimit(ArrayRef<unsigned> loops, ArrayRef<int64_t> tile,
+                         int64_t limit) {
+  SmallVector<unsigned> spanned = getSpannedLoops(loops, tile);
+  return spanned.size() > 1 ? std::gcd(tile[spanned.back()], limit) : limit;
+}
