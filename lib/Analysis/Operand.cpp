@@ -109,7 +109,7 @@ static View describeSlice(tensor::ExtractSliceOp slice, const View &source) {
   }
   if (!view.strides.empty() && !dropped[dropped.size() - 1]) {
     view.rowDivisor = source.rowDivisor;
-    for (AffineExpr bound : prover.getLowerBounds(slice.getMixedSizes().back()))
+    for (AffineExpr bound : prover.getLimits(slice.getMixedSizes().back()))
       view.rowDivisor =
           std::gcd(view.rowDivisor, bound.getLargestKnownDivisor());
   }

@@ -8,7 +8,6 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassInstrumentation.h"
-#include "llvm/Support/Threading.h"
 
 #include <set>
 
@@ -72,9 +71,7 @@ void Compiler::keep(StringRef pass, ModuleOp module) {
 
 LogicalResult Compiler::runStages(Stage first, Stage last) {
   PassManager passes(result.module->getContext());
-  for (Stage stage : llvm::enum_seq_inclusive(
-           first, last, llvm::force_iteration_on_noniterable_enum))
-    addStage(passes, stage, options, attempt);
+  addStages(passes, options, first, last, attempt);
   passes.addInstrumentation(std::make_unique<Keeper>(*this));
   return failure((options.configure && failed(options.configure(passes))) ||
                  failed(passes.run(*result.module)));
@@ -150,13 +147,7 @@ static void restoreKernels(gpu::GPUModuleOp before, gpu::GPUModuleOp now,
 
 /// Says whether any kernel has changed.
 FailureOr<bool> Compiler::retry() {
-  // Each warning has been given once already. Other threads have their own.
-  ScopedDiagnosticHandler quiet(
-      formed->getContext(),
-      [thread = llvm::get_threadid()](Diagnostic &diagnostic) {
-        return success(diagnostic.getSeverity() != DiagnosticSeverity::Error &&
-                       llvm::get_threadid() == thread);
-      });
+  WarningMute mute(formed->getContext());
   Compiled previous = std::exchange(result, {formed->clone()});
   if (failed(runStages(Stage::Plan, Stage::Outline)))
     return failure();

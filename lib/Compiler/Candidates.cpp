@@ -15,6 +15,9 @@ pcf::compileCandidates(ModuleOp input, const CompileOptions &options,
   // The planner's own choice is usually among the alternatives too.
   for (unsigned alternative = 0;
        alternative <= count && candidates.size() < count; ++alternative) {
+    std::optional<WarningMute> mute;
+    if (alternative)
+      mute.emplace(input.getContext());
     FailureOr<Compiled> compiled =
         runPipeline(input, keepingPlans, alternative);
     if (failed(compiled))

@@ -15,22 +15,22 @@ static bool hasResources(ModuleOp module) {
 FailureOr<Compilation> pcf::compile(ModuleOp module,
                                     const CompileOptions &options) {
   Compilation result;
-  FailureOr<Compiled> compiled;
   // Only a binary tells the registers that a report needs.
-  CompileOptions toBinary = options;
-  toBinary.emit = Emit::Binary;
-  if (options.report != ReportFormat::None) {
-    compiled = runPipeline(module, toBinary);
-    if (failed(compiled))
-      return failure();
+  CompileOptions first = options;
+  if (options.report != ReportFormat::None)
+    first.emit = Emit::Binary;
+  FailureOr<Compiled> compiled = runPipeline(module, first);
+  if (succeeded(compiled) && options.report != ReportFormat::None) {
     FailureOr<Report> report = Report::build(*compiled, options);
     if (failed(report))
       return failure();
     llvm::raw_string_ostream stream(result.report);
     report->print(stream, options.report);
   }
-  if (failed(compiled) || options.emit != Emit::Binary)
+  if (succeeded(compiled) && first.emit != options.emit) {
+    WarningMute mute(module.getContext());
     compiled = runPipeline(module, options);
+  }
   if (failed(compiled))
     return failure();
 

@@ -10,6 +10,8 @@ using namespace mlir::pcf;
 
 constexpr uint64_t kMaxFileBytes = uint64_t{2} << 30;
 constexpr int64_t kMaxNesting = 256;
+constexpr llvm::StringLiteral kTooDeep =
+    "the input nests deeper than the limit of 256; flatten it";
 /// MLIR recurses along long chains of expressions too.
 constexpr unsigned kStackBytes = 1U << 30;
 
@@ -38,6 +40,19 @@ static const char *findDeepNesting(StringRef text) {
   return nullptr;
 }
 
+std::optional<std::string> pcf::checkNesting(llvm::MemoryBufferRef file) {
+  const char *place =
+      isBytecode(file) ? nullptr : findDeepNesting(file.getBuffer());
+  if (!place)
+    return std::nullopt;
+  llvm::SourceMgr lines;
+  lines.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(file), SMLoc());
+  auto [line, column] = lines.getLineAndColumn(SMLoc::getFromPointer(place));
+  return (file.getBufferIdentifier() + ":" + Twine(line) + ":" + Twine(column) +
+          ": " + kTooDeep)
+      .str();
+}
+
 static bool nestsTooDeeply(Operation *op, int64_t depth = 0) {
   return depth > kMaxNesting ||
          llvm::any_of(op->getRegions(), [&](Region &region) {
@@ -52,26 +67,21 @@ pcf::parseProgram(std::unique_ptr<llvm::MemoryBuffer> file,
                   llvm::SourceMgr &sources, MLIRContext *context) {
   std::string name = file->getBufferIdentifier().str();
   // With no line to show: such an input's lines may be of any length.
-  auto refuse = [&](const Twine &place, const Twine &message) {
-    emitError(UnknownLoc::get(context)) << name << place << ": " << message;
+  auto refuse = [&](const Twine &message) {
+    emitError(UnknownLoc::get(context)) << name << ": " << message;
     return nullptr;
   };
   if (file->getBufferSize() > kMaxFileBytes)
-    return refuse("", "the file is larger than the limit of 2 GiB; pass "
-                      "weights as arguments");
+    return refuse("the file is larger than the limit of 2 GiB; pass "
+                  "weights as arguments");
   if (StringRef text = file->getBuffer(); text.consume_front("\xEF\xBB\xBF"))
     file = llvm::MemoryBuffer::getMemBufferCopy(text, name);
   llvm::MemoryBufferRef contents = *file;
   sources.AddNewSourceBuffer(std::move(file), SMLoc());
 
-  std::string tooDeep = "the input nests deeper than the limit of " +
-                        std::to_string(kMaxNesting) + "; flatten it";
-  if (const char *place = isBytecode(contents)
-                              ? nullptr
-                              : findDeepNesting(contents.getBuffer())) {
-    auto [line, column] =
-        sources.getLineAndColumn(SMLoc::getFromPointer(place));
-    return refuse(":" + Twine(line) + ":" + Twine(column), tooDeep);
+  if (std::optional<std::string> refusal = checkNesting(contents)) {
+    emitError(UnknownLoc::get(context), *refusal);
+    return nullptr;
   }
   llvm::SourceMgr single;
   single.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents),
@@ -88,6 +98,6 @@ pcf::parseProgram(std::unique_ptr<llvm::MemoryBuffer> file,
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       single, ParserConfig(context, /*verifyAfterParse=*/false));
   if (module && nestsTooDeeply(*module))
-    return refuse("", tooDeep);
+    return refuse(kTooDeep);
   return module && succeeded(verify(*module)) ? std::move(module) : nullptr;
 }

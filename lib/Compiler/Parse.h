@@ -12,6 +12,9 @@ OwningOpRef<ModuleOp> parseProgram(std::unique_ptr<llvm::MemoryBuffer> file,
                                    llvm::SourceMgr &sources,
                                    MLIRContext *context);
 
+/// The error, with its place, if brackets nest too deeply for MLIR's parser.
+std::optional<std::string> checkNesting(llvm::MemoryBufferRef file);
+
 /// Runs `body` with a stack for any program within those limits.
 void runWithDeepStack(function_ref<void()> body);
 

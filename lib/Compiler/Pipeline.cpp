@@ -6,6 +6,8 @@
 #include "Conversion/Passes.h"
 #include "pcf/Dialect/PCF/Transforms/Passes.h"
 
+#include "llvm/Support/Threading.h"
+
 using namespace mlir;
 using namespace mlir::pcf;
 
@@ -33,9 +35,9 @@ static PassOptions getPlanning(const CompileOptions &options,
           options.variants.empty() ? kUsualVariants.str() : options.variants};
 }
 
-void pcf::addStage(OpPassManager &passes, Stage stage,
-                   const CompileOptions &options, const Attempt &attempt,
-                   bool isFormed) {
+static void addStage(OpPassManager &passes, Stage stage,
+                     const CompileOptions &options, const Attempt &attempt,
+                     bool isFormed) {
   const std::string &target = options.target, &chip = options.chip;
   switch (stage) {
   case Stage::Form:
@@ -85,12 +87,24 @@ void pcf::addStage(OpPassManager &passes, Stage stage,
   }
 }
 
-void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options,
-                        Stage first, Stage last) {
-  if (first > last)
-    return;
+void pcf::addStages(OpPassManager &passes, const CompileOptions &options,
+                    Stage first, Stage last, const Attempt &attempt,
+                    bool isFormed) {
   for (Stage stage : llvm::enum_seq_inclusive(
            first, last, llvm::force_iteration_on_noniterable_enum))
-    addStage(passes, stage, options, {},
-             /*isFormed=*/first < Stage::Distribute);
+    addStage(passes, stage, options, attempt, isFormed);
 }
+
+void pcf::buildPipeline(OpPassManager &passes, const CompileOptions &options,
+                        Stage first, Stage last) {
+  if (first <= last)
+    addStages(passes, options, first, last, {},
+              /*isFormed=*/first < Stage::Distribute);
+}
+
+WarningMute::WarningMute(MLIRContext *context)
+    : ScopedDiagnosticHandler(context, [thread = llvm::get_threadid()](
+                                           Diagnostic &diagnostic) {
+        return success(diagnostic.getSeverity() != DiagnosticSeverity::Error &&
+                       llvm::get_threadid() == thread);
+      }) {}

@@ -36,8 +36,14 @@ struct Attempt {
   /// If not 0, the place of the plan among those that are worth a trial.
   unsigned alternative = 0;
 };
-void addStage(OpPassManager &passes, Stage stage, const CompileOptions &options,
-              const Attempt &attempt = {}, bool isFormed = true);
+void addStages(OpPassManager &passes, const CompileOptions &options,
+               Stage first, Stage last, const Attempt &attempt = {},
+               bool isFormed = true);
+
+/// Drops this thread's warnings, for a pipeline that has given them before.
+struct WarningMute : ScopedDiagnosticHandler {
+  explicit WarningMute(MLIRContext *context);
+};
 
 /// Like `compile`, but leaves the results as they are in memory.
 FailureOr<Compiled> runPipeline(ModuleOp input, const CompileOptions &options,

@@ -29,5 +29,9 @@ LogicalResult pcf::checkOnEmulator(ModuleOp lowered, ModuleOp reference,
   auto verdict = counters ? checker->check(reference, *call) : counters.error();
   if (!verdict && !verdict.error().message.empty())
     emitError(lowered.getLoc(), verdict.error().message);
+  if (verdict && verdict->isAllNan)
+    emitWarning(
+        lowered.getLoc(),
+        "a result of the reference is all NaN, so the check shows little");
   return success(static_cast<bool>(verdict));
 }

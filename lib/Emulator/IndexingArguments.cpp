@@ -6,7 +6,9 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
 using namespace mlir;
@@ -25,6 +27,9 @@ static bool needsSmall(OpOperand &use) {
 /// Adds the values that may depend on `use`.
 static void addDependents(OpOperand &use, SetVector<Value> &reached) {
   Operation *op = use.getOwner();
+  // A size does not depend on the elements.
+  if (isa<ShapedDimOpInterface, tensor::RankOp, memref::RankOp>(op))
+    return;
   auto addBuffers = [&](Operation *writer) {
     for (Value operand : writer->getOperands()) {
       if (!hasEffect<MemoryEffects::Write>(writer, operand))

@@ -1,5 +1,7 @@
-// What a program means, with none of our passes in the way. Only sequential PCF
-// needs two of them, to become loops.
+// What a program means, by upstream's passes. Sequential PCF needs two of ours
+// to become loops. Spelling out constants, and the helpers for sizes and
+// dropped dimensions, are shared with the compiler too, so tests check those
+// against literals.
 
 #include "Emulator/Reference.h"
 
@@ -25,6 +27,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Transforms/Passes.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include <mutex>
 
@@ -86,6 +89,36 @@ static void dropEmptyParts(RewriterBase &rewriter, Operation *op) {
   }
 }
 
+/// LLVM takes only exponents of 32 bits, unless they are constant.
+static void widenPower(RewriterBase &rewriter, math::FPowIOp op) {
+  if (getElementTypeOrSelf(op.getRhs()).isInteger(32) ||
+      matchPattern(op.getRhs(), m_Constant()))
+    return;
+  auto convert = [&](Value value, Type element) {
+    auto shaped = dyn_cast<ShapedType>(value.getType());
+    Type from = getElementTypeOrSelf(value),
+         to = shaped ? shaped.clone(element) : element;
+    StringRef cast = from.isIndex()     ? "arith.index_cast"
+                     : from.isInteger() ? "arith.sitofp"
+                     : element.isF64()  ? "arith.extf"
+                                        : "arith.truncf";
+    return from == element
+               ? value
+               : rewriter
+                     .create(op.getLoc(), rewriter.getStringAttr(cast), value,
+                             to)
+                     ->getResult(0);
+  };
+  Value exponent = op.getRhs();
+  if (getElementTypeOrSelf(exponent).isIndex())
+    exponent = convert(exponent, rewriter.getI64Type());
+  exponent = convert(exponent, rewriter.getF64Type());
+  Value power = math::PowFOp::create(
+      rewriter, op.getLoc(), convert(op.getLhs(), rewriter.getF64Type()),
+      exponent);
+  rewriter.replaceOp(op, convert(power, getElementTypeOrSelf(op.getType())));
+}
+
 /// Takes apart the ops that upstream cannot bufferize or turn into loops.
 static void decompose(ModuleOp module) {
   IRRewriter rewriter(module.getContext());
@@ -116,6 +149,8 @@ static void decompose(ModuleOp module) {
           rewriter, op->getLoc(), clamp.getValue(), clamp.getMax());
       rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, atMost,
                                                      clamp.getMin());
+    } else if (auto power = dyn_cast<math::FPowIOp>(op)) {
+      widenPower(rewriter, power);
     } else if (auto test = dyn_cast<math::IsInfOp>(op)) {
       Value finite =
           math::IsFiniteOp::create(rewriter, op->getLoc(), test.getOperand());

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 
 #include <deque>
@@ -32,6 +33,28 @@ struct Argument {
   /// Two pointers, an offset, the sizes and the strides.
   std::vector<int64_t> descriptor;
   std::optional<runtime::Image> image;
+};
+
+/// Owns what the reference allocates on this thread. It frees little itself,
+/// and returns its results in such memory.
+class Arena {
+public:
+  Arena() { current = this; }
+  Arena(const Arena &) = delete;
+  Arena &operator=(const Arena &) = delete;
+  ~Arena() { llvm::for_each(blocks, std::free); }
+
+  static void *allocate(size_t bytes) {
+    return *current->blocks.insert(std::malloc(bytes)).first;
+  }
+  static void release(void *block) {
+    current->blocks.erase(block);
+    std::free(block);
+  }
+
+private:
+  static inline thread_local Arena *current = nullptr;
+  DenseSet<void *> blocks;
 };
 } // namespace
 
@@ -139,6 +162,14 @@ mlir::pcf::emulator::runReference(ModuleOp program, StringRef name,
                             llvm::CodeGenOptLevel::Less);
   if (!jit)
     return function.emitError(jit.error().message);
+  Arena arena;
+  auto define = [&](StringRef symbol, auto *callee) {
+    llvm::cantFail((*jit)->getMainJITDylib().define(llvm::orc::absoluteSymbols(
+        {{(*jit)->mangleAndIntern(symbol),
+          llvm::orc::ExecutorSymbolDef::fromPtr(callee)}})));
+  };
+  define("malloc", Arena::allocate);
+  define("free", Arena::release);
   llvm::Expected<llvm::orc::ExecutorAddr> entry = (*jit)->lookup("entry");
   if (!entry)
     return function.emitError(toString(entry.takeError()));

@@ -18,13 +18,16 @@ using enum arith::CmpFPredicate;
 
 /// An approximation errs by at most a 16th of the last place that is needed.
 constexpr int64_t kGuardBits = 4;
+/// What the hardware's tanh gets right, but only of the distance from zero.
+constexpr int64_t kTanhEstimateBits = 11 - kGuardBits;
 
 std::optional<MathFunction> MathFunction::of(Operation *op) {
   return TypeSwitch<Operation *, std::optional<MathFunction>>(op)
       .Case<math::ExpOp, math::Exp2Op>(
           [](auto) { return MathFunction{7, 0, INFINITY}; })
-      .Case<math::TanhOp, math::ErfOp>(
-          [](auto) { return MathFunction{5, -1, 1}; })
+      .Case<math::TanhOp, math::ErfOp>([](auto) {
+        return MathFunction{5, -1, 1, false, kTanhEstimateBits + 1};
+      })
       .Case<math::SqrtOp, math::RsqrtOp>(
           [](auto) { return MathFunction{0, 0, INFINITY}; })
       .Case<math::LogOp, math::Log2Op, math::Log10Op>(
@@ -256,7 +259,7 @@ Value pcf::approximate(OpBuilder &builder, Operation *op, int64_t bits,
   if (!getElementTypeOrSelf(x).isF32())
     return {};
   if (isa<math::TanhOp>(op) && target.estimatesTanh() &&
-      bits + kGuardBits <= 11)
+      bits <= kTanhEstimateBits)
     return pcf_gpu::EstimateOp::create(builder, op->getLoc(), x.getType(),
                                        Estimate::Tanh, x);
   // What each recipe gets right, with estimates that are as far off as they may

@@ -17,6 +17,8 @@ struct MathFunction {
   double least, greatest;
   /// Whether it is the operand's distance from 1 that counts, too.
   bool isZeroAtOne = false;
+  /// With fewer bits than this, only the distance from zero is accurate.
+  int64_t leastBitsOffZero = 1;
 
   /// Nothing unless `op` is a function that may have an approximation.
   static std::optional<MathFunction> of(Operation *op);

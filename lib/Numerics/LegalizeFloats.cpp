@@ -239,6 +239,10 @@ void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
                          const Target &target) {
   OpBuilder::InsertionGuard guard(rewriter);
   root->walk([&](math::FPowIOp op) {
+    rewriter.setInsertionPoint(op);
+    if (Type type = op.getRhs().getType(); getElementTypeOrSelf(type).isIndex())
+      op.getRhsMutable().assign(rewriter.createOrFold<arith::IndexCastOp>(
+          op.getLoc(), withElement(type, rewriter.getI64Type()), op.getRhs()));
     if (!op->hasAttr(pcf_gpu::kPrecisionAttr))
       legalizeExponent(rewriter, op);
   });

@@ -22,7 +22,7 @@ int64_t findKeptBits(Value tensor, DenseMap<Value, int64_t> &keptBits);
 Value convertFloat(OpBuilder &builder, Location loc, Value value, Type type);
 
 /// Spells each `arith.scaling_extf` and `scaling_truncf` inside `root` as a
-/// product.
+/// product. None may be on tensors.
 void expandScaling(RewriterBase &rewriter, Operation *root);
 
 /// Fails on a conversion inside `root` that cannot be rounded as it says.

@@ -215,8 +215,10 @@ void PrecisionMarker::visitBody(linalg::LinalgOp op) {
                                : needs.lookup(nested.getResult(0));
     if (std::optional<MathFunction> function = MathFunction::of(&nested)) {
       int64_t all = type.getFPMantissaWidth();
-      int64_t bits =
-          suits(*function, need) ? std::clamp<int64_t>(need.bits, 1, all) : all;
+      int64_t least = need.isRelative() ? 1 : function->leastBitsOffZero;
+      int64_t bits = suits(*function, need)
+                         ? std::min(std::max(need.bits, least), all)
+                         : all;
       // The rounding that it is spared would have cost more than this.
       if (nested.hasAttr(pcf_gpu::kUnroundedAttr) && bits == all)
         --bits;

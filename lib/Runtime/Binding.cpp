@@ -48,10 +48,19 @@ Result<Symbols> mlir::pcf::runtime::bindSymbols(const Function &function,
         ", but must have " + expected +
         (reason == value.shapeReasons.end() ? "" : ": " + reason->second)};
   }
-  for (const auto &[holds, message] : function.requirements)
-    if (holds.evaluate(symbols).value_or(0) == 0)
+  auto open = std::ranges::find_if(function.values, [&](const Value &value) {
+    return value.isSymbol() && !symbols.contains(value.name);
+  });
+  for (const auto &[holds, message] : function.requirements) {
+    std::optional<int64_t> result = holds.evaluate(symbols);
+    if (!result && open != function.values.end())
+      return Error{"argument " +
+                   std::to_string(open - function.values.begin()) +
+                   " is an index that sizes depend on; give its value"};
+    if (result.value_or(0) == 0)
       return Error{"@" + function.name +
                    " cannot take these sizes: " + message};
+  }
   return symbols;
 }
 

@@ -54,6 +54,15 @@ std::vector<OutputFile> runtime::getOutputFiles(const Call &call,
   return files;
 }
 
+std::vector<std::string> runtime::getKeptInputs(const Function &function,
+                                                const DataOptions &options) {
+  std::vector<std::string> kept;
+  for (size_t index = 0; index < options.inputs.size(); ++index)
+    if (function.values[index].role != Role::Inout)
+      kept.push_back(options.inputs[index]);
+  return kept;
+}
+
 constexpr const char *kWideKinds[] = {"wide", "ties_up"};
 
 static std::string getPath(const std::string &folder, const char *kind,
@@ -73,10 +82,12 @@ runtime::getCaseFiles(const std::string &folder,
   for (size_t index = 0; index < expected.size(); ++index) {
     const auto &[written, wide] = expected[index];
     files.push_back({getPath(folder, "expected", index), printNpy(written)});
-    // Both are written, lest one be left from another case.
-    for (size_t kind = 0; kind < std::size(kWideKinds) && !wide.empty(); ++kind)
+    // Both are written, if empty, lest one be left from another case.
+    for (size_t kind = 0; kind < std::size(kWideKinds); ++kind)
       files.push_back({getPath(folder, kWideKinds[kind], index),
-                       printNpy(wide[std::min(kind, wide.size() - 1)])});
+                       wide.empty()
+                           ? ""
+                           : printNpy(wide[std::min(kind, wide.size() - 1)])});
   }
   return files;
 }
@@ -101,7 +112,8 @@ Result<std::vector<Expected>> runtime::readExpected(const std::string &folder,
     Expected expected{std::move(*written)};
     for (const char *kind : kWideKinds) {
       std::string path = getPath(folder, kind, all.size());
-      if (std::error_code error; !std::filesystem::exists(path, error))
+      if (std::error_code error; !std::filesystem::exists(path, error) ||
+                                 std::filesystem::is_empty(path, error))
         break;
       Result<Array> wide = readArray(path, type.getWide());
       if (!wide)

@@ -18,6 +18,10 @@ struct DataOptions : RandomOptions {
 Result<Call> prepareCall(const Function &function, const DataOptions &options);
 std::vector<OutputFile> getOutputFiles(const Call &call,
                                        const DataOptions &options);
+/// The `inputs` that no output may replace: all but those that the call
+/// updates.
+std::vector<std::string> getKeptInputs(const Function &function,
+                                       const DataOptions &options);
 
 /// A case is a folder of `.npy` files: a call's arguments, and what it should
 /// leave in the values that it writes.

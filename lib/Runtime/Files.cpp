@@ -6,6 +6,7 @@
 #include <fstream>
 #include <iostream>
 #include <map>
+#include <set>
 #include <unistd.h>
 
 using namespace mlir::pcf::runtime;
@@ -29,10 +30,17 @@ bool mlir::pcf::runtime::isStream(const std::string &path) {
          (fs::exists(status) && !fs::is_regular_file(status));
 }
 
+bool mlir::pcf::runtime::isStandardOutput(const std::string &path) {
+  return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1";
+}
+
 static bool write(const std::string &path, const std::string &contents) {
   if (path == "-")
     return (std::cout << contents << std::flush).good();
-  std::ofstream file(path, std::ios::binary);
+  // A shell may have opened a file for a stream, to append to it.
+  std::ofstream file(path,
+                     std::ios::binary |
+                         (isStream(path) ? std::ios::app : std::ios::trunc));
   file << contents;
   file.close();
   return file.good();
@@ -119,6 +127,16 @@ mlir::pcf::runtime::writeFiles(const std::vector<OutputFile> &files,
                          missing))
         return Error{"writing " + file.path + " would overwrite the input " +
                      input + "; choose another name for the output"};
+  std::set<fs::path> targets;
+  for (const OutputFile &file : files)
+    if (!isStream(file.path) &&
+        !targets
+             .insert(fs::weakly_canonical(
+                 fs::absolute(follow(file.path), missing), missing))
+             .second &&
+        !missing)
+      return Error{"two outputs would go to " + file.path +
+                   "; give each a name of its own"};
   // A stream can block, so no temporary file must be waiting for it.
   for (const auto &[path, contents] : files)
     if (isStream(path) && !write(path, contents))

@@ -16,9 +16,10 @@ struct OutputFile {
 
 /// Whether `path` names a device, a pipe or standard output, which is `-`.
 bool isStream(const std::string &path);
+bool isStandardOutput(const std::string &path);
 
-/// Replaces the files, or what they link to, unless writing any of them fails
-/// or one is among the `inputs`.
+/// Replaces the files, or what they link to, unless writing any of them fails,
+/// or one is among the `inputs` or comes twice.
 std::optional<Error> writeFiles(const std::vector<OutputFile> &files,
                                 const std::vector<std::string> &inputs = {});
 

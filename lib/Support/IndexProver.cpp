@@ -73,24 +73,25 @@ AffineExpr IndexProver::getSize(Value shaped, int64_t dim) {
   return sizes[{shaped, dim}] = size ? size : getSymbol(shaped, dim);
 }
 
-SmallVector<AffineExpr> IndexProver::getLowerBounds(OpFoldResult index) {
+SmallVector<AffineExpr> IndexProver::getLimits(OpFoldResult index) {
   auto value = dyn_cast<Value>(index);
   Operation *op = value ? value.getDefiningOp() : nullptr;
   if (auto min = dyn_cast_if_present<affine::AffineMinOp>(op))
     return expandResults(min.getMap(), min.getOperands());
   if (isa_and_present<arith::MinSIOp>(op))
     return {expand(op->getOperand(0)), expand(op->getOperand(1))};
-  // A size that is clamped at zero is at least what it was before.
-  if (auto max = dyn_cast_if_present<affine::AffineMaxOp>(op)) {
-    for (AffineExpr result : max.getMap().getResults()) {
-      if (auto dim = dyn_cast<AffineDimExpr>(result))
-        return getLowerBounds(max.getOperand(dim.getPosition()));
-      if (auto symbol = dyn_cast<AffineSymbolExpr>(result))
-        return getLowerBounds(max.getSymbolOperands()[symbol.getPosition()]);
-    }
-    for (AffineExpr result : expandResults(max.getMap(), max.getOperands()))
-      if (!isa<AffineConstantExpr>(result))
-        return {result};
+  auto max = dyn_cast_if_present<affine::AffineMaxOp>(op);
+  SmallVector<AffineExpr> choices =
+      max ? expandResults(max.getMap(), max.getOperands())
+          : SmallVector<AffineExpr>();
+  if (choices.size() == 2 && llvm::is_contained(choices, 0)) {
+    unsigned other = choices[0] == 0;
+    AffineExpr result = max.getMap().getResult(other);
+    if (auto dim = dyn_cast<AffineDimExpr>(result))
+      return getLimits(max.getOperand(dim.getPosition()));
+    if (auto symbol = dyn_cast<AffineSymbolExpr>(result))
+      return getLimits(max.getSymbolOperands()[symbol.getPosition()]);
+    return {choices[other]};
   }
   return {expand(index)};
 }
@@ -184,8 +185,8 @@ bool IndexProver::isEqual(const Slice &lhs, const Slice &rhs) {
   auto same = [&](OpFoldResult a, OpFoldResult b) {
     auto x = dyn_cast<Value>(a), y = dyn_cast<Value>(b);
     if (x && y && x.getDefiningOp<affine::AffineMinOp>()) {
-      SmallVector<AffineExpr> bounds = getLowerBounds(a);
-      if (y.getDefiningOp<affine::AffineMinOp>() && bounds == getLowerBounds(b))
+      SmallVector<AffineExpr> bounds = getLimits(a);
+      if (y.getDefiningOp<affine::AffineMinOp>() && bounds == getLimits(b))
         return true;
     }
     AffineExpr first = expand(a);
@@ -232,11 +233,10 @@ bool pcf::tilesCover(ValueRange ids, ArrayRef<OpFoldResult> counts,
       if (!prover.isEqual(offset, id * step))
         return false;
     }
-    bool abut =
-        llvm::all_of(prover.getLowerBounds(size), [&](AffineExpr bound) {
-          return prover.isAtLeast(bound, step) ||
-                 prover.isAtLeast(bound, extent - offset);
-        });
+    bool abut = llvm::all_of(prover.getLimits(size), [&](AffineExpr bound) {
+      return prover.isAtLeast(bound, step) ||
+             prover.isAtLeast(bound, extent - offset);
+    });
     bool reachEnd = prover.isAtLeast(count * step, extent) ||
                     prover.isEqual(count, extent.ceilDiv(step)) ||
                     prover.isEqual(step, extent.ceilDiv(count));
@@ -262,10 +262,9 @@ bool pcf::tilesAreApart(ValueRange ids, const Slice &slice) {
           // A size is at most each of the bounds that it is the minimum of.
           return isOneInteger(stride) &&
                  prover.isEqual(prover.expand(offset), symbol * step) &&
-                 llvm::any_of(prover.getLowerBounds(size),
-                              [&](AffineExpr bound) {
-                                return prover.isAtLeast(step, bound);
-                              });
+                 llvm::any_of(prover.getLimits(size), [&](AffineExpr bound) {
+                   return prover.isAtLeast(step, bound);
+                 });
         });
   });
 }

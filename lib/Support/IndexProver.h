@@ -16,8 +16,8 @@ public:
   AffineExpr expand(OpFoldResult index);
   /// The size of a dimension of a tensor or memref.
   AffineExpr getSize(Value shaped, int64_t dim);
-  /// Expressions such that `index` is at least the smallest of them.
-  SmallVector<AffineExpr> getLowerBounds(OpFoldResult index);
+  /// The expressions that a size is the least of, unless it is clamped at zero.
+  SmallVector<AffineExpr> getLimits(OpFoldResult index);
 
   std::optional<int64_t> getConstant(AffineExpr expr) const;
   bool isEqual(AffineExpr lhs, AffineExpr rhs) const;

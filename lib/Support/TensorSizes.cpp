@@ -184,6 +184,14 @@ Value pcf::buildEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
   return tensor::EmptyOp::create(builder, loc, shape.type, shape.dynamicSizes);
 }
 
+Value pcf::takeCorner(OpBuilder &builder, Location loc, Value tensor,
+                      ArrayRef<OpFoldResult> sizes) {
+  SmallVector<OpFoldResult> zeros(sizes.size(), builder.getIndexAttr(0)),
+      ones(sizes.size(), builder.getIndexAttr(1));
+  return tensor::ExtractSliceOp::create(builder, loc, tensor, zeros, sizes,
+                                        ones);
+}
+
 Value pcf::castTensor(OpBuilder &builder, Location loc, Value tensor,
                       Type type) {
   return tensor.getType() == type

@@ -28,6 +28,10 @@ public:
   OwningOpRef<ModuleOp> parse(StringRef path);
   CompileOptions getOptions() const;
   StringRef getInputPath() const;
+  /// Has no output replace these files either.
+  void protect(ArrayRef<std::string> paths) {
+    llvm::append_range(inputs, paths);
+  }
   /// Replaces the files, or reports why it cannot.
   LogicalResult write(const std::vector<runtime::OutputFile> &files) const;
 

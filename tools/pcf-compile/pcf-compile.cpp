@@ -60,6 +60,10 @@ static LogicalResult compileFile(Driver &driver, ModuleOp module) {
   CompileOptions options = driver.getOptions();
   if (candidateCount.getNumOccurrences())
     return writeCandidates(driver, module, options);
+  if (emit == Emit::Binary && options.report != ReportFormat::None &&
+      runtime::isStandardOutput(outputPath))
+    return reportError(
+        "--report has standard output; name a file for the binary with -o");
   // A report has standard output, and may be all that is wanted.
   bool onlyReports = options.report != ReportFormat::None && outputPath.empty();
   options.emit = onlyReports ? Emit::Binary : emit;

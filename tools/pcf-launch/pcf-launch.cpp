@@ -2,6 +2,7 @@
 #include "Runtime/Case.h"
 #include "Runtime/Trial.h"
 
+#include <algorithm>
 #include <charconv>
 #include <csignal>
 #include <getopt.h>
@@ -122,6 +123,10 @@ static Result<Options> parseOptions(int argc, char **argv) {
             "--case has its own arguments; leave out --input and --shapes"};
       if (!options.tunedPath.empty() && !options.data.outputs.empty())
         return Error{"--tune saves no results; leave out --output"};
+      if (std::ranges::any_of(options.data.outputs, isStandardOutput) &&
+          (options.times || !options.savedCase.empty()))
+        return Error{
+            "--case and --time have standard output; name a file for --output"};
       options.binary = argv[optind];
       return options;
     default:
@@ -198,6 +203,18 @@ static Result<Outcome> tryBinary(const std::string &path,
   return Outcome{std::move(*program), std::move(*call)};
 }
 
+/// What running the binary at `path` has read, which no output may replace.
+static std::vector<std::string> listInputs(const std::string &path,
+                                           const Function &function,
+                                           const Options &options) {
+  std::vector<std::string> inputs =
+      options.savedCase.empty() ? getKeptInputs(function, options.data)
+                                : getCaseInputs(options.savedCase, function);
+  inputs.insert(inputs.end(),
+                {path, path + ".json", options.reportPath.value_or("")});
+  return inputs;
+}
+
 static std::optional<Error> tune(const Options &options) {
   Result<std::string> list = readFile(options.binary + "/candidates.txt");
   if (!list)
@@ -205,12 +222,15 @@ static std::optional<Error> tune(const Options &options) {
                  "; --tune takes a folder from pcf-compile --candidates"};
   std::optional<std::vector<Expected>> expected;
   Tuner tuner;
+  std::vector<std::string> inputs{options.binary + "/candidates.txt"};
   std::istringstream names(*list);
   for (std::string name; names >> name;) {
     std::string path = options.binary + "/" + name;
     Result<Outcome> outcome = tryBinary(path, options);
     if (!outcome)
       return Error{path + ": " + outcome.error().message};
+    std::ranges::move(listInputs(path, *outcome->call.function, options),
+                      std::back_inserter(inputs));
     // Another order of a sum can round an intermediate result another way.
     if (auto error =
             expected ? findMismatch(outcome->call, *expected) : std::nullopt) {
@@ -229,7 +249,7 @@ static std::optional<Error> tune(const Options &options) {
   }
   if (!expected)
     return Error{options.binary + " lists no candidate; compile them again"};
-  return writeFiles({{options.tunedPath, tuner.finish()}});
+  return writeFiles({{options.tunedPath, tuner.finish()}}, inputs);
 }
 
 static std::optional<Error> run(const Options &options) {
@@ -239,7 +259,8 @@ static std::optional<Error> run(const Options &options) {
     return tune(options);
   Result<Outcome> outcome = tryBinary(options.binary, options);
   return outcome ? writeFiles(getOutputFiles(outcome->call, options.data),
-                              {options.binary, options.binary + ".json"})
+                              listInputs(options.binary,
+                                         *outcome->call.function, options))
                  : outcome.error();
 }
 

@@ -1,3 +1,4 @@
+#include "Compiler/Parse.h"
 #include "Compiler/Pipeline.h"
 #include "Runtime/Files.h"
 #include "common/Version.h"
@@ -64,13 +65,15 @@ int main(int argc, char **argv) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(input);
-  bool isDone = file && succeeded(MlirOptMain(stream, std::move(*file),
-                                              registry, config));
-  llvm::outs().flush();
-  // Tests read what the parts of a split file gave, though some have failed.
   if (!file)
     error = {input + ": " + file.getError().message()};
-  else if (isDone || output == "-")
+  else if (std::optional<std::string> refusal = pcf::checkNesting(**file))
+    error = {*refusal};
+  bool isDone = !error && succeeded(MlirOptMain(stream, std::move(*file),
+                                                registry, config));
+  llvm::outs().flush();
+  // Tests read what the parts of a split file gave, though some have failed.
+  if (!error && (isDone || output == "-"))
     error = pcf::runtime::writeFiles({{output, text}}, {input});
   if (error)
     llvm::WithColor::error() << error->message << '\n';

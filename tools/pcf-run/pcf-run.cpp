@@ -148,6 +148,10 @@ static LogicalResult checkOptions(const CompileOptions &options) {
   if (!casePath.empty() && (check || printCounters || !outputPaths.empty()))
     return reportError(
         "--save-case runs nothing; leave out --check, --counters and --output");
+  if (llvm::count_if(outputPaths, runtime::isStandardOutput) &&
+      (printCounters || options.report != ReportFormat::None))
+    return reportError("--counters and --report have standard output; name a "
+                       "file for --output");
   return success();
 }
 
@@ -214,14 +218,16 @@ static LogicalResult runFile(Driver &driver, ModuleOp module) {
       llvm::WithColor::warning()
           << "a result of the reference is all NaN, so the check shows little; "
              "give valid arguments with --input\n";
-    // Counters and reports have standard output to themselves.
-    (printCounters || options.report != ReportFormat::None ? llvm::errs()
-                                                           : llvm::outs())
+    // Counters, reports and results have standard output to themselves.
+    bool isTaken = printCounters || options.report != ReportFormat::None ||
+                   llvm::any_of(outputPaths, runtime::isStandardOutput);
+    (isTaken ? llvm::errs() : llvm::outs())
         << "check passed: @" << call->function->name << " matches the reference"
         << (verdict->isAsWritten
                 ? "\n"
                 : " in f64, within what the program as written loses\n");
   }
+  driver.protect(runtime::getKeptInputs(**function, data));
   return driver.write(runtime::getOutputFiles(*call, data));
 }
 

@@ -56,6 +56,8 @@ private:
   Indexed buildWindow();
 
   RewriterBase &rewriter;
+  /// Whether a dynamic side of the image may go on past the last window.
+  bool mayOverhang = false;
   linalg::GenericOp root;
   Location loc;
   unsigned input;
@@ -225,16 +227,17 @@ void Convolution::padImage() {
 void Convolution::trimImage(ArrayRef<AffineExpr> before) {
   SmallVector<OpFoldResult> whole = buildSizes(rewriter, loc, image.tensor),
                             used = whole;
-  for (auto [index, old, size] : llvm::zip_equal(image.indices, before, used))
-    if (auto loop = dyn_cast<AffineDimExpr>(index);
-        loop && !isa<AffineDimExpr>(old))
+  for (auto [index, old, size] : llvm::zip_equal(image.indices, before, used)) {
+    if (isa<AffineDimExpr>(old))
+      continue;
+    if (auto loop = dyn_cast<AffineDimExpr>(index))
       size = sizes[loop.getPosition()];
+    else
+      mayOverhang |= !getConstantIntValue(size);
+  }
   if (used == whole)
     return;
-  SmallVector<OpFoldResult> zeros(used.size(), rewriter.getIndexAttr(0)),
-      ones(used.size(), rewriter.getIndexAttr(1));
-  image.tensor = tensor::ExtractSliceOp::create(rewriter, loc, image.tensor,
-                                                zeros, used, ones);
+  image.tensor = takeCorner(rewriter, loc, image.tensor, used);
 }
 
 /// The first loop of each run takes on the others. Reductions of one iteration
@@ -332,6 +335,8 @@ Indexed Convolution::buildWindow() {
       })) {
     window.tensor =
         tensor::CollapseShapeOp::create(rewriter, loc, image.tensor, *groups);
+    if (mayOverhang)
+      window.tensor = takeCorner(rewriter, loc, window.tensor, shape);
     return window;
   }
   window.tensor = buildCopy(image.tensor, indices, shape);

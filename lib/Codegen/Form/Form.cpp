@@ -111,7 +111,6 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   eraseDeadOps(rewriter, function);
   if (failed(checkSupported(function)) || failed(spellOutConstants(function)))
     return failure();
-  expandScaling(rewriter, function);
   if (!isFormed && !options.keepsRoots)
     adoptWorkgroupLoops(rewriter, function.front());
   if (!isFormed && failed(simplifySizes(rewriter, function)))
@@ -119,8 +118,10 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   if (!isFormed)
     assertNeededSizes(rewriter, function);
   if (failed(tensorize(rewriter, function)) ||
-      failed(decompose(rewriter, function)) ||
-      failed(splitChecks(rewriter, function)) ||
+      failed(decompose(rewriter, function)))
+    return failure();
+  expandScaling(rewriter, function);
+  if (failed(splitChecks(rewriter, function)) ||
       failed(adoptTiling(rewriter, function)) ||
       failed(unifySizes(rewriter, function)))
     return failure();

@@ -104,17 +104,6 @@ std::optional<TiledLoop> TiledLoop::match(Operation *op) {
   return tiled;
 }
 
-/// The expressions that `size` is the least of, where it is not zero.
-static SmallVector<AffineExpr> getLimits(IndexProver &prover,
-                                         OpFoldResult size) {
-  auto value = dyn_cast<Value>(size);
-  auto max = value ? value.getDefiningOp<affine::AffineMaxOp>() : nullptr;
-  if (max && (max.getMap().getNumResults() != 2 ||
-              !llvm::is_contained(max.getMap().getResults(), 0)))
-    return {prover.expand(size)};
-  return prover.getLowerBounds(size);
-}
-
 std::optional<Tiling> TiledLoop::findTiling(IndexProver &prover,
                                             OpFoldResult offset,
                                             OpFoldResult size) const {
@@ -125,7 +114,7 @@ std::optional<Tiling> TiledLoop::findTiling(IndexProver &prover,
     if (base == start || prover.variesIn(base, op) ||
         prover.variesIn(step, op) || !prover.isEqual(start, base + id * step))
       continue;
-    SmallVector<AffineExpr> limits = getLimits(prover, size);
+    SmallVector<AffineExpr> limits = prover.getLimits(size);
     if (llvm::none_of(limits, [&](AffineExpr limit) {
           return prover.isAtLeast(step, limit);
         }))

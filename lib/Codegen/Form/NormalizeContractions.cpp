@@ -160,6 +160,11 @@ static void splitFactors(RewriterBase &rewriter, linalg::LinalgOp op) {
     if (expressions[side].loops.all() || expressions[side].loops.none())
       return;
   }
+  // Only an input that the body does not use gives such a loop its size.
+  if ((getUnusedDimsBitVector(init.map) &
+       ~(expressions[0].loops | expressions[1].loops))
+          .any())
+    return;
 
   rewriter.setInsertionPoint(op);
   SmallVector<Operand> inputs;

@@ -189,7 +189,12 @@ std::optional<Quantized> Matcher::matchInteger(Value formula, bool isUnsigned) {
   if (!codes)
     return std::nullopt;
   subtract(*codes, op->getOperand(1), false);
-  bool mayWrap = bits < 32 && codes->getBound() >= 1U << (bits - 1);
+  // Front ends keep small zero points in 32 bits.
+  bool isKnown = llvm::all_of(codes->adjustments, [](const Adjustment &one) {
+    return matchPattern(one.operand, m_Constant());
+  });
+  bool mayWrap = (bits < 32 || isKnown) &&
+                 codes->getBound() >= std::ldexp(0.5, static_cast<int>(bits));
   return mayWrap ? std::nullopt : codes;
 }
 

@@ -109,16 +109,19 @@ std::optional<bool> Search::isTaken(double next, double held) const {
             ? TypedAttr(FloatAttr::get(type, value))
             : IntegerAttr::get(type, static_cast<int64_t>(value)));
   };
-  auto run = [&](unsigned result) {
+  auto run = [&](unsigned result, double at = 2, double heldAt = 1) {
     return formulas.get(
         generic, generic.getBody()->getTerminator()->getOperand(result), {},
         {{term, number(term, next)},
          {generic.getRegionOutputArgs()[best], number(term, held)},
-         {position, number(position, 2)},
-         {generic.getRegionOutputArgs()[place], number(position, 1)}});
+         {position, number(position, at)},
+         {generic.getRegionOutputArgs()[place], number(position, heldAt)}});
   };
   bool isTaken = run(place) == number(position, 2);
   if (!isTaken && run(place) != number(position, 1))
+    return std::nullopt;
+  // The first term has the place that is held from the start.
+  if (run(best, 0, 0) != run(best))
     return std::nullopt;
   std::optional<APFloat> kept = getFloat(run(best));
   bool isNan = kept && kept->isNaN();

@@ -68,7 +68,7 @@ private:
 /// Adds expressions of which `size`, unless it is zero, is the least.
 void StoreStager::addLimits(OpFoldResult size,
                             SmallVectorImpl<AffineExpr> &limits) {
-  llvm::append_range(limits, prover.getLowerBounds(size));
+  llvm::append_range(limits, prover.getLimits(size));
   // One of those may be what is left of a tile, whose size is a minimum too.
   for (size_t next = 0; next < limits.size(); ++next)
     for (Value value : prover.getValues(limits[next])) {
@@ -78,7 +78,7 @@ void StoreStager::addLimits(OpFoldResult size,
                  rest = prover.simplify(limits[next] - symbol);
       if (llvm::is_contained(prover.getValues(rest), value))
         continue;
-      for (AffineExpr bound : prover.getLowerBounds(value))
+      for (AffineExpr bound : prover.getLimits(value))
         limits.push_back(bound + rest);
       limits.erase(limits.begin() + next--);
       break;

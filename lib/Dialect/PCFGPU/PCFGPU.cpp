@@ -147,16 +147,15 @@ static LogicalResult verifyPermutation(Operation *op,
 LogicalResult
 PCFGPUDialect::verifyOperationAttribute(Operation *op,
                                         NamedAttribute attribute) {
-  if (attribute.getName() == getPlanAttrHelper().getName() &&
-      !(getPlan(op) && isa<linalg::LinalgOp>(op)))
-    return op->emitError(
-        "'pcf_gpu.plan' must be a #pcf_gpu.plan on a linalg op");
   StringRef name = attribute.getName();
   auto expect = [&](bool isValid, const char *what) -> LogicalResult {
     if (isValid)
       return success();
     return op->emitError() << "'" << name << "' must be " << what;
   };
+  if (name == getPlanAttrHelper().getName())
+    return expect(getPlan(op) && isa<linalg::LinalgOp>(op),
+                  "a #pcf_gpu.plan on a linalg op");
   constexpr int64_t kMaxNumber = 1 << 20;
   if (int64_t number = getNumber(op, name).value_or(0);
       llvm::is_contained<StringRef>({kPartOfAttr, kJoinsAttr, kPrecisionAttr,
@@ -168,8 +167,9 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
   if (name == kNibblesAttr)
     return expect(getNumber(op, name) == 0 || getNumber(op, name) == 1,
                   "0 or 1");
-  if (llvm::is_contained<StringRef>(
-          {kRecomputedAttr, kUnroundedAttr, kLastingAttr, kScaledAttr}, name))
+  if (llvm::is_contained<StringRef>({kRecomputedAttr, kUnroundedAttr,
+                                     kLastingAttr, kScaledAttr, kZeroedAttr},
+                                    name))
     return expect(isa<UnitAttr>(attribute.getValue()), "without a value");
   if (name == kAttentionAttr)
     return expect(isa<AttentionAttr>(attribute.getValue()) &&
@@ -186,7 +186,9 @@ PCFGPUDialect::verifyOperationAttribute(Operation *op,
     return expect(isa<ScheduleAttr>(attribute.getValue()),
                   "a #pcf_gpu.schedule");
   if (attribute.getName() != getLayoutAttrHelper().getName())
-    return success();
+    return op->emitError()
+           << "'" << name
+           << "' is no attribute of its dialect; mend its name, or remove it";
   LayoutAttr given = getLayout(op);
   if (!given)
     return op->emitError("'pcf_gpu.layout' must be a #pcf_gpu.layout");
@@ -221,7 +223,7 @@ LogicalResult StageOp::verifyRegions() {
 }
 
 Type Instruction::Operand::getHeldType() const {
-  return type.getIntOrFloatBitWidth() == 4
+  return type.isInteger(4) || type.isFloat(4)
              ? IntegerType::get(type.getContext(), 8)
              : type;
 }
@@ -292,4 +294,34 @@ LogicalResult MmaOp::verify() {
       !instruction.accType.isInteger())
     return emitOpError("only integers can be unsigned");
   return success();
+}
+
+static LogicalResult verifyAccess(Operation *op, MemRefType buffer,
+                                  VectorType moved, uint32_t alignment) {
+  Type element = moved.getElementType();
+  if (element != Instruction::Operand{buffer.getElementType()}.getHeldType())
+    return op->emitOpError(
+        "must move the buffer's elements, or i8 for those of 4 bits");
+  int64_t bytes = moved.getNumElements() *
+                  (element.isIndex()
+                       ? 8
+                       : llvm::divideCeil(element.getIntOrFloatBitWidth(), 8));
+  if (bytes > 4 && bytes % 4)
+    return op->emitOpError()
+           << "moves " << bytes << " bytes; move up to 4, or a multiple of 4";
+  if (!llvm::isPowerOf2_32(alignment))
+    return op->emitOpError("needs an alignment that is a power of two");
+  return success();
+}
+
+LogicalResult LoadOp::verify() {
+  if ((getTransposed() || getSpread()) &&
+      !getBuffer().getType().getMemorySpace())
+    return emitOpError("can be transposed or spread only from shared memory");
+  return verifyAccess(*this, getBuffer().getType(), getType(), getAlignment());
+}
+
+LogicalResult StoreOp::verify() {
+  return verifyAccess(*this, getBuffer().getType(), getValue().getType(),
+                      getAlignment());
 }

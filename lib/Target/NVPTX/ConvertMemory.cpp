@@ -1,3 +1,4 @@
+#include "Analysis/Buffers.h"
 #include "Target/LLVM/MemoryConverter.h"
 #include "Target/NVPTX/NVPTX.h"
 
@@ -18,9 +19,12 @@ public:
   NvptxMemoryConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                        SymbolTable &symbols)
       : MemoryConverter(rewriter, kernel, symbols, kLanes) {
-    kernel.walk([&](pcf_gpu::StoreOp op) { written.insert(op.getBuffer()); });
-    kernel.walk(
-        [&](Operation *op) { hasTiles |= op->hasTrait<TakesBuffers>(); });
+    kernel.walk([&](Operation *op) {
+      hasTiles |= op->hasTrait<TakesBuffers>();
+      for (OpOperand &operand : op->getOpOperands())
+        if (isa<MemRefType>(operand.get().getType()) && mayWrite(&operand))
+          written.insert(getRootBuffer(operand.get()));
+    });
   }
 
   Value buildAddress(Value buffer, Value offset) {
@@ -85,7 +89,7 @@ Value NvptxMemoryConverter::buildRead(pcf_gpu::LoadOp op, Type type,
         LLVM::LoadOp::create(rewriter, loc, type, pointer, op.getAlignment());
     // Such a load may pass the kernel's stores.
     load.setInvariant(isGlobal(op.getBuffer()) &&
-                      !written.contains(op.getBuffer()));
+                      !written.contains(getRootBuffer(op.getBuffer())));
     return load;
   }
   auto vector = dyn_cast<VectorType>(type);
@@ -178,6 +182,10 @@ static void convertGroups(RewriterBase &rewriter, gpu::GPUFuncOp kernel) {
 LogicalResult nvptx::convertMemory(RewriterBase &rewriter,
                                    gpu::GPUFuncOp kernel,
                                    SymbolTable &symbols) {
+  bool copiesByLane =
+      kernel
+          .walk([](pcf_gpu::LoadToSharedOp) { return WalkResult::interrupt(); })
+          .wasInterrupted();
   convertGroups(rewriter, kernel);
   NvptxMemoryConverter memory(rewriter, kernel, symbols);
   auto getAddress = [&](Value buffer, Value offset) {
@@ -186,5 +194,5 @@ LogicalResult nvptx::convertMemory(RewriterBase &rewriter,
   if (failed(memory.run()))
     return failure();
   convertProducts(rewriter, kernel, getAddress);
-  return convertRoles(rewriter, kernel, getAddress);
+  return convertRoles(rewriter, kernel, getAddress, copiesByLane);
 }

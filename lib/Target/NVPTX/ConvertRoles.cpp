@@ -35,9 +35,9 @@ struct Ring {
 class RoleConverter {
 public:
   RoleConverter(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                AddressBuilder getAddress)
+                AddressBuilder getAddress, bool copiesByLane)
       : rewriter(rewriter), kernel(kernel), loc(kernel.getLoc()),
-        getAddress(getAddress) {}
+        getAddress(getAddress), copiesByLane(copiesByLane) {}
 
   LogicalResult run();
 
@@ -68,7 +68,7 @@ private:
   /// By their offset in shared memory, since each role has its own view.
   llvm::MapVector<int64_t, Ring> rings;
   DenseMap<std::pair<int64_t, int>, Value> cursors;
-  bool copiesByLane = false, storesTiles = false;
+  bool copiesByLane, storesTiles = false;
 };
 } // namespace
 
@@ -297,7 +297,6 @@ void RoleConverter::buildPrologue(Operation *firstOp) {
 LogicalResult RoleConverter::run() {
   SmallVector<Operation *> ops;
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
-    copiesByLane |= isa<NVVM::CpAsyncOp>(op);
     storesTiles |= isa<pcf_gpu::StoreTileOp>(op);
     if (op->hasTrait<TakesBuffers>() || isa<pcf_gpu::ProducesOp>(op))
       ops.push_back(op);
@@ -333,6 +332,7 @@ LogicalResult RoleConverter::run() {
 }
 
 LogicalResult nvptx::convertRoles(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                                  AddressBuilder getAddress) {
-  return RoleConverter(rewriter, kernel, getAddress).run();
+                                  AddressBuilder getAddress,
+                                  bool copiesByLane) {
+  return RoleConverter(rewriter, kernel, getAddress, copiesByLane).run();
 }

@@ -25,9 +25,9 @@ LogicalResult convertMemory(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
 /// Builds the 32-bit address of an element of shared memory.
 using AddressBuilder = function_ref<Value(Value buffer, Value offset)>;
 /// Replaces the ops on rings and tiles, and has the kernel wait for the one
-/// before it.
+/// before it. `copiesByLane` says whether it had any `pcf_gpu.load_to_shared`.
 LogicalResult convertRoles(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                           AddressBuilder getAddress);
+                           AddressBuilder getAddress, bool copiesByLane);
 void convertProducts(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                      AddressBuilder getAddress);
 Value encodeTileMap(OpBuilder &builder, pcf_gpu::TileMapOp op, Value address);

@@ -160,3 +160,51 @@ func.func @float_counters(%counters: memref<4xf32>, %index: index) {
   %0 = pcf_gpu.arrive %counters[%index] : memref<4xf32>
   return
 }
+
+// -----
+
+func.func @six_bytes(%buffer: memref<64xf16>, %i: index) {
+  // expected-error @below {{moves 6 bytes}}
+  %0 = pcf_gpu.load %buffer[%i] align 2 : memref<64xf16>, vector<3xf16>
+  return
+}
+
+// -----
+
+func.func @other_elements(%buffer: memref<64xf16>, %i: index) {
+  // expected-error @below {{must move the buffer's elements}}
+  %0 = pcf_gpu.load %buffer[%i] align 4 : memref<64xf16>, vector<2xf32>
+  return
+}
+
+// -----
+
+func.func @odd_alignment(%buffer: memref<64xf16>, %i: index, %pair: vector<2xf16>) {
+  // expected-error @below {{an alignment that is a power of two}}
+  pcf_gpu.store %pair, %buffer[%i] align 3 : memref<64xf16>, vector<2xf16>
+  return
+}
+
+// -----
+
+func.func @transposed_from_global(%buffer: memref<64xf16>, %i: index) {
+  // expected-error @below {{only from shared memory}}
+  %0 = pcf_gpu.load transposed %buffer[%i] align 8 : memref<64xf16>, vector<4xf16>
+  return
+}
+
+// -----
+
+func.func @flag_with_a_value() {
+  // expected-error @below {{must be without a value}}
+  %0 = memref.alloc() {pcf_gpu.zeroed = false} : memref<4xf32>
+  return
+}
+
+// -----
+
+func.func @misspelled() {
+  // expected-error @below {{is no attribute of its dialect}}
+  %0 = memref.alloc() {pcf_gpu.stage = 3} : memref<4xf32>
+  return
+}

@@ -97,7 +97,8 @@ constexpr llvm::StringLiteral kJoinsAttr =
     PCFGPUDialect::JoinsAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kAttentionAttr =
     PCFGPUDialect::AttentionAttrHelper::getNameStr();
-constexpr llvm::StringLiteral kInnerAttr = "pcf_gpu.inner";
+constexpr llvm::StringLiteral kInnerAttr =
+    PCFGPUDialect::InnerAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kLongestLastAttr =
     PCFGPUDialect::LongestLastAttrHelper::getNameStr();
 constexpr llvm::StringLiteral kRecomputedAttr =

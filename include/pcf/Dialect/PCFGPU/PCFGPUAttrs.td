@@ -38,6 +38,7 @@ def PCFGPU_Dialect : Dialect {
                               "::mlir::IntegerAttr":$part_of,
                               "::mlir::IntegerAttr":$joins,
                               "::mlir::pcf_gpu::AttentionAttr":$attention,
+                              "::mlir::Attribute":$inner,
                               "::mlir::IntegerAttr":$longest_last,
                               "::mlir::UnitAttr":$recomputed,
                               "::mlir::UnitAttr":$scaled,

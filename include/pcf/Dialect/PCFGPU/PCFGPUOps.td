@@ -296,9 +296,9 @@ def PCFGPU_WaitOp : PCFGPU_Op<"wait", [MemoryEffects<[MemRead, MemWrite]>]> {
   let description = [{
     Completes the wave's reads and writes of shared memory. With `copies`, it
     also completes all but that many of its newest asynchronous copies.
-    `groups` says how many `pcf_gpu.commit`s those make up, for a target that
-    counts so. Such a target may wait for more in a kernel that commits, but does
-    not say it here.
+    `groups` is the number of `pcf_gpu.commit`s among those, which is what
+    `cp.async.wait_group` counts. Without it, sm_90 waits for all copies in a
+    kernel that commits.
   }];
   let arguments = (ins OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$copies,
                        OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$groups);
@@ -338,8 +338,8 @@ def PCFGPU_LoadOp : PCFGPU_Op<"load"> {
   let description = [{
     The offset counts elements, whatever the buffer's shape; a buffer of `i4` is
     loaded as `i8`, and counted in bytes. Where the condition
-    is false nothing is accessed and the result is zero. `alignment` is in
-    bytes. A `transposed` load reads four 16-bit elements of shared memory:
+    is false nothing is accessed and the result is zero. The result has up to 4 bytes,
+    or whole words of 4. `alignment` is in bytes, and a power of two. A `transposed` load reads four 16-bit elements of shared memory:
     within 16 lanes, element `n` of lane `t` is element `t mod 4` of what lane
     `4n + t/4` named. What a `streaming` load reads need not stay in caches.
 
@@ -365,6 +365,7 @@ def PCFGPU_LoadOp : PCFGPU_Op<"load"> {
     $buffer `[` $offset `]` (`if` $condition^)?
     `align` $alignment attr-dict `:` type($buffer) `,` type($result)
   }];
+  let hasVerifier = 1;
 }
 
 def PCFGPU_StoreOp : PCFGPU_Op<"store"> {
@@ -376,6 +377,7 @@ def PCFGPU_StoreOp : PCFGPU_Op<"store"> {
     $value `,` $buffer `[` $offset `]` (`if` $condition^)?
     `align` $alignment attr-dict `:` type($buffer) `,` type($value)
   }];
+  let hasVerifier = 1;
 }
 
 def PCFGPU_AtomicOp : PCFGPU_Op<"atomic", [AllTypesMatch<["value", "result"]>]> {

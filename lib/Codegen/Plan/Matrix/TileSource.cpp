@@ -44,7 +44,7 @@ static bool endsCleanly(tensor::ExtractSliceOp slice, unsigned dim,
   AffineExpr first = prover.expand(slice.getMixedOffsets()[dim]);
   AffineExpr left = prover.getSize(slice.getSource(), dim) - first;
   return llvm::all_of(
-      prover.getLowerBounds(slice.getMixedSizes()[dim]), [&](AffineExpr size) {
+      prover.getLimits(slice.getMixedSizes()[dim]), [&](AffineExpr size) {
         return size.isMultipleOf(step) || prover.isEqual(size, left);
       });
 }

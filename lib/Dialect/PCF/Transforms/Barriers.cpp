@@ -39,6 +39,10 @@ public:
     return hazards;
   }
 
+  /// Likewise with the ops around `root`, which its workers run too unless it
+  /// is a whole kernel.
+  SmallVector<Hazard> runInContext(Operation *root);
+
   /// Whether the workers get from the start of `root` to `op` together.
   bool reaches(Operation *op, Operation *root) {
     while (op != root)
@@ -248,6 +252,22 @@ void HazardFinder::visit(Operation *op, Pending &pending) {
     pending.clear();
 }
 
+SmallVector<Hazard> HazardFinder::runInContext(Operation *root) {
+  auto isKernel = [](Operation *op) {
+    auto parallel = dyn_cast<ParallelOpInterface>(op);
+    return parallel && isa<WorkgroupScopeAttr>(parallel.getScope());
+  };
+  while (!isKernel(root) && root->getParentOp() &&
+         keepsWorkersTogether(root->getParentOp()))
+    root = root->getParentOp();
+  if (isKernel(root) || !root->getParentOp())
+    return run(root);
+  Pending pending;
+  for (Operation &op : root->getParentRegion()->getOps())
+    visit(&op, pending);
+  return hazards;
+}
+
 /// The scopes inside `op` whose workers can meet, the widest first.
 static SmallVector<ScopeAttrInterface> findScopes(Operation *op) {
   SetVector<ScopeAttrInterface> scopes;
@@ -271,10 +291,14 @@ LogicalResult pcf::placeBarriers(RewriterBase &rewriter,
 
   OpBuilder::InsertionGuard guard(rewriter);
   for (ScopeAttrInterface scope : scopes) {
+    auto findPosition = [&]() -> Operation * {
+      for (const Hazard &hazard : HazardFinder(scope).runInContext(op))
+        if (hazard.position && op->isAncestor(hazard.position))
+          return hazard.position;
+      return nullptr;
+    };
     // One barrier may settle later hazards too, so look again after each.
-    for (SmallVector<Hazard> hazards;
-         !(hazards = HazardFinder(scope).run(op)).empty();) {
-      Operation *position = hazards.front().position;
+    while (Operation *position = findPosition()) {
       rewriter.setInsertionPoint(position);
       if (getEnclosingOp(position, scope))
         BarrierOp::create(rewriter, position->getLoc(), scope);
@@ -292,8 +316,8 @@ void pcf::removeNeedlessBarriers(RewriterBase &rewriter,
     // Where the workers part, the walk does not see what a barrier orders.
     bool needed = !HazardFinder(barrier.getScope()).reaches(barrier, op);
     for (ScopeAttrInterface scope : scopes)
-      needed = needed || HazardFinder(scope, barrier).run(op).size() >
-                             HazardFinder(scope).run(op).size();
+      needed = needed || HazardFinder(scope, barrier).runInContext(op).size() >
+                             HazardFinder(scope).runInContext(op).size();
     if (!needed)
       rewriter.eraseOp(barrier);
   });

@@ -206,7 +206,7 @@ LogicalResult pcf::fuseProducerIntoRead(RewriterBase &rewriter,
                                         vector::TransferReadOp read) {
   if (!isComputedOnRead(read.getBase()))
     return failure();
-  if (read.getMask() || read.getVectorType().isScalable())
+  if (read.getMask() || read.isMasked() || read.getVectorType().isScalable())
     return rewriter.notifyMatchFailure(read, "the read has a mask of its own");
 
   OpBuilder::InsertionGuard guard(rewriter);

@@ -25,10 +25,11 @@ def ConvertForallPass : PCF_Pass<"pcf-convert-forall"> {
     Input: `scf.forall` on tensors or memrefs, with any bounds and steps.
 
     Output: a `pcf.loop` of the scope that the mapping names: `#pcf.subgroup`
-    for `#gpu.warp`, `#pcf.lane` for `#gpu.lane`, `#pcf.sequential` for no
-    mapping, and `#pcf.workgroup` for any other. `#gpu.thread` gives a subgroup
-    and lane nest. Fails if the scopes would nest wrongly, or if a shared
-    output is written other than by `tensor.parallel_insert_slice`.
+    for `#gpu.warp` and `#gpu.warpgroup`, `#pcf.lane` for `#gpu.lane`,
+    `#pcf.sequential` for no mapping, and `#pcf.workgroup` for any other.
+    `#gpu.thread` gives a subgroup and lane nest. Fails if the scopes would
+    nest wrongly, or if a shared output is written other than by
+    `tensor.parallel_insert_slice`.
   }];
   let options = [
     Option<"nest", "nest", "bool", "false",

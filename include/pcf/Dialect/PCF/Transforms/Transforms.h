@@ -42,8 +42,8 @@ FailureOr<ParallelOpInterface> foldNestedWrite(RewriterBase &rewriter,
 /// Adds the barriers that the accesses to shared memory inside `op` need.
 LogicalResult placeBarriers(RewriterBase &rewriter, ParallelOpInterface op);
 
-/// Erases the barriers that separate no conflicting accesses inside `op`, which
-/// must be in no other parallel op.
+/// Erases the barriers inside `op` that separate no conflicting accesses, its
+/// own or those of the ops around it.
 void removeNeedlessBarriers(RewriterBase &rewriter, ParallelOpInterface op);
 
 /// Adds the `transform.pcf` ops, one for each function here.
