@@ -31,10 +31,13 @@ std::optional<Attention> Attention::match(linalg::LinalgOp root) {
   if (isElementwise(product))
     product = getInnerSource(attention.scores = product);
   unsigned loops = root.getNumLoops();
-  if (!product || loops < 3 || product.getNumLoops() != loops ||
-      product.getNumDpsInputs() != 2 || root.getNumDpsInputs() < 2 ||
-      root->getNumResults() != 3 || !root.hasOnlyProjectedPermutations() ||
-      !product.hasOnlyProjectedPermutations() ||
+  bool isProduct = product && product.getNumLoops() == loops &&
+                   product.getNumDpsInputs() == 2 &&
+                   product.hasOnlyProjectedPermutations();
+  bool isRoot = loops >= 3 && root.getNumDpsInputs() >= 2 &&
+                root->getNumResults() == 3 &&
+                root.hasOnlyProjectedPermutations();
+  if (!isProduct || !isRoot ||
       attention.attribute.getLower() > std::ssize(attention.getLimits()))
     return std::nullopt;
 
@@ -60,17 +63,17 @@ std::optional<Attention> Attention::match(linalg::LinalgOp root) {
 
 SmallVector<Value> pcf::mergeAttention(OpBuilder &builder, Location loc,
                                        ValueRange earlier, ValueRange later) {
-  Value peak = arith::MaxNumFOp::create(builder, loc, earlier[Attention::Peak],
-                                        later[Attention::Peak]);
+  Value peak = arith::MaxNumFOp::create(
+      builder, loc, earlier[Attention::RowMax], later[Attention::RowMax]);
   auto getShare = [&](ValueRange part) -> Value {
     return math::ExpOp::create(
         builder, loc,
-        arith::SubFOp::create(builder, loc, part[Attention::Peak], peak));
+        arith::SubFOp::create(builder, loc, part[Attention::RowMax], peak));
   };
   Value first = getShare(earlier), second = getShare(later);
   auto add = [&](Attention::Result result) -> Value {
     Value kept = arith::MulFOp::create(builder, loc, earlier[result], first);
     return math::FmaOp::create(builder, loc, later[result], second, kept);
   };
-  return {add(Attention::Sum), peak, add(Attention::Total)};
+  return {add(Attention::Sum), peak, add(Attention::RowSum)};
 }

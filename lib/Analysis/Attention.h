@@ -20,7 +20,7 @@ struct Attention {
 
   /// The inputs of the root.
   enum Input : uint8_t { Scores, Values, KeyNumbers, FirstLimit };
-  enum Result : uint8_t { Sum, Peak, Total };
+  enum Result : uint8_t { Sum, RowMax, RowSum };
 
   unsigned countOuterLoops() const { return second.columns.front(); }
   /// The tensors that say which keys a row sees.
@@ -29,7 +29,8 @@ struct Attention {
   static std::optional<Attention> match(linalg::LinalgOp root);
 };
 
-/// Builds the results of such a root, from those so far and those of more keys.
+/// Builds the three results of attention, from those so far and those of more
+/// keys.
 SmallVector<Value> mergeAttention(OpBuilder &builder, Location loc,
                                   ValueRange earlier, ValueRange later);
 

@@ -8,13 +8,13 @@
 using namespace mlir;
 using namespace mlir::pcf;
 
-static bool isView(Operation *op) {
+static bool isBufferView(Operation *op) {
   return isa_and_present<ViewLikeOpInterface, memref::TransposeOp>(op) &&
          isa<MemRefType>(op->getOperand(0).getType());
 }
 
 Value pcf::getRootBuffer(Value memref) {
-  while (isView(memref.getDefiningOp()))
+  while (isBufferView(memref.getDefiningOp()))
     memref = memref.getDefiningOp()->getOperand(0);
   return memref;
 }
@@ -22,7 +22,7 @@ Value pcf::getRootBuffer(Value memref) {
 SmallVector<OpOperand *> pcf::getBufferUses(Value memref) {
   SmallVector<OpOperand *> uses;
   for (OpOperand &use : memref.getUses()) {
-    if (isView(use.getOwner()))
+    if (isBufferView(use.getOwner()))
       uses.append(getBufferUses(use.getOwner()->getResult(0)));
     else
       uses.push_back(&use);

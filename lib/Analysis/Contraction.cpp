@@ -80,8 +80,7 @@ std::optional<std::array<Value, 2>> pcf::matchProduct(linalg::LinalgOp op,
     return {{fma.getA(), fma.getB()}};
   if (!isa<arith::AddFOp, arith::AddIOp>(add))
     return std::nullopt;
-  Operation *multiply =
-      add->getOperand(add->getOperand(0) == sum).getDefiningOp();
+  Operation *multiply = getFoldedTerm(op, result).getDefiningOp();
   if (!isa_and_present<arith::MulFOp, arith::MulIOp>(multiply))
     return std::nullopt;
   return {{multiply->getOperand(0), multiply->getOperand(1)}};

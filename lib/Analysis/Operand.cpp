@@ -3,10 +3,10 @@
 #include "Analysis/ElementTypes.h"
 #include "Analysis/Functions.h"
 #include "Analysis/Nibbles.h"
-#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Layout/SharedAccess.h"
 #include "Support/IndexProver.h"
+#include "Support/TensorViews.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -124,7 +124,7 @@ static View describe(Value tensor) {
       stride = stride * Amount::of(2);
     return {view.strides, 2 * view.startDivisor, 2 * view.rowDivisor};
   }
-  if (!isReshape(op) && !isa_and_present<tensor::ExtractSliceOp>(op))
+  if (!isTensorView(op))
     return describeBuffer(tensor);
   View source = describe(op->getOperand(0));
   ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
@@ -154,7 +154,7 @@ static View describe(Value tensor) {
 
 static int64_t getStoredBytes(Value tensor) {
   Operation *op = tensor.getDefiningOp();
-  if (isa_and_present<tensor::ExtractSliceOp>(op) || isReshape(op))
+  if (isTensorView(op))
     return getStoredBytes(op->getOperand(0));
   if (isElementwise(op))
     for (Value input : cast<linalg::LinalgOp>(op).getDpsInputs())

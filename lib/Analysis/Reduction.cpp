@@ -43,6 +43,12 @@ static std::optional<Reduction::Fold> matchFold(linalg::LinalgOp op,
   return {{*kind, *neutral}};
 }
 
+Value pcf::getFoldedTerm(linalg::LinalgOp op, unsigned result) {
+  Operation *combiner = findCombiner(op, result);
+  bool isSumFirst = combiner->getOperand(0) == op.getRegionOutputArgs()[result];
+  return combiner->getOperand(isSumFirst ? 1 : 0);
+}
+
 bool pcf::isPlainReduction(linalg::LinalgOp op) {
   return op.hasPureTensorSemantics() && op.getNumReductionLoops() &&
          op.hasOnlyProjectedPermutations() && op->getNumResults() &&

@@ -27,6 +27,9 @@ struct Reduction {
 /// The op of the body that folds a term into `result`, if it alone sees it.
 Operation *findCombiner(linalg::LinalgOp op, unsigned result);
 
+/// The operand of such a binary op that is not the running value.
+Value getFoldedTerm(linalg::LinalgOp op, unsigned result);
+
 /// Whether `op` reduces tensors that single loops index, into results that are
 /// indexed alike.
 bool isPlainReduction(linalg::LinalgOp op);

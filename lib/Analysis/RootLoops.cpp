@@ -1,5 +1,7 @@
 #include "Analysis/RootLoops.h"
 
+#include "Support/TensorSizes.h"
+
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
 #include <numeric>
@@ -24,6 +26,28 @@ SmallVector<int64_t> pcf::getLoopBounds(linalg::LinalgOp op) {
     }
   }
   return bounds;
+}
+
+std::pair<Value, unsigned> pcf::getLoopSource(linalg::LinalgOp op,
+                                              unsigned loop) {
+  SmallVector<std::pair<Value, unsigned>> dims;
+  op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+  // Upstream leaves out the operands that have a window too.
+  for (OpOperand &operand : op->getOpOperands())
+    if (std::optional<unsigned> dim =
+            op.getMatchingIndexingMap(&operand).getResultPosition(
+                getAffineDimExpr(loop, op.getContext())))
+      dims.emplace_back(operand.get(), *dim);
+  return dims.front();
+}
+
+OpFoldResult pcf::buildLoopExtent(OpBuilder &builder, Location loc,
+                                  linalg::LinalgOp op, unsigned loop) {
+  if (int64_t known = op.getStaticLoopRanges()[loop];
+      ShapedType::isStatic(known))
+    return builder.getIndexAttr(known);
+  auto [operand, dim] = getLoopSource(op, loop);
+  return buildSizes(builder, loc, operand)[dim];
 }
 
 SmallVector<unsigned> pcf::getResultLoops(linalg::LinalgOp op) {

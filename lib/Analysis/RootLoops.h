@@ -14,6 +14,13 @@ constexpr int64_t kLooseBound = 1 << 17;
 /// An upper bound on each loop of `op`, or `kDynamic`.
 SmallVector<int64_t> getLoopBounds(linalg::LinalgOp op);
 
+/// The first operand that has `loop` as a dimension, and that dimension. Every
+/// loop of a valid op has one.
+std::pair<Value, unsigned> getLoopSource(linalg::LinalgOp op, unsigned loop);
+/// The size of `loop`, in terms of what defines that operand.
+OpFoldResult buildLoopExtent(OpBuilder &builder, Location loc,
+                             linalg::LinalgOp op, unsigned loop);
+
 /// The loops that index the results of `op`, in the order of the first.
 SmallVector<unsigned> getResultLoops(linalg::LinalgOp op);
 SmallVector<unsigned> getReductionLoops(linalg::LinalgOp op);

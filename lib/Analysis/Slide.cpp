@@ -29,11 +29,13 @@ std::optional<Slide> Slide::match(linalg::LinalgOp op) {
     int64_t stride = getFactor(*along), dilation = getFactor(tap);
     AffineExpr expected = getAffineDimExpr(*along, op.getContext()) * stride +
                           getAffineDimExpr(tap, op.getContext()) * dilation;
-    if (stride > 0 && stride <= kMaxStride && dilation > 0 && taps > 0 &&
-        taps <= kMaxReach / dilation && !others.isFunctionOfDim(*along) &&
-        !others.isFunctionOfDim(tap) &&
+    bool isShort = stride > 0 && stride <= kMaxStride && dilation > 0 &&
+                   taps > 0 && taps <= kMaxReach / dilation;
+    bool isAlongLast =
+        !others.isFunctionOfDim(*along) && !others.isFunctionOfDim(tap) &&
         simplifyAffineExpr(last.getResult(0) - expected, map.getNumDims(), 0) ==
-            0)
+            0;
+    if (isShort && isAlongLast)
       return Slide{input, *along, tap, stride, dilation, taps};
   }
   return std::nullopt;

@@ -5,6 +5,7 @@
 #include "Analysis/Reduction.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/TensorViews.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -33,7 +34,7 @@ void ReadCounter::addRead(Value tensor, double elements) {
     return;
   if (!op || !kernel->isAncestor(op))
     reads[tensor] += elements;
-  else if (!isa<tensor::ExtractSliceOp>(op) && !isReshape(op))
+  else if (!isTensorView(op))
     addInputs(op);
   else if (visited.insert(op).second)
     addRead(op->getOperand(0), std::min(elements, sizes.countElements(tensor)));

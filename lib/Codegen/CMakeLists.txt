@@ -26,7 +26,9 @@ pcf_library(PCFCodegen
   Distribute/Stretches.cpp
   Distribute/Tile.cpp
   Form/AdoptTiling.cpp
+  Form/ArgReductions.cpp
   Form/Assertions.cpp
+  Form/AttentionMasks.cpp
   Form/CheckSupported.cpp
   Form/ChooseFusion.cpp
   Form/Convolutions.cpp
@@ -40,17 +42,16 @@ pcf_library(PCFCodegen
   Form/Formulas.cpp
   Form/FusionCost.cpp
   Form/Holders.cpp
+  Form/InlineBranches.cpp
   Form/InlineCalls.cpp
   Form/LiftScales.cpp
   Form/Lifting.cpp
   Form/Loops.cpp
-  Form/MarkRoots.cpp
   Form/MoveReshapes.cpp
   Form/NormalizeContractions.cpp
   Form/PlaceWrites.cpp
   Form/Quantized.cpp
   Form/QuantizedSum.cpp
-  Form/RankTerms.cpp
   Form/Regroup.cpp
   Form/RequireBuffers.cpp
   Form/Scalarizer.cpp

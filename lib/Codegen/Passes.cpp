@@ -169,8 +169,8 @@ struct FormKernelsPass final : pcf::impl::FormKernelsPassBase<FormKernelsPass> {
     IRRewriter rewriter(&getContext());
     if (getCompiledFunctions(getOperation()).empty()) {
       emitError(getOperation().getLoc(),
-                "the module has no function to compile; put a "
-                "func.func with a body at its top level");
+                "the module has no function to compile; put a func.func with a "
+                "body at its top level");
       return signalPassFailure();
     }
     FailureOr<FormOptions> options =

@@ -72,8 +72,8 @@ pcf::parseProgram(std::unique_ptr<llvm::MemoryBuffer> file,
     return nullptr;
   };
   if (file->getBufferSize() > kMaxFileBytes)
-    return refuse("the file is larger than the limit of 2 GiB; pass "
-                  "weights as arguments");
+    return refuse("the file is larger than the limit of 2 GiB; pass weights as "
+                  "arguments");
   if (StringRef text = file->getBuffer(); text.consume_front("\xEF\xBB\xBF"))
     file = llvm::MemoryBuffer::getMemBufferCopy(text, name);
   llvm::MemoryBufferRef contents = *file;

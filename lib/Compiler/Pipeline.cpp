@@ -22,17 +22,18 @@ Stage pcf::getLastStage(Emit emit) {
 template <typename PassOptions>
 static PassOptions getPlanning(const CompileOptions &options,
                                const Attempt &attempt) {
-  return {options.target,
-          options.chip,
-          options.tile,
-          options.strategy,
-          options.splitK,
-          options.persistent,
-          options.config,
-          attempt.fallbacks,
-          attempt.alternative,
-          options.streamK,
-          options.variants.empty() ? kUsualVariants.str() : options.variants};
+  return {.target = options.target,
+          .chip = options.chip,
+          .tile = options.tile,
+          .strategy = options.strategy,
+          .splitK = options.splitK,
+          .persistent = options.persistent,
+          .config = options.config,
+          .fallbacks = attempt.fallbacks,
+          .alternative = attempt.alternative,
+          .streamK = options.streamK,
+          .variants = options.variants.empty() ? kUsualVariants.str()
+                                               : options.variants};
 }
 
 static void addStage(OpPassManager &passes, Stage stage,

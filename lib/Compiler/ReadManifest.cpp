@@ -2,6 +2,7 @@
 #include "Analysis/Functions.h"
 #include "Analysis/SizeReader.h"
 #include "Compiler/Pipeline.h"
+#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -168,8 +169,9 @@ FailureOr<runtime::Function> FunctionReader::run() {
   for (auto [index, value] :
        llvm::enumerate(function.front().getTerminator()->getOperands())) {
     Value storage = getStorage(value);
-    if (!llvm::is_contained(cast<ShapedType>(value.getType()).getShape(), 0) &&
-        (!storage.getDefiningOp<memref::AllocOp>() || names.contains(storage)))
+    bool ownsBuffer =
+        storage.getDefiningOp<memref::AllocOp>() && !names.contains(storage);
+    if (!ownsBuffer && !hasNoElements(value))
       return function.emitError()
              << "result " << index
              << " has no buffer of its own; return a linalg.copy of it";

@@ -55,21 +55,18 @@ struct CommonOptions : PassPipelineOptions<Self> {
     auto orChip = [](const Text &option) {
       return option.hasValue() && option.empty() ? "chip" : option.getValue();
     };
-    return {target,
-            chip,
-            tile,
-            strategy,
-            splitK,
-            orChip(persistent),
-            config,
-            Emit::Binary,
-            ReportFormat::None,
-            function,
-            shapes,
-            nullptr,
-            rounding,
-            orChip(streamK),
-            variants};
+    return {.target = target,
+            .chip = chip,
+            .tile = tile,
+            .strategy = strategy,
+            .splitK = splitK,
+            .persistent = orChip(persistent),
+            .config = config,
+            .function = function,
+            .shapes = shapes,
+            .rounding = rounding,
+            .streamK = orChip(streamK),
+            .variants = variants};
   }
 };
 

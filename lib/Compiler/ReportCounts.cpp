@@ -44,15 +44,14 @@ static double countIssuedPerStep(linalg::LinalgOp root) {
   int64_t instructions = share[kRowBlockDim] * share[kColumnBlockDim] *
                          std::ssize(contraction->products) *
                          countBlock(rows, columns);
-  // And so it is against offsets.
+  // An offset needs the sums of the other factor's fragments.
   if (product.column.offset)
     instructions += share[kRowBlockDim] * countBlock(rows, 1);
   if (product.row.offset)
     instructions += share[kColumnBlockDim] * countBlock(1, columns);
-  int64_t depth = 1;
-  for (unsigned loop : contraction->depth)
-    depth *= plan.getTile()[loop];
-  int64_t perWave = instructions * (depth / instruction.depth);
+  int64_t perWave =
+      instructions *
+      (getArea(plan.getTile(), contraction->depth) / instruction.depth);
   return static_cast<double>(share[kWaveDim] * perWave *
                              instruction.countFlops());
 }
@@ -73,7 +72,7 @@ KernelCounts pcf::countKernel(pcf_gpu::KernelOp kernel, SizeEvaluator &sizes,
   double perStep = plan.getInstruction()
                        ? countIssuedPerStep(root) / 2 / root->getNumResults()
                        : llvm::product_of(plan.getTile().asArrayRef(), 1.0);
-  // As if no mask spared it any step.
+  // The steps that a mask skips count too.
   if (std::optional<Attention> attention = Attention::match(root)) {
     pcf_gpu::Instruction instruction = plan.getInstruction().describe();
     auto inner =

@@ -93,10 +93,9 @@ static FailureOr<int64_t> countElements(IndexFacts &facts, Operation *alloc) {
     count = llvm::SaturatingMultiply<uint64_t>(
         count, std::max<int64_t>(facts.get(LinearForm::of(size)).max, 0));
   if (count >= static_cast<uint64_t>(Facts::kUnbounded) / kAlignment)
-    return emitError(
-        alloc->getLoc(),
-        "a kernel's own memory needs a bound on its size; make the "
-        "size static, or take its affine.min with a constant");
+    return emitError(alloc->getLoc(),
+                     "a kernel's own memory needs a bound on its size; make "
+                     "the size static, or take its affine.min with a constant");
   return static_cast<int64_t>(count);
 }
 

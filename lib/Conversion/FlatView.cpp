@@ -127,8 +127,8 @@ FailureOr<FlatView> FlatView::of(IndexBuilder &builder, Value memref) {
           op))
     return emitError(
         memref.getLoc(),
-        "cannot tell which buffer this is; do not choose between "
-        "tensors or memrefs at run time, but between their elements");
+        "cannot tell which buffer this is; do not choose between tensors or "
+        "memrefs at run time, but between their elements");
   FailureOr<FlatView> source = of(builder, op->getOperand(0));
   if (failed(source))
     return failure();

@@ -196,9 +196,8 @@ Value Outliner::define(Value value) {
     if (!llvm::all_of(getBufferUses(value), [&](OpOperand *use) {
           return op->isAncestor(use->getOwner());
         })) {
-      definition->emitError(
-          "this memory ends with its kernel, but several use it; "
-          "allocate it with scope #pcf.workgroup");
+      definition->emitError("this memory ends with its kernel, but several use "
+                            "it; allocate it with scope #pcf.workgroup");
       return {};
     }
   } else if (!definition || isa<TensorType>(value.getType()) ||
@@ -284,8 +283,7 @@ static void warnOfOneThread(ParallelOpInterface kernel, int64_t threads) {
         << "this runs on one thread of its "
         << (threads == 1 ? "workgroup" : "wave or workgroup")
         << ", which is slow; spread it over #pcf.subgroup and #pcf.lane, or "
-           "put nothing "
-           "but linalg in a pcf.loop over workgroups";
+           "put nothing but linalg in a pcf.loop over workgroups";
 }
 
 LogicalResult Outliner::run(StringRef name, const Target &target) {
@@ -376,8 +374,8 @@ static LogicalResult finishFunction(RewriterBase &rewriter,
                     memref::LoadOp>(op)) {
       return op.emitError()
              << "'" << op.getName()
-             << "' would have to run outside any kernel; "
-                "give the kernel that writes this value a tensor of its own";
+             << "' would have to run outside any kernel; give the kernel that "
+                "writes this value a tensor of its own";
     }
   }
   return success();
@@ -416,8 +414,8 @@ static LogicalResult checkBufferized(func::FuncOp function) {
   WalkResult result = function.walk([](ParallelOpInterface op) -> WalkResult {
     if (op->getNumResults() == 0 && op.getRefs().empty())
       return WalkResult::advance();
-    return op.emitOpError("still has results; run --pcf-bufferize and "
-                          "--pcf-lower-refs first");
+    return op.emitOpError(
+        "still has results; run --pcf-bufferize and --pcf-lower-refs first");
   });
   return failure(result.wasInterrupted());
 }

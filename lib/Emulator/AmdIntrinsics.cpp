@@ -170,8 +170,10 @@ static void moveByDpp(Machine &machine, const Site &site,
   Frame &frame = *getFirstActive(lanes).frame;
   int control = frame.get<int>(2);
   bool rotatesRow = control > 0x120 && control < 0x130;
-  if ((control > 0xFF && !rotatesRow) || frame.get<int>(3) != 0xF ||
-      frame.get<int>(4) != 0xF || !(frame.get<uint8_t>(5) & 1) ||
+  bool permutesQuads = control <= 0xFF;
+  bool hasFullMasks = frame.get<int>(3) == 0xF && frame.get<int>(4) == 0xF;
+  bool hasBoundControl = frame.get<uint8_t>(5) & 1;
+  if (!(permutesQuads || rotatesRow) || !hasFullMasks || !hasBoundControl ||
       site.bytes != 4)
     return machine.fail(site, getFirstActive(lanes),
                         "uses a form of DPP that the emulator does not know");

@@ -1,13 +1,14 @@
 pcf_library(PCFEmulator
   AmdIntrinsics.cpp
+  BankConflicts.cpp
   CheckModule.cpp
   Checker.cpp
   Emulator.cpp
   Fibers.cpp
   Handlers.cpp
-  HopperText.cpp
   HostCode.cpp
   IndexingArguments.cpp
+  InlinePtx.cpp
   Instrument.cpp
   LowerReference.cpp
   Machine.cpp

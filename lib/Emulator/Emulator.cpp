@@ -49,7 +49,7 @@ static void callTraps(ModuleOp module) {
 static SmallVector<size_t> listLaunches(const runtime::Call &call) {
   return llvm::filter_to_vector(
       llvm::seq(call.grids.size()),
-      [&](size_t index) { return std::ranges::min(call.grids[index]) > 0; });
+      [&](size_t index) { return call.isLaunched(index); });
 }
 
 /// With line tables, so that a fault can name its place.
@@ -133,12 +133,10 @@ static std::optional<Error> launch(Machine &machine,
           static_cast<const void *>(&buffers.emplace_back(&views.back())));
       continue;
     }
-    auto value =
-        std::ranges::find(call.function->values, name, &runtime::Value::name);
-    const void *data =
-        call.getMemory(value - call.function->values.begin()).data();
+    size_t value = call.find(name);
+    const void *data = call.getMemory(value).data();
     arguments.push_back(
-        value->role == Role::Scalar
+        call.function->values[value].role == Role::Scalar
             ? data
             : static_cast<const void *>(&buffers.emplace_back(data)));
   }

@@ -81,12 +81,12 @@ static void releaseToDevice(Machine &, const Site &, Thread &thread, Frame &) {
 
 static void acquireFromDevice(Machine &, const Site &, Thread &thread,
                               Frame &) {
-  llvm::append_range(thread.acquired, std::exchange(thread.met, {}));
+  llvm::append_range(thread.acquired, std::exchange(thread.observed, {}));
 }
 
 static void update(Machine &machine, const Site &site, Thread &thread,
                    Frame &frame) {
-  machine.meetAt(site, thread, frame.get<std::byte *>(0));
+  machine.updateAtomically(site, thread, frame.get<std::byte *>(0));
 }
 
 static void trap(Machine &machine, const Site &site, Thread &thread, Frame &) {

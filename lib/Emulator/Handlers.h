@@ -13,7 +13,7 @@ namespace mlir::pcf::emulator {
 bool bindAccess(Site &site);
 bool bindAmdIntrinsic(Site &site);
 bool bindNvidiaIntrinsic(Site &site);
-bool bindHopperText(Site &site);
+bool bindInlinePtx(Site &site);
 
 constexpr llvm::StringLiteral kNvidiaBarrier = "barrier.cta.sync.aligned.all";
 

@@ -37,7 +37,7 @@ private:
   void instrumentAccess(Instruction &access);
   bool replaceIntrinsic(CallInst &call, StringRef name);
   void replaceMath(CallInst &call, StringRef name);
-  bool replaceText(CallInst &call);
+  bool replaceInlinePtx(CallInst &call);
   void replaceFence(FenceInst &fence);
   void guardSums();
 
@@ -163,17 +163,17 @@ void Instrumenter::replaceMath(CallInst &call, StringRef name) {
   call.eraseFromParent();
 }
 
-static std::optional<StringRef> getText(const User *user) {
+static std::optional<StringRef> getInlinePtx(const User *user) {
   const auto *call = dyn_cast<CallInst>(user);
   if (!call || !call->isInlineAsm())
     return std::nullopt;
   return cast<InlineAsm>(call->getCalledOperand())->getAsmString();
 }
 
-/// Its last instruction, but for a branch, says what a text does. An empty one
-/// only passes its operands on.
-bool Instrumenter::replaceText(CallInst &call) {
-  StringRef text = *getText(&call), name;
+/// Inline PTX is known by its last instruction that is no branch. Without any,
+/// it only passes its operands on.
+bool Instrumenter::replaceInlinePtx(CallInst &call) {
+  StringRef text = *getInlinePtx(&call), name;
   for (StringRef rest = text; !rest.empty();) {
     auto [word, next] = getToken(rest, " ;");
     name = word.contains('.') && isAlpha(word.front()) ? word : name;
@@ -231,7 +231,7 @@ void Instrumenter::replaceFence(FenceInst &fence) {
 void Instrumenter::guardSums() {
   SetVector<Instruction *> pending;
   for (Instruction &instruction : instructions(function))
-    if (getText(&instruction).value_or("").starts_with("wgmma.mma_async"))
+    if (getInlinePtx(&instruction).value_or("").starts_with("wgmma.mma_async"))
       pending.insert(&instruction);
   SetVector<Instruction *> touching;
   for (size_t next = 0; next < pending.size(); ++next)
@@ -239,7 +239,7 @@ void Instrumenter::guardSums() {
       if (isa<ExtractValueInst, InsertValueInst, ExtractElementInst,
               InsertElementInst, ShuffleVectorInst, PHINode>(user))
         pending.insert(cast<Instruction>(user));
-      else if (!getText(user))
+      else if (!getInlinePtx(user))
         touching.insert(cast<Instruction>(user));
   for (Instruction *instruction : touching) {
     builder.SetInsertPoint(instruction);
@@ -254,8 +254,8 @@ std::optional<std::string> Instrumenter::run() {
     builder.SetInsertPoint(instruction);
     if (isa<LoadInst, StoreInst>(instruction)) {
       instrumentAccess(*instruction);
-    } else if (std::optional<StringRef> text = getText(instruction)) {
-      if (!replaceText(*cast<CallInst>(instruction)))
+    } else if (std::optional<StringRef> text = getInlinePtx(instruction)) {
+      if (!replaceInlinePtx(*cast<CallInst>(instruction)))
         return text->str();
     } else if (auto *fence = dyn_cast<FenceInst>(instruction)) {
       replaceFence(*fence);

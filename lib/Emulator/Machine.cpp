@@ -1,4 +1,5 @@
 #include "Emulator/Machine.h"
+#include "Emulator/BankConflicts.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -65,9 +66,9 @@ std::string Machine::describe(const Hazard &hazard, const Buffer &buffer,
     other += " of another workgroup";
   const std::string &place = sites[hazard.earlier.site].location;
   if (hazard.kind == Hazard::NotFenced)
-    return llvm::formatv("{0}, which {1} wrote at {2}; a fence is missing "
-                         "between the two",
-                         access, other, place);
+    return llvm::formatv(
+        "{0}, which {1} wrote at {2}; a fence is missing between the two",
+        access, other, place);
   if (hazard.kind == Hazard::NotWaitedFor)
     return llvm::formatv("{0}, a race with the load that {1} started at {2} "
                          "and has not waited for",
@@ -133,7 +134,8 @@ bool Machine::check(const Site &site, const Thread &thread,
   return true;
 }
 
-void Machine::meetAt(const Site &site, Thread &thread, const std::byte *word) {
+void Machine::updateAtomically(const Site &site, Thread &thread,
+                               const std::byte *word) {
   Buffer *buffer = findBuffer(word);
   Counter counter =
       buffer && buffer->kind == Buffer::Shared ? SharedCounter : GlobalCounter;
@@ -147,7 +149,7 @@ void Machine::meetAt(const Site &site, Thread &thread, const std::byte *word) {
               .isAtomic = true}))
     return;
   std::vector<Release> &earlier = releases[word];
-  llvm::append_range(thread.met, earlier);
+  llvm::append_range(thread.observed, earlier);
   if (thread.released != decltype(thread.released)())
     earlier.push_back(
         {workgroup, static_cast<uint32_t>(thread.id), thread.released});

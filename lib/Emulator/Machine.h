@@ -18,7 +18,7 @@ struct Request {
 };
 
 /// An mbarrier.
-struct PhaseBarrier {
+struct MBarrier {
   uint32_t arrivals, missing, phase = 0;
   /// What those who have arrived know: in this phase, and up to its start.
   Clock current, ended;
@@ -46,7 +46,8 @@ public:
   bool check(const Site &site, const Thread &thread, const Request &request);
   /// Checks an atomic update of a word, and lets the thread meet the releases
   /// of those that updated it before.
-  void meetAt(const Site &site, Thread &thread, const std::byte *word);
+  void updateAtomically(const Site &site, Thread &thread,
+                        const std::byte *word);
   /// Records a fault of a thread. The workgroup stops when it has left the
   /// site.
   void fail(const Site &site, const Thread &thread, const llvm::Twine &what);
@@ -65,7 +66,7 @@ public:
   std::byte *getShared(uint32_t address) const {
     return sharedMemory + address % kSharedWindow;
   }
-  std::map<const std::byte *, PhaseBarrier> phaseBarriers;
+  std::map<const std::byte *, MBarrier> phaseBarriers;
   /// By wave.
   std::vector<Clock> clocks;
   bool hasClocks = true;
@@ -91,7 +92,8 @@ private:
   std::deque<Site> sites;
   /// By their start.
   std::map<const std::byte *, Buffer> buffers;
-  /// By the word of this launch that they were made before updating.
+  /// For each word that an atomic of this launch has updated, the releases
+  /// before that.
   std::unordered_map<const std::byte *, std::vector<Release>> releases;
   std::vector<Thread> threads;
   std::deque<Fiber> fibers;

@@ -1,4 +1,4 @@
-// MFMA and mma.sync, from the instruction's name and the layouts in the
+// MFMA, mma.sync and wgmma, from the instruction's name and the layouts in the
 // vendors' documents.
 
 #include "Emulator/Handlers.h"
@@ -299,7 +299,7 @@ static void addShortSum(std::byte *place, const std::array<double, 32> &row,
 void emulator::runWgmma(Machine &machine, const Site &site,
                         std::span<Thread *> lanes) {
   Thread &thread = *lanes[kMultiplyingLane];
-  if (!thread.hasHandedOver)
+  if (!thread.hasWgmmaFence)
     return machine.fail(
         site, thread, "runs wgmma, but the fence for its registers is missing");
   // As in wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16.

@@ -135,7 +135,7 @@ bool emulator::bindNvidiaIntrinsic(Site &site) {
     site.perWave = loadMatrices;
   else if (site.name.starts_with("shfl.sync."))
     site.perWave = shuffle;
-  return site.name == kNvidiaBarrier || bindHopperText(site) ||
+  return site.name == kNvidiaBarrier || bindInlinePtx(site) ||
          bind(site,
               {{"cp.async.cg.shared.global.16", copyAsync<false>},
                {"cp.async.cg.shared.global.16.s", copyAsync<true>},

@@ -1,4 +1,4 @@
-// The state of one emulated lane. Nothing in this folder may share code or
+// The state of one emulated lane. What emulates a kernel shares no code or
 // tables with the compiler, or one mistake would cancel itself.
 
 #ifndef PCF_EMULATOR_THREAD_H
@@ -93,15 +93,15 @@ struct Thread {
   std::vector<uint32_t> groups;
   /// Its own accesses as of its last release.
   std::array<uint32_t, 2> released{};
-  /// Those of others that its atomics have met, and of those the ones that it
-  /// has since acquired.
-  std::vector<Release> met, acquired;
+  /// The releases of others that its atomics have seen, and those of them that
+  /// it has since acquired.
+  std::vector<Release> observed, acquired;
   /// Where it waits for the rest of its wave, if it does.
   const Site *site = nullptr;
   Frame *frame = nullptr;
   bool isDone = false;
   /// Whether `wgmma` may have its registers.
-  bool hasHandedOver = false;
+  bool hasWgmmaFence = false;
 
   /// Completes all groups but the newest `pending`.
   void awaitGroups(size_t pending) {

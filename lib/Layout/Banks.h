@@ -28,8 +28,8 @@ struct BankAccess {
   int64_t weight = 1;
 };
 
-/// The cycles that the accesses lose to bank conflicts under `layout`'s
-/// swizzle.
+/// The pairs of lanes that collide in a bank under `layout`'s swizzle, by
+/// weight.
 int64_t countConflicts(const Layout &layout, ArrayRef<BankAccess> accesses,
                        int64_t elementBytes);
 

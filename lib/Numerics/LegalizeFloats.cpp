@@ -286,7 +286,7 @@ void pcf::legalizeFloats(RewriterBase &rewriter, Operation *root,
       truncate.removeFastmathAttr();
       if (hasNoNans && getElementTypeOrSelf(truncate).isBF16() &&
           getFloatWidth(truncate.getIn().getType()) == 32 &&
-          target.countInstructions(op))
+          !target.roundsToBf16())
         rewriter.replaceOp(op, roundToBf16(rewriter, truncate));
     }
   });

@@ -8,11 +8,11 @@
 // both functions may be approximate. A sum of two variables may cancel, and a
 // comparison may flip, so what leads to those stays exact.
 
-#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Numerics/Approximations.h"
 #include "Numerics/Numerics.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -172,8 +172,7 @@ int64_t pcf::findKeptBits(Value tensor, DenseMap<Value, int64_t> &keptBits) {
     return known;
   int64_t bits = 1;
   for (Operation *user : tensor.getUsers())
-    if (isElementwise(user) || isReshape(user) ||
-        isa<tensor::ExtractSliceOp>(user))
+    if (isElementwise(user) || isTensorView(user))
       for (Value result : user->getResults())
         bits = std::max(bits, findKeptBits(result, keptBits));
     else if (!isa<tensor::DimOp>(user))
@@ -240,9 +239,9 @@ void PrecisionMarker::visit(Block &block) {
   for (Operation &op : llvm::reverse(block)) {
     if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op)) {
       visitBody(linalgOp);
-    } else if (isReshape(&op) ||
-               isa<tensor::ExtractSliceOp, tensor::ConcatOp,
-                   tensor::InsertSliceOp, tensor::PadOp>(op)) {
+    } else if (isTensorView(&op) ||
+               isa<tensor::ConcatOp, tensor::InsertSliceOp, tensor::PadOp>(
+                   op)) {
       Need need = needs.lookup(op.getResult(0));
       for (Value operand : op.getOperands())
         needs[operand].add(need);

@@ -56,7 +56,7 @@ Result<Array> Array::widen() const {
   return wide;
 }
 
-void Array::fillRandomly(std::mt19937_64 &random, Spread spread) {
+void Array::fillRandomly(std::mt19937_64 &random, Range range) {
   // The standard's distributions differ between libraries, and a seed should
   // not.
   auto below = [&](uint64_t limit) {
@@ -71,12 +71,12 @@ void Array::fillRandomly(std::mt19937_64 &random, Spread spread) {
     } else if (type->isFloat() && type->isPacked()) {
       *at(index) = static_cast<std::byte>(random() % 16);
       continue;
-    } else if (type->isFloat() && spread == Spread::Full) {
+    } else if (type->isFloat() && range == Range::Full) {
       value = (1 + 15 * std::ldexp(below(uint64_t{1} << 53), -53)) / 16;
       value = below(2) != 0 ? -value : value;
     } else if (type->isFloat()) {
       value = (below(9) - 4) / 4;
-    } else if (spread == Spread::Small) {
+    } else if (range == Range::Small) {
       value = below(type->isPacked() ? 8 : 16);
     } else if (type->bytes == 1) {
       value = below(256) - 128;

@@ -40,8 +40,8 @@ public:
   /// Small floats are quarters, so that sums are exact in any order, and small
   /// integers are below 16, so that they can index. Full floats use all of
   /// their mantissa, and full integers their range. Floats are in [-1, 1].
-  enum class Spread : uint8_t { Small, Full };
-  void fillRandomly(std::mt19937_64 &random, Spread spread);
+  enum class Range : uint8_t { Small, Full };
+  void fillRandomly(std::mt19937_64 &random, Range range);
 
 private:
   struct Unmap {

@@ -4,6 +4,7 @@ add_library(PCFRuntime STATIC
   Binding.cpp
   Call.cpp
   Case.cpp
+  DeviceBuffers.cpp
   ElementType.cpp
   Files.cpp
   Gpu.cpp
@@ -15,6 +16,7 @@ add_library(PCFRuntime STATIC
   Overlap.cpp
   Program.cpp
   Report.cpp
+  Timing.cpp
   Trial.cpp)
 target_link_libraries(PCFRuntime PRIVATE
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})

@@ -61,8 +61,9 @@ Result<Call> Call::bind(const Function &function,
       Result<Image> image = Image::of(
           call.arrays[index], value.isArgument() ? strides[index] : Shape());
       if (!image)
-        return Error{"argument " + std::to_string(index) + ": " +
-                     image.error().message};
+        return Error{(value.isArgument() ? "argument " + std::to_string(index)
+                                         : value.name) +
+                     ": " + image.error().message};
       // Where elements share a place, they all have the value that is there.
       image->copyTo(call.arrays[index]);
       call.images.emplace(index, std::move(*image));
@@ -98,15 +99,15 @@ mlir::pcf::runtime::makeRandomArguments(const Function &function,
         Array::allocate(*value.type, isGiven ? Shape() : shape);
     if (!array)
       return array.error();
-    bool isFull = value.type->isFloat() ? options.fullPrecision
-                  : options.indexing
-                      ? !options.indexing->contains(arguments.size())
-                      : value.type->bytes == 1;
+    bool indexes = options.indexing
+                       ? options.indexing->contains(arguments.size())
+                       : value.type->bytes > 1;
+    bool isFull = value.type->isFloat() ? options.fullPrecision : !indexes;
     if (isGiven)
       std::memcpy(array->at(0), shape.data(), sizeof(int64_t));
     else
       array->fillRandomly(random,
-                          isFull ? Array::Spread::Full : Array::Spread::Small);
+                          isFull ? Array::Range::Full : Array::Range::Small);
     arguments.push_back(std::move(*array));
   }
   return arguments;

@@ -12,7 +12,7 @@ namespace mlir::pcf::runtime {
 struct Call : Binding {
   /// A scalar's has rank 0.
   std::vector<Array> arrays;
-  /// Of the arguments that need one, by their index.
+  /// Of the values that need one, by their index.
   std::map<size_t, Image> images;
 
   /// Fails if the arguments do not have the function's shapes.

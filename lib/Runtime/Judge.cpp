@@ -9,7 +9,7 @@ using namespace mlir::pcf;
 using namespace mlir::pcf::runtime;
 
 /// The distance from `value` to the next number of `type`.
-static double getLastPlace(const ElementType &type, double value) {
+static double getUlp(const ElementType &type, double value) {
   int exponent =
       std::max(value == 0 ? 1 - type.bias : std::ilogb(value), 1 - type.bias);
   return std::ldexp(1, exponent - type.mantissaBits);
@@ -49,7 +49,7 @@ Tolerance::Tolerance(const Expected &expected)
       if (double exact = wide.get(index); std::isfinite(exact))
         sample = {std::abs(exact),
                   std::max(sample.loss, std::abs(written - exact) -
-                                            getLastPlace(type, exact) / 2)};
+                                            getUlp(type, exact) / 2)};
     if (sample.magnitude > 0 || sample.loss > 0)
       samples.push_back(sample);
   }
@@ -63,7 +63,7 @@ Tolerance::Tolerance(const Expected &expected)
 
 double Tolerance::of(double value) const {
   // Another order of the same roundings errs as much, but elsewhere.
-  constexpr double kLuck = 4;
+  constexpr double kSafetyFactor = 4;
   constexpr size_t kMinNeighbours = 64, kNeighbourShare = 16;
   double magnitude = std::abs(value), loss = 0;
   if (!samples.empty()) {
@@ -75,7 +75,7 @@ double Tolerance::of(double value) const {
   }
   // For libraries' functions, and for arrays too small to show their loss.
   double noise = type.bytes == 8 ? 1e-12 : 2e-5;
-  return getLastPlace(type, value) + kLuck * loss +
+  return getUlp(type, value) + kSafetyFactor * loss +
          noise * (magnitude + median);
 }
 

@@ -11,7 +11,7 @@ namespace mlir::pcf::runtime {
 struct Expected {
   Array written;
   /// What it gives with all floats in f64, if that is known. There are two if
-  /// it rounds sums to integers: with near ties broken down, and up.
+  /// it rounds sums to integers or fp8: with near ties broken down, and up.
   std::vector<Array> wide;
 };
 

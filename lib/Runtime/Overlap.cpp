@@ -113,9 +113,8 @@ mlir::pcf::runtime::checkOverlaps(const Binding &binding,
   for (const View &view : views)
     if (view.isWritten() && (std::ranges::count(view.dims, 0, &Steps::bytes) ||
                              overlapsItself(view)))
-      return Error{view.value->name +
-                   " is written, but its strides put two elements in one "
-                   "place; make it dense"};
+      return Error{view.value->name + " is written, but its strides put two "
+                                      "elements in one place; make it dense"};
   std::ranges::sort(views, {},
                     [](const View &view) { return view.address + view.low; });
   for (auto a = views.begin(); a != views.end(); ++a)

@@ -1,6 +1,6 @@
 #include "Support/Constants.h"
 
-#include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -184,27 +184,6 @@ Value pcf::buildEmptyLike(OpBuilder &builder, Location loc, Value tensor) {
   return tensor::EmptyOp::create(builder, loc, shape.type, shape.dynamicSizes);
 }
 
-Value pcf::takeCorner(OpBuilder &builder, Location loc, Value tensor,
-                      ArrayRef<OpFoldResult> sizes) {
-  SmallVector<OpFoldResult> zeros(sizes.size(), builder.getIndexAttr(0)),
-      ones(sizes.size(), builder.getIndexAttr(1));
-  return tensor::ExtractSliceOp::create(builder, loc, tensor, zeros, sizes,
-                                        ones);
-}
-
-Value pcf::castTensor(OpBuilder &builder, Location loc, Value tensor,
-                      Type type) {
-  return tensor.getType() == type
-             ? tensor
-             : tensor::CastOp::create(builder, loc, type, tensor);
-}
-
-Value pcf::stripCasts(Value tensor) {
-  while (auto cast = tensor.getDefiningOp<tensor::CastOp>())
-    tensor = cast.getSource();
-  return tensor;
-}
-
 void pcf::resolveSizes(RewriterBase &rewriter, Operation *root) {
   OpBuilder::InsertionGuard guard(rewriter);
   // Resolving one size may ask for sizes of the operands.

@@ -39,16 +39,6 @@ ResultSpec getUntiedResult(OpBuilder &builder, Location loc, Type type,
 /// A `tensor.empty` of the type and sizes of `tensor`.
 Value buildEmptyLike(OpBuilder &builder, Location loc, Value tensor);
 
-/// The slice of `tensor` that has `sizes`, and starts at its first element.
-Value takeCorner(OpBuilder &builder, Location loc, Value tensor,
-                 ArrayRef<OpFoldResult> sizes);
-
-/// `tensor` as a `type` that knows more or fewer of its sizes.
-Value castTensor(OpBuilder &builder, Location loc, Value tensor, Type type);
-
-/// What `tensor` is a cast of, or itself.
-Value stripCasts(Value tensor);
-
 /// Replaces each `tensor.dim` of an op's result inside `root` with arithmetic
 /// on that op's operands.
 void resolveSizes(RewriterBase &rewriter, Operation *root);

@@ -16,9 +16,10 @@ pcf_library(PCFTarget
   NVPTX/Chips.cpp
   NVPTX/Convert.cpp
   NVPTX/ConvertMemory.cpp
-  NVPTX/ConvertProducts.cpp
   NVPTX/ConvertRoles.cpp
+  NVPTX/ConvertWgmma.cpp
   NVPTX/EncodeTileMap.cpp
+  NVPTX/InlinePtx.cpp
   NVPTX/Instructions.cpp
   NVPTX/Serialize.cpp
   Registry.cpp

@@ -195,6 +195,8 @@ public:
                              Value high, ArrayRef<int64_t> picks) const {
     return {};
   }
+  /// Whether one instruction rounds f32 to bf16.
+  virtual bool roundsToBf16() const { return true; }
   virtual bool estimatesTanh() const { return false; }
   /// The instructions of a scalar float op that takes several.
   virtual std::optional<int64_t> countInstructions(Operation *op) const = 0;

@@ -40,11 +40,11 @@ static cl::opt<std::string> strategy(
 static cl::opt<std::string>
     splitK("split-k", cl::desc("How many workgroups share the K of each tile"),
            cl::value_desc("N"), cl::cat(getOptionCategory()));
-static cl::opt<std::string> persistent(
-    "persistent", cl::ValueOptional,
-    cl::desc("Stride over the tiles with a grid the size of the chip, with so "
-             "many workgroups, or never (off)"),
-    cl::value_desc("WORKGROUPS"), cl::cat(getOptionCategory()));
+static cl::opt<std::string>
+    persistent("persistent", cl::ValueOptional,
+               cl::desc("Stride over the tiles with a grid the size of the "
+                        "chip, with so many workgroups, or never (off)"),
+               cl::value_desc("WORKGROUPS"), cl::cat(getOptionCategory()));
 static cl::opt<std::string> streamK(
     "stream-k", cl::ValueOptional,
     cl::desc("Share the K steps of left-over tiles among the workgroups that "
@@ -134,35 +134,36 @@ int Driver::run(int argc, char **argv, StringRef overview,
 
 StringRef Driver::getInputPath() const { return inputPath; }
 
+static LogicalResult applyPassFlags(PassManager &passes) {
+  applyDefaultTimingPassManagerCLOptions(passes);
+  // Some flags ask for one thread, which is all that our passes use.
+  MLIRContext *context = passes.getContext();
+  bool hasThreads = context->isMultithreadingEnabled();
+  context->disableMultithreading();
+  LogicalResult applied = applyPassManagerCLOptions(passes);
+  context->enableMultithreading(hasThreads);
+  return applied;
+}
+
 CompileOptions Driver::getOptions() const {
   auto orChip = [](const cl::opt<std::string> &option) {
     return option.getNumOccurrences() && option.empty() ? "chip"
                                                         : option.getValue();
   };
-  return {target,
-          chip,
-          tile,
-          strategy,
-          splitK,
-          orChip(persistent),
-          config,
-          Emit::Binary,
-          reportFormat,
-          functionName,
-          shapes,
-          [](PassManager &passes) {
-            applyDefaultTimingPassManagerCLOptions(passes);
-            // Some flags ask for one thread, which is all that our passes use.
-            MLIRContext *context = passes.getContext();
-            bool hasThreads = context->isMultithreadingEnabled();
-            context->disableMultithreading();
-            LogicalResult applied = applyPassManagerCLOptions(passes);
-            context->enableMultithreading(hasThreads);
-            return applied;
-          },
-          rounding,
-          orChip(streamK),
-          variants};
+  return {.target = target,
+          .chip = chip,
+          .tile = tile,
+          .strategy = strategy,
+          .splitK = splitK,
+          .persistent = orChip(persistent),
+          .config = config,
+          .report = reportFormat,
+          .function = functionName,
+          .shapes = shapes,
+          .configure = applyPassFlags,
+          .rounding = rounding,
+          .streamK = orChip(streamK),
+          .variants = variants};
 }
 
 OwningOpRef<ModuleOp> Driver::parse(StringRef path) {

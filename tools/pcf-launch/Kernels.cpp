@@ -1,4 +1,5 @@
 #include "Kernels.h"
+#include "Runtime/Timing.h"
 
 #include <iomanip>
 #include <iostream>

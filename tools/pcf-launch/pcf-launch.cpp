@@ -1,5 +1,6 @@
 #include "Kernels.h"
 #include "Runtime/Case.h"
+#include "Runtime/Timing.h"
 #include "Runtime/Trial.h"
 
 #include <algorithm>

@@ -72,15 +72,8 @@ LaneBuilder::LaneBuilder(LaneBuilder &outer, linalg::LinalgOp op,
 }
 
 void LaneBuilder::findSizes() {
-  for (auto [loop, known, step] :
-       llvm::enumerate(root.getStaticLoopRanges(), tile)) {
-    SmallVector<std::pair<Value, unsigned>> dims;
-    root.mapIterationSpaceDimToAllOperandDims(loop, dims);
-    sizes.push_back(math.getExpr(
-        ShapedType::isStatic(known)
-            ? rewriter.getIndexAttr(known)
-            : buildSizes(rewriter, loc,
-                         dims.front().first)[dims.front().second]));
+  for (auto [loop, step] : llvm::enumerate(tile)) {
+    sizes.push_back(math.getExpr(buildLoopExtent(rewriter, loc, root, loop)));
     inside.push_back(step && sizes.back().isMultipleOf(step) &&
                      isa<AffineConstantExpr>(sizes.back()));
   }

@@ -13,7 +13,7 @@
 #include "Codegen/Plan/Problem.h"
 #include "Layout/SharedAccess.h"
 #include "Support/IndexProver.h"
-#include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -32,14 +32,9 @@ linalg::LinalgOp pcf::sliceForStreamK(RewriterBase &rewriter, LoopOp loop,
   unsigned cut = getSplitLoop(root, getLoopBounds(root), tile);
   SmallVector<OpFoldResult> sizes;
   Value steps;
-  for (auto [dim, known] : llvm::enumerate(root.getStaticLoopRanges())) {
-    SmallVector<std::pair<Value, unsigned>> dims;
-    root.mapIterationSpaceDimToAllOperandDims(dim, dims);
-    auto [operand, position] = dims.front();
+  for (unsigned dim : llvm::seq(root.getNumLoops())) {
     rewriter.setInsertionPoint(root);
-    sizes.push_back(ShapedType::isStatic(known)
-                        ? rewriter.getIndexAttr(known)
-                        : buildSizes(rewriter, loc, operand)[position]);
+    sizes.push_back(buildLoopExtent(rewriter, loc, root, dim));
     if (dim != cut)
       continue;
     IndexProver prover(root.getContext());

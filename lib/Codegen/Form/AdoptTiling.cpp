@@ -7,6 +7,7 @@
 #include "Support/TensorSizes.h"
 
 #include "Dialect/PCF/Transforms/Utils.h"
+#include "Support/Coverage.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/Utils/Utils.h"

@@ -34,9 +34,8 @@ static LogicalResult checkType(Location loc, Type type) {
            << ", whose rank is unknown; cast it to a ranked type";
   if (auto tensor = dyn_cast<RankedTensorType>(type);
       tensor && tensor.getEncoding())
-    return emitError(loc)
-           << "cannot compile a tensor with an encoding, such as a "
-              "sparse one; make it dense first";
+    return emitError(loc) << "cannot compile a tensor with an encoding, such "
+                             "as a sparse one; make it dense first";
   if (auto vector = dyn_cast<VectorType>(type); vector && vector.isScalable())
     return emitError(loc) << "cannot compile " << type
                           << "; give it a fixed size";
@@ -103,8 +102,7 @@ LogicalResult pcf::checkSupported(func::FuncOp function) {
       return emitError(argument.getLoc())
              << "cannot pass an argument of type " << type
              << "; pass a tensor, a strided memref (dense for 4 bits), or a "
-                "scalar "
-                "of more bits";
+                "scalar of more bits";
     if (Attribute space = memref ? memref.getMemorySpace() : Attribute();
         space && !isGlobalSpace(space))
       return emitError(argument.getLoc())
@@ -153,9 +151,8 @@ LogicalResult pcf::checkCompilable(Operation *op) {
              << "' on tensors here; use linalg ops, reshapes, slices with "
                 "constant strides, pads and concatenations";
   if (!isMemoryEffectFree(op) && !isa<AllocOp, cf::AssertOp>(op))
-    return op->emitError()
-           << "cannot compile '" << op->getName()
-           << "', which has side effects; compute on tensors, or "
-              "write the kernel in PCF";
+    return op->emitError() << "cannot compile '" << op->getName()
+                           << "', which has side effects; compute on tensors, "
+                              "or write the kernel in PCF";
   return success();
 }

@@ -6,8 +6,8 @@
 #include "Analysis/ElementTypes.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/FusionCost.h"
-#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -62,8 +62,7 @@ bool FusionChooser::canStore(Value tensor, const Reading &reading) {
   if (options.keepsRoots)
     return linalgOp && holders.getHolder(tensor);
   if (!linalgOp)
-    return tensor == reading.tensor ||
-           !(isReshape(op) || isa<tensor::ExtractSliceOp>(op));
+    return tensor == reading.tensor || !isTensorView(op);
   // The windows of a convolution would take many times the memory of its input.
   return llvm::all_of(linalgOp.getDpsInputOperands(), [&](OpOperand *input) {
     return llvm::all_of(linalgOp.getMatchingIndexingMap(input).getResults(),
@@ -157,8 +156,7 @@ void FusionChooser::explain(const Reading &reading, const Route &route,
                       "loads would cost {1:F2} times as much",
                       name, saving));
   if (llvm::any_of(route.computed, [](Value tensor) {
-        return !isReshape(tensor.getDefiningOp()) &&
-               !tensor.getDefiningOp<tensor::ExtractSliceOp>();
+        return !isTensorView(tensor.getDefiningOp());
       }))
     reasons.push_back(llvm::formatv(
         "{0} is computed in the loads, {1:F0} times over at {2:F1} "

@@ -13,6 +13,7 @@
 #include "Codegen/Plan/Cost.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -155,24 +156,9 @@ bool Convolution::decide(const Target &target) {
 
 Value Convolution::buildCopy(Value source, ArrayRef<AffineExpr> indices,
                              ArrayRef<OpFoldResult> shape) {
-  Value empty = tensor::EmptyOp::create(rewriter, loc, shape,
-                                        getElementTypeOrSelf(source));
-  return linalg::GenericOp::create(
-             rewriter, loc, empty.getType(), source, empty,
-             ArrayRef{
-                 AffineMap::get(shape.size(), 0, indices, root.getContext()),
-                 rewriter.getMultiDimIdentityMap(shape.size())},
-             SmallVector<utils::IteratorType>(shape.size(),
-                                              utils::IteratorType::parallel),
-             [&](OpBuilder &body, Location, ValueRange elements) {
-               linalg::YieldOp::create(body, loc, elements.front());
-             })
-      .getResult(0);
-}
-
-static Groups listSingles(int64_t count) {
-  return llvm::map_to_vector(
-      llvm::seq(count), [](int64_t dim) { return ReassociationIndices{dim}; });
+  return buildIndexedCopy(
+      rewriter, loc, source,
+      AffineMap::get(shape.size(), 0, indices, root.getContext()), shape);
 }
 
 /// In a kernel of its own. What follows the channels is one dimension there,

@@ -9,6 +9,7 @@
 #include "Analysis/Attention.h"
 #include "Analysis/Reduction.h"
 #include "Analysis/RootLoops.h"
+#include "Codegen/Form/AttentionMasks.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Softmax.h"
 #include "Codegen/Form/Space.h"
@@ -18,6 +19,7 @@
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -121,10 +123,7 @@ bool AttentionFinder::traceProduct(Value formula) {
       Fold::match(*formulas, formula, rewriter.getAffineDimExpr(getDepth()));
   std::optional<std::array<Value, 2>> factors =
       fold ? matchProduct(fold->op, fold->result) : std::nullopt;
-  auto init = factors ? dyn_cast_if_present<Attribute>(
-                            getSplat(fold->op.getDpsInits()[fold->result]))
-                      : nullptr;
-  if (!init || !matchPattern(init, m_AnyZeroFloat()))
+  if (!factors || !isZeroSplat(fold->op.getDpsInits()[fold->result]))
     return false;
   depth = fold->op.getStaticLoopRanges()[fold->loop];
   productScale = 1;
@@ -164,9 +163,7 @@ const char *AttentionFinder::trace(Value weight, Value factor) {
   if (!found)
     return nullptr;
   softmax = *found;
-  value = formulas->get(root, factor, point);
-  while (value && value.getDefiningOp<arith::ExtFOp>())
-    value = value.getDefiningOp()->getOperand(0);
+  value = formulas->stripWidening(formulas->get(root, factor, point));
   if (!value || formulas->getElements(value).empty() ||
       !getLoops(*formulas, value)[getKeys()] ||
       !getLoops(*formulas, value)[getFeatures()])
@@ -444,7 +441,7 @@ Value AttentionFinder::buildResult(Space &space, linalg::GenericOp online,
       space
           .buildOp(loops,
                    {{online.getResult(Attention::Sum), loops},
-                    {online.getResult(Attention::Total), loops}},
+                    {online.getResult(Attention::RowSum), loops}},
                    space.buildEmpty(order, rewriter.getF32Type()),
                    [&](OpBuilder &body, ValueRange elements) {
                      Value total = elements[1];
@@ -468,8 +465,7 @@ Value AttentionFinder::buildResult(Space &space, linalg::GenericOp online,
     result = tensor::CollapseShapeOp::create(rewriter, loc, result, groups);
   result = castTensor(rewriter, loc, result, root->getResult(0).getType());
   Value init = root.getDpsInits().front();
-  auto start = dyn_cast_if_present<Attribute>(getSplat(init));
-  if (start && matchPattern(start, m_AnyZeroFloat()))
+  if (isZeroSplat(init))
     return result;
   return linalg::AddOp::create(rewriter, loc, {init, result},
                                buildEmptyLike(rewriter, loc, init))

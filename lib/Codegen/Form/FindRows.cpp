@@ -43,9 +43,8 @@ private:
 } // namespace
 
 AffineExpr RowFinder::getLoopSize(linalg::LinalgOp op, unsigned loop) {
-  SmallVector<std::pair<Value, unsigned>> dims;
-  op.mapIterationSpaceDimToAllOperandDims(loop, dims);
-  return prover.getSize(dims.front().first, dims.front().second);
+  auto [operand, dim] = getLoopSource(op, loop);
+  return prover.getSize(operand, dim);
 }
 
 /// The loops of the reduction that makes `element`, if those go along a row.
@@ -160,7 +159,7 @@ void RowFinder::run() {
         root, PlanFields{.strategy = pcf_gpu::Strategy::Rows}.toAttr(context));
 }
 
-static bool isSpread(linalg::LinalgOp op, OpOperand *input) {
+static bool isBroadcast(linalg::LinalgOp op, OpOperand *input) {
   SmallVector<int64_t> ranges = op.getStaticLoopRanges();
   return llvm::any_of(llvm::seq(ranges.size()), [&](size_t loop) {
     return ranges[loop] != 1 &&
@@ -187,7 +186,7 @@ void pcf::findRows(Block &block, const Target &target) {
     if (!isElementwise(&op))
       continue;
     auto repeats = [&](OpOperand *input) {
-      return repeated.contains(input->get()) || isSpread(linalgOp, input);
+      return repeated.contains(input->get()) || isBroadcast(linalgOp, input);
     };
     if (llvm::none_of(linalgOp.getDpsInputOperands(), [&](OpOperand *input) {
           return reduced.contains(input->get()) && repeats(input);

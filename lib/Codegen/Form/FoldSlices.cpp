@@ -5,6 +5,7 @@
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -40,7 +40,7 @@ static void mergeEqualOps(RewriterBase &rewriter, Operation *function) {
   eraseDeadOps(rewriter, function);
 }
 
-static void makePlain(RewriterBase &rewriter, func::FuncOp function) {
+static void canonicalizeLinalg(RewriterBase &rewriter, func::FuncOp function) {
   // A transpose that is folded may uncover another reshape, as with grouped
   // heads.
   constexpr int kRounds = 2;
@@ -132,8 +132,8 @@ LogicalResult pcf::formKernels(RewriterBase &rewriter, func::FuncOp function,
   if (!isFormed && !options.keepsRoots)
     fuseIntoWrittenKernels(rewriter, function.front());
   if (!options.keepsRoots) {
-    makePlain(rewriter, function);
-    rankTerms(rewriter, function.front());
+    canonicalizeLinalg(rewriter, function);
+    rewriteArgReductions(rewriter, function.front());
     cutJoinChains(rewriter, function.front());
   }
   normalizeSums(rewriter, function.front());

@@ -32,8 +32,8 @@ struct Fusion {
   DenseMap<Operation *, SmallVector<std::string>> reasons;
 };
 
-/// Inlines every call of the compiled functions, and erases the private
-/// functions that only they called.
+/// Inlines every call of the compiled functions. If none has `pcf.kernel`, the
+/// private ones that were called go.
 LogicalResult inlineCalls(RewriterBase &rewriter, ModuleOp module);
 
 /// Refuses the types and dialects that no stage can compile.
@@ -52,6 +52,10 @@ constexpr llvm::StringLiteral kAgreeingOperands =
 
 /// Leaves of each memref argument one `to_tensor`, and one write of all of it.
 LogicalResult tensorize(RewriterBase &rewriter, func::FuncOp function);
+
+/// Replaces each `scf.if` outside PCF by one of its sides, if that always
+/// serves.
+void inlineBranches(RewriterBase &rewriter, func::FuncOp function);
 
 /// Leaves only linalg ops, views, pads and joins to compute tensors.
 LogicalResult decompose(RewriterBase &rewriter, func::FuncOp function);
@@ -111,7 +115,7 @@ bool flattenConvolutions(RewriterBase &rewriter, Block &block,
                          const Target &target);
 
 /// Makes plain reductions of those that keep the place of their best term.
-void rankTerms(RewriterBase &rewriter, Block &block);
+void rewriteArgReductions(RewriterBase &rewriter, Block &block);
 
 /// Makes one root of each softmax between two products. `fusion` gets the
 /// reason where it cannot.
@@ -132,11 +136,6 @@ linalg::LinalgOp buildCopy(OpBuilder &builder, Value tensor);
 
 /// Refuses an op that can neither be a root nor be fused.
 LogicalResult checkCompilable(Operation *op);
-
-/// The roots that `block` needs for these values to be in memory, and what they
-/// hold.
-Holders findHolders(Block &block, const DenseSet<Value> &inMemory);
-void markRoot(Operation *op);
 
 /// Has more values go through memory, where that is cheaper than computing them
 /// again.
@@ -169,7 +168,7 @@ void fuseIntoWrittenKernels(RewriterBase &rewriter, Block &block);
 /// have.
 void annotateWrittenKernel(ParallelOpInterface op);
 
-/// All of the above but the inlining.
+/// Runs all the steps on a function whose calls are inlined.
 LogicalResult formKernels(RewriterBase &rewriter, func::FuncOp function,
                           const FormOptions &options);
 

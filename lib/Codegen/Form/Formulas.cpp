@@ -307,6 +307,12 @@ std::optional<APFloat> pcf::getFloat(Value formula) {
              : std::nullopt;
 }
 
+Value Formulas::stripWidening(Value formula) const {
+  while (formula && owns(formula) && formula.getDefiningOp<arith::ExtFOp>())
+    formula = formula.getDefiningOp()->getOperand(0);
+  return formula;
+}
+
 Value pcf::stripFloatCasts(Value formula) {
   while (formula &&
          isa_and_present<arith::ExtFOp, arith::TruncFOp>(

@@ -38,6 +38,8 @@ public:
   AffineExpr getIndex(Value formula) const { return indices.lookup(formula); }
   /// False for the program's own scalars.
   bool owns(Value formula) const { return formula.getParentBlock() == &block; }
+  /// `formula`, which may be null, without the `arith.extf`s at its top.
+  Value stripWidening(Value formula) const;
   /// `formula` and all that it is made of, with operands first.
   SetVector<Value> listParts(Value formula) const;
 

@@ -6,10 +6,10 @@
 #include "Analysis/Operand.h"
 #include "Codegen/Plan/Cost.h"
 #include "Codegen/Plan/Roofline.h"
-#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Numerics/Numerics.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -59,10 +59,6 @@ double FusionCost::getLaunchSeconds() const {
          target.getChip().clockHz;
 }
 
-static bool isView(Operation *op) {
-  return isReshape(op) || isa_and_present<tensor::ExtractSliceOp>(op);
-}
-
 /// Whether `tensor` is whole rows of another, which are copied as they are.
 static bool picksRows(Value tensor) {
   if (std::optional<WindowView> view = WindowView::match(tensor))
@@ -76,7 +72,7 @@ static bool picksRows(Value tensor) {
 bool FusionCost::isLoaded(Value tensor) const {
   Operation *op = tensor.getDefiningOp();
   return !op || inMemory.contains(tensor) || holders.roots.contains(op) ||
-         isMarkedRoot(op) || !(isView(op) || isComputedOnRead(tensor));
+         isMarkedRoot(op) || !(isTensorView(op) || isComputedOnRead(tensor));
 }
 
 bool FusionCost::isViewOfMemory(Value tensor) const {
@@ -84,7 +80,7 @@ bool FusionCost::isViewOfMemory(Value tensor) const {
   for (bool isJoined = false; !isLoaded(tensor);
        tensor = tensor.getDefiningOp()->getOperand(0)) {
     Operation *op = tensor.getDefiningOp();
-    if (!isView(op) || (isJoined && isa<tensor::ExtractSliceOp>(op)))
+    if (!isTensorView(op) || (isJoined && isa<tensor::ExtractSliceOp>(op)))
       return false;
     isJoined |= isa<tensor::CollapseShapeOp>(op);
   }
@@ -170,7 +166,7 @@ void FusionCost::visit(Walk &walk, Value tensor, double count,
     auto type = dyn_cast<RankedTensorType>(input.getType());
     if (!type)
       continue;
-    if (!isView(op))
+    if (!isTensorView(op))
       walk.route.instructions += kChoosingInstructions * count;
     bool keepsDims =
         type.getRank() == cast<ShapedType>(tensor.getType()).getRank() &&
@@ -203,7 +199,7 @@ void FusionCost::addMatrixCosts(linalg::LinalgOp root, OpOperand &input,
                                 Reading &reading) {
   // A kernel of a few rows streams the other factor, and a lane takes as few of
   // its rows.
-  constexpr double kFewRows = 8, kStreamedRows = 4, kLeastSide = 32,
+  constexpr double kMostVectorRows = 8, kStreamedRows = 4, kLeastSide = 32,
                    kLargestSide = 256;
   std::optional<Contraction> contraction = Contraction::match(root);
   std::optional<Attention> attention = Attention::match(root);
@@ -233,14 +229,15 @@ void FusionCost::addMatrixCosts(linalg::LinalgOp root, OpOperand &input,
   if (llvm::is_contained(contraction->getScales(), input.getOperandNumber()))
     points /= getExtent(contraction->depth.back());
   reading.count =
-      points / std::min(other, own <= kFewRows ? kStreamedRows : side);
+      points / std::min(other, own <= kMostVectorRows ? kStreamedRows : side);
 
   auto type = cast<ShapedType>(input.get().getType());
   auto takesType = [&](pcf_gpu::InstructionAttrInterface instruction) {
     return instruction.describe().lhs.type == type.getElementType();
   };
   bool canCopy =
-      target.getResources().asyncCopies && std::min(own, other) > kFewRows &&
+      target.getResources().asyncCopies &&
+      std::min(own, other) > kMostVectorRows &&
       contraction->depth.size() == 1 && type.getShape().back() > 0 &&
       type.getShape().back() * getElementBytes(type) % kMaxAccessBytes == 0 &&
       llvm::any_of(target.getInstructions(root.getContext()), takesType);
@@ -269,7 +266,7 @@ SmallVector<Reading> FusionCost::listReadings(Operation *root) {
   root->walk([&](linalg::LinalgOp op) {
     for (OpOperand &operand : op->getOpOperands()) {
       Value source = operand.get();
-      while (isView(source.getDefiningOp()) &&
+      while (isTensorView(source.getDefiningOp()) &&
              root->isAncestor(source.getDefiningOp()))
         source = source.getDefiningOp()->getOperand(0);
       if (!isa<TensorType>(source.getType()) ||

@@ -2,10 +2,11 @@
 
 #include "Analysis/Contraction.h"
 #include "Analysis/ElementTypes.h"
+#include "Codegen/Plan/PlanFields.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
-#include "Support/IndexProver.h"
+#include "Support/Coverage.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Transforms/RegionUtils.h"
@@ -39,11 +40,11 @@ static bool hasEvenRows(Value tensor) {
 
 /// Whether it is sure to take a matrix instruction, whose lanes hold pairs.
 static bool isLargeProduct(linalg::LinalgOp root) {
-  constexpr int64_t kFewRows = 8;
+  constexpr int64_t kMostVectorRows = 8;
   std::optional<Contraction> contraction = Contraction::match(root);
   SmallVector<int64_t> sizes = root.getStaticLoopRanges();
   auto isLong = [&](unsigned loop) {
-    return sizes[loop] > kFewRows || ShapedType::isDynamic(sizes[loop]);
+    return sizes[loop] > kMostVectorRows || ShapedType::isDynamic(sizes[loop]);
   };
   return contraction && llvm::any_of(contraction->rows, isLong) &&
          llvm::any_of(contraction->columns, isLong) &&
@@ -165,4 +166,30 @@ Operation *Holders::getHolder(Value value) const {
   return source.frame || roots.contains(value.getDefiningOp())
              ? roots[source.kernel]
              : nullptr;
+}
+
+Holders pcf::findHolders(Block &block, const DenseSet<Value> &inMemory) {
+  // The most ops that may be computed again for each read of a value.
+  constexpr int64_t kMaxRecomputedOps = 64;
+  Holders holders;
+  for (Operation &op : block) {
+    bool isNeeded = llvm::any_of(op.getResults(), [&](Value result) {
+      return inMemory.contains(result);
+    });
+    auto isFused = [&] {
+      return pcf_gpu::isInner(&op) ||
+             (isElementwise(&op) &&
+              (holders.isEpilogue(&op) ||
+               (!isNeeded &&
+                holders.countRecomputedOps(&op) <= kMaxRecomputedOps)));
+    };
+    holders.add(&op,
+                isMarkedRoot(&op) || (isa<linalg::LinalgOp>(op) && !isFused()));
+  }
+  return holders;
+}
+
+void pcf::markRoot(Operation *op) {
+  if (!isMarkedRoot(op))
+    pcf_gpu::setPlan(op, PlanFields().toAttr(op->getContext()));
 }

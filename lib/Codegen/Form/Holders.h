@@ -54,6 +54,12 @@ private:
 /// elsewhere just as well.
 tensor::ParallelInsertSliceOp findSoleInsert(OpResult result);
 
+/// The roots that `block` needs for these values to be in memory, and what they
+/// hold. Only reductions become roots, and what computes a value that is to be
+/// in memory but can be no epilogue.
+Holders findHolders(Block &block, const DenseSet<Value> &inMemory);
+
+void markRoot(Operation *op);
 /// Whether `op` has a plan, or is a loop over workgroups or PCF.
 bool isMarkedRoot(Operation *op);
 

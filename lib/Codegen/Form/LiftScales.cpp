@@ -12,6 +12,7 @@
 #include "Codegen/Form/Space.h"
 #include "Codegen/Plan/PlanFields.h"
 #include "Support/IndexProver.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 
@@ -139,11 +140,8 @@ Operand Lifter::buildScale(Space &space, const Side &side, bool isOffset) {
     varied.set(loop);
   SmallVector<Value> operands;
   for (const Adjustment &adjustment : adjustments) {
-    Value &operand = operands.emplace_back(adjustment.operand);
-    while (isa_and_present<arith::ExtFOp>(operand.getDefiningOp()) &&
-           sum.formulas->owns(operand))
-      operand = operand.getDefiningOp()->getOperand(0);
-    varied |= getLoops(*sum.formulas, operand);
+    operands.push_back(sum.formulas->stripWidening(adjustment.operand));
+    varied |= getLoops(*sum.formulas, operands.back());
   }
   auto loops = llvm::filter_to_vector(
       getCodes(side).loops, [&](unsigned loop) { return varied[loop]; });
@@ -176,9 +174,7 @@ void Lifter::joinStretches() {
     return;
   for (Side &side : sides) {
     getCodes(side).loops.pop_back();
-    auto groups = llvm::map_to_vector(
-        llvm::seq<int64_t>(std::ssize(getCodes(side).loops)),
-        [](int64_t dim) { return ReassociationIndices{dim}; });
+    auto groups = listSingles(std::ssize(getCodes(side).loops));
     groups.back().push_back(std::ssize(groups));
     getCodes(side).tensor = tensor::CollapseShapeOp::create(
         rewriter, loc, getCodes(side).tensor, groups);

@@ -7,7 +7,7 @@ using namespace mlir;
 using namespace mlir::pcf;
 
 /// With more, a widened copy of a factor costs little beside the products.
-constexpr double kFewRows = 512;
+constexpr double kRowsWorthACopy = 512;
 
 double Lifting::getExtent(ArrayRef<unsigned> loops) const {
   double extent = 1;
@@ -32,18 +32,18 @@ bool Lifting::pays(const FormOptions &options) const {
   if (adjusts && options.roundsAsWritten && !type.isInteger())
     return false;
   // Its inputs may be the codes already.
-  if (std::optional<Contraction> plain = Contraction::match(op);
-      plain && !adjusts && rootType == type && !sum.isSecondReduction &&
-      llvm::all_of(plain->getFactors(),
-                   [&](const Factor &factor) {
-                     return llvm::any_of(sum.factors,
-                                         [&](const Quantized &codes) {
-                                           return codes.type == factor.type;
-                                         });
-                   }) &&
-      llvm::none_of(sum.factors, [](const Quantized &codes) {
-        return codes.isHighFirst.has_value();
-      }))
+  auto isCode = [&](const Factor &factor) {
+    return llvm::any_of(sum.factors, [&](const Quantized &codes) {
+      return codes.type == factor.type;
+    });
+  };
+  auto isInBytes = [](const Quantized &codes) {
+    return codes.isHighFirst.has_value();
+  };
+  std::optional<Contraction> plain = Contraction::match(op);
+  bool takesCodes = plain && llvm::all_of(plain->getFactors(), isCode) &&
+                    llvm::none_of(sum.factors, isInBytes);
+  if (takesCodes && !adjusts && rootType == type && !sum.isSecondReduction)
     return false;
   for (size_t side : {0, 1}) {
     if (sides[side].factor.isNarrow())
@@ -57,7 +57,7 @@ bool Lifting::pays(const FormOptions &options) const {
     // memory, and with many rows that is worth a copy.
     if (double rows = getExtent(getOwnLoops(side));
         options.target.getResources().offers(pcf_gpu::Schedule::Roles) &&
-        sum.writtenBits <= 16 && rows > kFewRows && std::isfinite(rows))
+        sum.writtenBits <= 16 && rows > kRowsWorthACopy && std::isfinite(rows))
       return false;
   }
   return true;
@@ -126,8 +126,8 @@ void Lifting::widenExactly(const Target &target) {
       target.getInstructions(op.getContext()),
       [](auto instruction) { return instruction.describe().scaledDepth != 0; });
   for (auto [index, side] : llvm::enumerate(sides))
-    if (getExtent(getOwnLoops(index)) <= kFewRows || side.factor.type.isF16() ||
-        (!side.inRoot.empty() && !getPower(side)))
+    if (getExtent(getOwnLoops(index)) <= kRowsWorthACopy ||
+        side.factor.type.isF16() || (!side.inRoot.empty() && !getPower(side)))
       return;
   if (hasInstruction &&
       llvm::all_of(sum.factors, std::mem_fn(&Quantized::isNarrow)))

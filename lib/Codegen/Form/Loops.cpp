@@ -1,7 +1,7 @@
 #include "Codegen/Form/Loops.h"
 
 #include "Support/AffineBuilder.h"
-#include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

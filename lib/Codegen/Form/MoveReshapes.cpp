@@ -8,7 +8,6 @@
 #include "Analysis/Contraction.h"
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Regroup.h"
-#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 

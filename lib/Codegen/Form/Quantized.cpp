@@ -248,8 +248,7 @@ std::optional<Quantized> Quantized::match(Formulas &formulas, Value factor,
     return matcher.matchInteger(factor, false);
   if (std::optional<Quantized> codes = matcher.matchFloat(factor))
     return codes;
-  while (isa_and_present<arith::ExtFOp>(matcher.getOp(factor)))
-    factor = matcher.getOp(factor)->getOperand(0);
+  factor = formulas.stripWidening(factor);
   return factor.getType().isFloat(16)
              ? std::optional(Quantized{factor, factor.getType()})
              : std::nullopt;

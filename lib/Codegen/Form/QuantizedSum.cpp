@@ -39,19 +39,12 @@ struct Term {
 };
 } // namespace
 
-static bool isZero(OpFoldResult scalar) {
-  auto constant = dyn_cast_if_present<Attribute>(scalar);
-  return constant && (matchPattern(constant, m_Zero()) ||
-                      matchPattern(constant, m_AnyZeroFloat()));
-}
-
 const Formulas::Element *Term::findInnerSum(Value formula) {
   if (const Formulas::Element *leaf = sum.formulas->getLeaf(formula)) {
     auto op = leaf->tensor.getDefiningOp<linalg::LinalgOp>();
     return op && op->hasOneUse() && op->getNumResults() == 1 &&
                    op.getNumReductionLoops() == 1 && !isMarkedRoot(op) &&
-                   Contraction::match(op) &&
-                   isZero(getSplat(op.getDpsInits()[0]))
+                   Contraction::match(op) && isZeroSplat(op.getDpsInits()[0])
                ? leaf
                : nullptr;
   }
@@ -93,11 +86,8 @@ Term::Term(linalg::LinalgOp op, unsigned result, int64_t length, bool isCut) {
   Operation *add = findCombiner(op, result);
   if (const Formulas::Element *leaf =
           isa<arith::AddFOp>(add) && !isCut
-              ? findInnerSum(sum.formulas->get(
-                    op,
-                    add->getOperand(add->getOperand(0) ==
-                                    op.getRegionOutputArgs()[result]),
-                    point))
+              ? findInnerSum(
+                    sum.formulas->get(op, getFoldedTerm(op, result), point))
               : nullptr) {
     inner = op = leaf->tensor.getDefiningOp<linalg::LinalgOp>();
     point = getPoint(op, *leaf, within);
@@ -164,8 +154,7 @@ static std::optional<QuantizedSum> readFactors(Term term) {
         }))
       return std::nullopt;
     factor = *found;
-    while (isa_and_present<arith::ExtFOp>(formula.getDefiningOp()))
-      formula = formula.getDefiningOp()->getOperand(0);
+    formula = sum.formulas->stripWidening(formula);
     sum.writtenBits =
         std::max(sum.writtenBits, formula.getType().getIntOrFloatBitWidth());
   }

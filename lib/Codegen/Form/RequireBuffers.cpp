@@ -6,7 +6,7 @@
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
-#include "Support/IndexProver.h"
+#include "Support/Coverage.h"
 #include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

@@ -2,8 +2,8 @@
 //
 //   %n = select (%size < 0), (divsi %total, %rest), %size
 //   %y = tensor.reshape %x(1, %n, 4, 16)
-//   =>  %y = tensor.expand_shape %x [[0], [1], [2, 3]] output_shape [1, %size,
-//   4, 16]
+//   =>  %y = tensor.expand_shape %x [[0], [1], [2, 3]]
+//              output_shape [1, %size, 4, 16]
 //
 // Each index becomes one expression in the sizes of the arguments, so that no
 // later proof has to walk through the layers before it.
@@ -11,7 +11,7 @@
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Support/IndexProver.h"
-#include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

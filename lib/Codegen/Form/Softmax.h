@@ -1,4 +1,4 @@
-// Reads a softmax, and the mask of its scores, off formulas.
+// Reads a softmax off formulas.
 
 #ifndef PCF_CODEGEN_FORM_SOFTMAX_H
 #define PCF_CODEGEN_FORM_SOFTMAX_H
@@ -32,18 +32,6 @@ struct Softmax {
   static std::optional<Softmax> match(Formulas &formulas, Value weight,
                                       AffineExpr keys);
 };
-
-/// Keys from `bound` on are seen if `isLower`, and else hidden.
-struct Limit {
-  bool isLower;
-  /// Of the loops, and of formulas that are the same for all rows and keys.
-  AffineExpr bound;
-  SmallVector<Value> symbols;
-};
-
-/// Takes out of `scores` the comparisons of indices that hide keys.
-SmallVector<Limit> takeLimits(Formulas &formulas, Value &scores, unsigned keys,
-                              ArrayRef<unsigned> rows);
 
 /// Takes a positive constant factor out of `formula`. With `isRounding`, it
 /// looks through narrowings and additions of zero too.

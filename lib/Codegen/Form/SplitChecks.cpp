@@ -9,7 +9,6 @@
 #include "Codegen/Form/Form.h"
 #include "Codegen/Form/Scalarizer.h"
 #include "Dialect/PCF/Transforms/Utils.h"
-#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -216,9 +215,12 @@ LogicalResult pcf::splitChecks(RewriterBase &rewriter, func::FuncOp function) {
   for (Operation *op :
        llvm::to_vector(llvm::make_pointer_range(function.front()))) {
     SmallVector<cf::AssertOp> assertions = findAssertions(op);
-    if (assertions.empty() || isa<ParallelOpInterface>(op) ||
-        (isa<cf::AssertOp>(op) && sizes.read(op->getOperand(0))) ||
-        (isa<linalg::LinalgOp>(op) && op->use_empty() && pcf_gpu::getPlan(op)))
+    if (assertions.empty() || isa<ParallelOpInterface>(op))
+      continue;
+    bool isOnSizes = isa<cf::AssertOp>(op) && sizes.read(op->getOperand(0));
+    bool isSplit =
+        isa<linalg::LinalgOp>(op) && op->use_empty() && pcf_gpu::getPlan(op);
+    if (isOnSizes || isSplit)
       continue;
     CheckBuilder builder(rewriter, op);
     if (failed(builder.build()) && failed(builder.buildWhole()))

@@ -11,6 +11,7 @@
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
@@ -55,8 +56,8 @@ static std::optional<Parts> findParts(ExtractSliceOp slice) {
 }
 
 /// The same elements before `expand`, if they are evenly spaced there.
-static std::optional<Parts> buildStreamKFixup(tensor::ExpandShapeOp expand,
-                                              const Parts &parts) {
+static std::optional<Parts> collapseParts(tensor::ExpandShapeOp expand,
+                                          const Parts &parts) {
   Parts joined;
   for (const ReassociationIndices &group : expand.getReassociationIndices()) {
     std::optional<Part> &whole = joined.emplace_back();
@@ -199,7 +200,7 @@ static void trySplit(RewriterBase &rewriter, linalg::LinalgOp product) {
   for (Operation *user : users) {
     std::optional<Parts> parts = findParts(cast<ExtractSliceOp>(user));
     if (parts && expand)
-      parts = buildStreamKFixup(expand, *parts);
+      parts = collapseParts(expand, *parts);
     if (!parts)
       return;
     halves.push_back(*parts);

@@ -9,6 +9,7 @@
 #include "Support/Constants.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Affine/ViewLikeInterfaceUtils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -186,21 +187,23 @@ static LogicalResult checkOverlap(linalg::LinalgOp op) {
   for (OpOperand &init : op.getDpsInitsMutable()) {
     AffineMap map = op.getMatchingIndexingMap(&init);
     WalkResult result = op->walk([&](Operation *nested) {
-      for (OpOperand &use : nested->getOpOperands())
-        if (&use != &init && isMemRef(use.get()) &&
-            !isa<memref::DimOp>(nested) && mayOverlap(use.get(), init.get()) &&
-            !(nested == op && op.isDpsInput(&use) && map.isPermutation() &&
-              isSameView(use.get(), init.get()) &&
-              op.getMatchingIndexingMap(&use) == map))
+      for (OpOperand &use : nested->getOpOperands()) {
+        if (&use == &init || !isMemRef(use.get()) || isa<memref::DimOp>(nested))
+          continue;
+        bool readsOwnElement = nested == op && op.isDpsInput(&use) &&
+                               map.isPermutation() &&
+                               isSameView(use.get(), init.get()) &&
+                               op.getMatchingIndexingMap(&use) == map;
+        if (!readsOwnElement && mayOverlap(use.get(), init.get()))
           return WalkResult::interrupt();
+      }
       return WalkResult::advance();
     });
     if (result.wasInterrupted())
-      return op.emitError("this op may write elements of a buffer that it also "
-                          "reads elsewhere, "
-                          "so its result depends on the order of its loops; "
-                          "copy the operand to "
-                          "another buffer first");
+      return op.emitError(
+          "this op may write elements of a buffer that it also reads "
+          "elsewhere, so its result depends on the order of its loops; copy "
+          "the operand to another buffer first");
   }
   return success();
 }
@@ -322,7 +325,7 @@ LogicalResult Tensorizer::convertGlobal(memref::GetGlobalOp op) {
   return spellOutConstants(constant);
 }
 
-static bool isView(Operation *op) {
+static bool isSupportedView(Operation *op) {
   return isa<memref::SubViewOp, memref::ExpandShapeOp, memref::CollapseShapeOp,
              memref::TransposeOp, memref::CastOp, memref::MemorySpaceCastOp,
              memref::AssumeAlignmentOp>(op);
@@ -412,8 +415,9 @@ LogicalResult Tensorizer::convert(Operation *op) {
       })
       .Case([&](memref::DeallocOp) { return replace({}); })
       .Default([&](Operation *) -> LogicalResult {
-        if (isView(op) || (llvm::none_of(op->getOperands(), isMemRef) &&
-                           llvm::none_of(op->getResults(), isMemRef)))
+        if (isSupportedView(op) ||
+            (llvm::none_of(op->getOperands(), isMemRef) &&
+             llvm::none_of(op->getResults(), isMemRef)))
           return success();
         return op->emitError() << "cannot compile '" << op->getName()
                                << "' on a memref; use linalg ops, copies, "

@@ -57,9 +57,7 @@ static Value addInF32(OpBuilder &body, linalg::LinalgOp op, unsigned result,
         body, loc, lhs,
         (*factors)[0] == (*factors)[1] ? lhs : widen((*factors)[1]));
   } else {
-    Operation *add = findCombiner(op, result);
-    term = widen(add->getOperand(add->getOperand(0) ==
-                                 op.getRegionOutputArgs()[result]));
+    term = widen(getFoldedTerm(op, result));
   }
   return arith::AddFOp::create(body, loc, sum, term);
 }

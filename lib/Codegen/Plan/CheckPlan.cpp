@@ -71,9 +71,9 @@ LogicalResult pcf::checkGiven(const Problem &problem) {
              << kMaxTileSize << ", but is [" << list.asArrayRef() << "]";
   if (given.waves && (given.waves.empty() || given.waves.size() > 2 ||
                       !llvm::all_of(given.waves.asArrayRef(), isSize)))
-    return root.emitError() << "the plan's waves must be one or two positive "
-                               "numbers, but are ["
-                            << given.waves.asArrayRef() << "]";
+    return root.emitError()
+           << "the plan's waves must be one or two positive numbers, but are ["
+           << given.waves.asArrayRef() << "]";
   for (auto [name, number] :
        {std::pair("run", given.run), std::pair("band", given.band),
         std::pair("split", given.split)})
@@ -132,8 +132,7 @@ LogicalResult pcf::checkKept(const Problem &problem, const PlanFields &plan) {
            << "the plan has a field that is not for "
            << stringifyStrategy(plan.strategy.value_or(Strategy::Parallel))
            << ": only matrix has an instruction, a band and several stages, "
-              "only "
-              "reduce has threads, and matrix has no run";
+              "only reduce has threads, and matrix has no run";
 
   // In a whole plan they are the planner's own, and follow any edit.
   if (!given.isWhole() && ((given.copies && given.copies != plan.copies) ||

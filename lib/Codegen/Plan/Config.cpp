@@ -116,8 +116,8 @@ LogicalResult ConfigReader::readPlan(const json::Value &value,
                                      KernelConfig &config) {
   const json::Object *object = value.getAsObject();
   if (!object)
-    return emitError() << "a config must be an object; take one from "
-                          "--report=json";
+    return emitError()
+           << "a config must be an object; take one from --report=json";
   PlanFields plan;
   bool isFirst = config.plans.empty();
   const json::Array *others = nullptr;

@@ -74,9 +74,9 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
   }
   if (given.strategy == Strategy::Attention ||
       root->hasAttr(pcf_gpu::kAttentionAttr))
-    return root.emitError("cannot use the attention strategy: the op is no "
-                          "softmax between two products; "
-                          "leave the strategy to the planner");
+    return root.emitError(
+        "cannot use the attention strategy: the op is no softmax between two "
+        "products; leave the strategy to the planner");
   std::optional<Contraction> contraction = Contraction::match(root);
   std::optional<std::string> obstacle =
       "it is not a sum of products of two inputs";
@@ -87,10 +87,9 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
   std::optional<Strategy> asked = getAskedStrategy(given);
   if (given.tile && llvm::is_contained(given.tile.asArrayRef(), 0) &&
       (obstacle || asked.value_or(Strategy::Matrix) != Strategy::Matrix))
-    return root.emitError()
-           << "the plan's tile [" << given.tile.asArrayRef()
-           << "] leaves sizes open, which only the matrix strategy fills in; "
-              "give them all";
+    return root.emitError() << "the plan's tile [" << given.tile.asArrayRef()
+                            << "] leaves sizes open, which only the matrix "
+                               "strategy fills in; give them all";
   if (asked) {
     reason = "it was asked for";
     if (asked == Strategy::Matrix && obstacle)
@@ -133,10 +132,9 @@ static FailureOr<Candidate> chooseStrategy(const Problem &problem,
   if (failed(reduce))
     return failure();
   double ratio = matrix->cost.cycles / reduce->cost.cycles;
-  reason = llvm::formatv("it is skinny, and the model puts {0} at {1:F2} times "
-                         "the cost",
-                         ratio > 1 ? "matrix" : "reduce",
-                         std::max(ratio, 1 / ratio));
+  reason = llvm::formatv(
+      "it is skinny, and the model puts {0} at {1:F2} times the cost",
+      ratio > 1 ? "matrix" : "reduce", std::max(ratio, 1 / ratio));
   return ratio > 1 ? reduce : matrix;
 }
 
@@ -189,11 +187,12 @@ FailureOr<Candidate> pcf::planRoot(Problem problem) {
     plan.split = cost.split;
     reason += llvm::formatv(
         "; the reduction is split {0} ways, {1}", cost.split,
-        given.split ? "as asked"
-                    : llvm::formatv("as its tiles alone ({0:F0}) cannot fill "
-                                    "{1} compute units",
-                                    problem.countTiles(plan.tile), units)
-                          .str());
+        given.split
+            ? "as asked"
+            : llvm::formatv(
+                  "as its tiles alone ({0:F0}) cannot fill {1} compute units",
+                  problem.countTiles(plan.tile), units)
+                  .str());
   }
   std::optional<int64_t> asked =
       given.workgroups ? given.workgroups : problem.options.workgroups;
@@ -212,9 +211,10 @@ FailureOr<Candidate> pcf::planRoot(Problem problem) {
           asked.value_or(cost.prefersPersistent ? kWholeChip : 0)) {
     plan.workgroups =
         workgroups == kWholeChip ? units * cost.resident : workgroups;
-    reason += asked ? "; persistent, as asked"
-                    : "; persistent, as its many short tiles each fill a "
-                      "compute unit";
+    reason +=
+        asked
+            ? "; persistent, as asked"
+            : "; persistent, as its many short tiles each fill a compute unit";
   }
   plan.reason =
       given.reason ? given.reason : StringAttr::get(root.getContext(), reason);

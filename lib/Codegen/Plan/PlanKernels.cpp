@@ -131,7 +131,7 @@ pcf::planKernels(func::FuncOp function, const Target &target,
   PlanOptions general = options;
   general.fallbacks.clear();
   general.alternative = 0;
-  auto pose = [&](pcf_gpu::KernelOp kernel) {
+  auto getProblem = [&](pcf_gpu::KernelOp kernel) {
     SizeEvaluator sizes([](unsigned, int64_t) { return kAssumedSize; });
     linalg::LinalgOp root = getRoots(kernel).front();
     Problem problem = describe(kernel, root, target, general, sizes);
@@ -142,7 +142,7 @@ pcf::planKernels(func::FuncOp function, const Target &target,
     KernelNamer(namer).name(kernel);
     general.variants = countVariants(kernel.getName(), options);
     for (const Variant &variant : isOpen(kernel)
-                                      ? buildVariants(kernel, pose)
+                                      ? buildVariants(kernel, getProblem)
                                       : SmallVector<Variant>{{kernel}}) {
       namer.name(variant.kernel);
       names.emplace_back(pcf_gpu::KernelOp(variant.kernel).getName());

@@ -14,7 +14,7 @@
 #include "Codegen/Plan/Problem.h"
 #include "Codegen/Tile/Tiling.h"
 #include "Support/AffineBuilder.h"
-#include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -67,16 +67,9 @@ private:
 } // namespace
 
 SmallVector<OpFoldResult> Splitter::buildLoopSizes(linalg::LinalgOp op) {
-  SmallVector<OpFoldResult> sizes;
-  for (auto [loop, known] : llvm::enumerate(op.getStaticLoopRanges())) {
-    SmallVector<std::pair<Value, unsigned>> dims;
-    op.mapIterationSpaceDimToAllOperandDims(loop, dims);
-    sizes.push_back(
-        ShapedType::isStatic(known)
-            ? rewriter.getIndexAttr(known)
-            : buildSizes(rewriter, loc, dims[0].first)[dims[0].second]);
-  }
-  return sizes;
+  return llvm::map_to_vector(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
+    return buildLoopExtent(rewriter, loc, op, loop);
+  });
 }
 
 /// Piece `id` of a loop that is cut into `step`s.
@@ -181,8 +174,8 @@ LogicalResult Splitter::buildPart(scf::ForallOp forall) {
                                                            sizes);
   rewriter.eraseOp(whole);
   if (failed(piece))
-    return root.emitError("upstream's tiling does not take this op; write it "
-                          "as linalg.generic");
+    return root.emitError(
+        "upstream's tiling does not take this op; write it as linalg.generic");
   auto part = cast<linalg::LinalgOp>(piece->tiledOps.front());
   PlanFields unsplit = plan;
   unsplit.split.reset();
@@ -244,9 +237,7 @@ void Splitter::buildJoin(ValueRange workspaces) {
   SmallVector<AffineMap> maps(inputs.size(), all);
   for (auto [index, input] : llvm::enumerate(inputs))
     if (isRepeated(index)) {
-      auto groups = llvm::map_to_vector(
-          llvm::seq<int64_t>(std::ssize(loops)),
-          [](int64_t dim) { return ReassociationIndices{dim}; });
+      auto groups = listSingles(std::ssize(loops));
       groups.back().push_back(std::ssize(loops));
       input = tensor::CollapseShapeOp::create(rewriter, loc, input, groups);
       maps[index] = all.getMajorSubMap(loops.size());

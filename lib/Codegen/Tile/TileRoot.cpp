@@ -10,6 +10,7 @@
 #include "Codegen/Tile/Tiling.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -60,20 +61,10 @@ static void straightenInputs(RewriterBase &rewriter, linalg::LinalgOp root) {
         loops.push_back(loop);
         sizes.push_back(range.size);
       }
-    Value empty = tensor::EmptyOp::create(rewriter, loc, sizes,
-                                          getElementTypeOrSelf(input->get()));
-    auto producer = linalg::GenericOp::create(
-        rewriter, loc, empty.getType(), input->get(), empty,
-        ArrayRef{compressUnusedDims(map),
-                 rewriter.getMultiDimIdentityMap(loops.size())},
-        SmallVector<utils::IteratorType>(loops.size(),
-                                         utils::IteratorType::parallel),
-        [&](OpBuilder &builder, Location, ValueRange elements) {
-          linalg::YieldOp::create(builder, loc, elements.front());
-        });
+    input->set(buildIndexedCopy(rewriter, loc, input->get(),
+                                compressUnusedDims(map), sizes));
     map = AffineMap::getMultiDimMapWithTargets(root.getNumLoops(), loops,
                                                root.getContext());
-    input->set(producer.getResult(0));
     root->setAttr("indexing_maps", rewriter.getAffineMapArrayAttr(maps));
   }
 }

@@ -5,7 +5,6 @@
 
 #include "Analysis/Kernels.h"
 #include "Codegen/Variants/Variants.h"
-#include "Support/TensorSizes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -18,8 +17,7 @@ static LogicalResult chain(RewriterBase &rewriter, pcf_gpu::KernelOp kernel) {
         return result.getDefiningOp() == loop;
       }))
     return kernel.emitOpError("is a variant whose results are not those of one "
-                              "loop; run the Distribute "
-                              "and Fuse stages first");
+                              "loop; run the Distribute and Fuse stages first");
   Location loc = kernel.getLoc();
   rewriter.setInsertionPoint(loop);
   Value count = arith::SelectOp::create(

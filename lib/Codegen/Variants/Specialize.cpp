@@ -8,6 +8,7 @@
 // So every analysis sees aligned rows, and none needs to know of variants.
 
 #include "Analysis/Functions.h"
+#include "Analysis/RootLoops.h"
 #include "Analysis/SizeReader.h"
 #include "Codegen/Variants/Variants.h"
 #include "Dialect/PCF/Transforms/Utils.h"
@@ -24,13 +25,11 @@ using namespace mlir::pcf;
 
 Value pcf::buildLoopSize(OpBuilder &builder, linalg::LinalgOp root,
                          unsigned loop) {
-  SmallVector<std::pair<Value, unsigned>> dims;
-  root.mapIterationSpaceDimToAllOperandDims(loop, dims);
+  auto [operand, dim] = getLoopSource(root, loop);
   IndexProver prover(root.getContext());
   return getValueOrCreateConstantIndexOp(
       builder, root.getLoc(),
-      prover.build(builder, root.getLoc(),
-                   prover.getSize(dims.front().first, dims.front().second)));
+      prover.build(builder, root.getLoc(), prover.getSize(operand, dim)));
 }
 
 static OpFoldResult buildAtMost(OpBuilder &builder, Location loc,

@@ -8,6 +8,7 @@
 
 #include "Analysis/ElementTypes.h"
 #include "Analysis/Kernels.h"
+#include "Analysis/RootLoops.h"
 #include "Analysis/StatedSizes.h"
 #include "Codegen/Plan/Roofline.h"
 #include "Support/AffineBuilder.h"
@@ -22,8 +23,9 @@ using pcf_gpu::KernelOp;
 namespace {
 class VariantBuilder {
 public:
-  VariantBuilder(KernelOp kernel, function_ref<Problem(KernelOp)> pose)
-      : first(kernel), pose(pose), problem(pose(kernel)), root(problem.root),
+  VariantBuilder(KernelOp kernel, function_ref<Problem(KernelOp)> getProblem)
+      : first(kernel), getProblem(getProblem), problem(getProblem(kernel)),
+        root(problem.root),
         contraction(Contraction::match(root).value_or(Contraction())),
         builder(kernel.getLoc(), kernel), variants{{kernel}} {}
 
@@ -40,7 +42,7 @@ private:
   KernelOp appendCopy(KernelOp kernel);
 
   KernelOp first;
-  function_ref<Problem(KernelOp)> pose;
+  function_ref<Problem(KernelOp)> getProblem;
   Problem problem;
   linalg::LinalgOp root;
   Contraction contraction;
@@ -155,10 +157,8 @@ KernelOp VariantBuilder::appendCopy(KernelOp kernel) {
 SmallVector<Variant> VariantBuilder::run() {
   SizeReader reader(first->getParentOfType<func::FuncOp>());
   for (auto [loop, size] : llvm::enumerate(root.getStaticLoopRanges())) {
-    SmallVector<std::pair<Value, unsigned>> dims;
-    root.mapIterationSpaceDimToAllOperandDims(loop, dims);
-    bool isKnown = ShapedType::isDynamic(size) &&
-                   reader.read(dims.front().first, dims.front().second);
+    auto [operand, dim] = getLoopSource(root, loop);
+    bool isKnown = ShapedType::isDynamic(size) && reader.read(operand, dim);
     sizes.push_back(isKnown ? buildLoopSize(builder, root, loop) : Value());
   }
 
@@ -190,8 +190,8 @@ SmallVector<Variant> VariantBuilder::run() {
     if (llvm::count_if(sizes, [](Value size) { return size; }) > 1)
       count = std::min(count, kGuessedRanges);
     for (int64_t size :
-         chooseRanges(pose(base), *loop, std::max(stated.min, stated.multiple),
-                      most, count)) {
+         chooseRanges(getProblem(base), *loop,
+                      std::max(stated.min, stated.multiple), most, count)) {
       conditions.back() = both(conditions.back(),
                                compare(CmpIPredicate::sgt, sizes[*loop], size));
       conditions.push_back(
@@ -209,9 +209,10 @@ SmallVector<Variant> VariantBuilder::run() {
   return variants;
 }
 
-SmallVector<Variant> pcf::buildVariants(KernelOp kernel,
-                                        function_ref<Problem(KernelOp)> pose) {
+SmallVector<Variant>
+pcf::buildVariants(KernelOp kernel,
+                   function_ref<Problem(KernelOp)> getProblem) {
   if (!getRoots(kernel).front().hasDynamicShape())
     return {{kernel}};
-  return VariantBuilder(kernel, pose).run();
+  return VariantBuilder(kernel, getProblem).run();
 }

@@ -29,10 +29,10 @@ struct Alignment {
 };
 
 /// Follows the kernel of a contraction with the variants that pay. The first
-/// is that kernel. `pose` gives the problem of a kernel's root.
+/// is that kernel. `getProblem` gives the problem of a kernel's root.
 SmallVector<Variant>
 buildVariants(pcf_gpu::KernelOp kernel,
-              function_ref<Problem(pcf_gpu::KernelOp)> pose);
+              function_ref<Problem(pcf_gpu::KernelOp)> getProblem);
 
 /// The sizes, from `most` down and above `least`, up to which `loop` should
 /// take a plan of its own. At most `count`.

@@ -1,5 +1,7 @@
 pcf_library(PCFGPUDialect
   Kernel.cpp
+  LayoutAttr.cpp
   PCFGPU.cpp
-  Ring.cpp Sharing.cpp
+  Ring.cpp
+  Verifiers.cpp
   LINK PCFDialect PCFLayout)

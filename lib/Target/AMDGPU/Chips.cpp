@@ -141,12 +141,14 @@ public:
         .getResult(0);
   }
   double getLog2ErrorNearOne() const override { return 0; }
+  bool roundsToBf16() const override {
+    return generation == Generation::Gfx950;
+  }
   std::optional<int64_t> countInstructions(Operation *op) const override {
     // Earlier chips round to bf16 with integer ops.
     constexpr int64_t kRoundingToBf16 = 5;
     if (isa<arith::TruncFOp>(op) &&
-        getElementTypeOrSelf(op->getResult(0)).isBF16() &&
-        generation != Generation::Gfx950)
+        getElementTypeOrSelf(op->getResult(0)).isBF16() && !roundsToBf16())
       return kRoundingToBf16;
     return countLibraryCall(op, kLibrary);
   }

@@ -42,7 +42,7 @@ private:
   std::optional<BufferAddress> buildBufferAddress(Operation *op, Value buffer,
                                                   Value offset,
                                                   Value condition);
-  void markAsApart(Operation *op, size_t scope);
+  void setAliasScope(Operation *op, size_t scope);
 
   StringRef getDeviceScope() const override { return "agent"; }
   Value buildPointer(Value buffer, Value offset) override;
@@ -142,7 +142,7 @@ AmdMemoryConverter::buildBufferAddress(Operation *op, Value buffer,
 
 /// Without this, LLVM drains every asynchronous copy before each read. The
 /// schedule's own waits order the two.
-void AmdMemoryConverter::markAsApart(Operation *op, size_t scope) {
+void AmdMemoryConverter::setAliasScope(Operation *op, size_t scope) {
   if (aliasScopes.empty())
     return;
   auto access = llvm::cast<LLVM::AliasAnalysisOpInterface>(op);
@@ -207,7 +207,7 @@ Value AmdMemoryConverter::buildRead(pcf_gpu::LoadOp op, Type type,
                                  op.getAlignment(), /*isVolatile=*/false,
                                  op.getStreaming());
   if (isInSharedMemory(op.getBuffer()))
-    markAsApart(access, 1);
+    setAliasScope(access, 1);
   return access->getResult(0);
 }
 
@@ -229,13 +229,13 @@ AmdMemoryConverter::convertLoadToShared(pcf_gpu::LoadToSharedOp op) {
     return op.emitError("the lanes of this asynchronous copy may lie more than "
                         "2 GiB apart; plan with 2 stages");
   Value pointer = buildPointer(op.getShared(), op.getSharedOffset());
-  markAsApart(ROCDL::RawPtrBufferLoadLdsOp::create(
-                  rewriter, loc, address->resource, pointer,
-                  integer(kMaxAccessBytes), address->laneOffset,
-                  address->stepOffset, integer(0),
-                  integer(op.getStreaming() ? kNonTemporal : 0), nullptr,
-                  nullptr, nullptr),
-              0);
+  setAliasScope(ROCDL::RawPtrBufferLoadLdsOp::create(
+                    rewriter, loc, address->resource, pointer,
+                    integer(kMaxAccessBytes), address->laneOffset,
+                    address->stepOffset, integer(0),
+                    integer(op.getStreaming() ? kNonTemporal : 0), nullptr,
+                    nullptr, nullptr),
+                0);
   return success();
 }
 

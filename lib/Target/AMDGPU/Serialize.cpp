@@ -38,10 +38,9 @@ protected:
     if (deviceLibs == ROCDL::AMDGCNLibraries::None ||
         llvm::sys::fs::exists(getToolkitPath() + "/amdgcn/bitcode/ocml.bc"))
       return SerializeGPUModuleBase::loadBitcodeFiles(llvmModule);
-    emitError(module.getLoc(),
-              "the kernels call a math function, but ROCm's device libraries "
-              "were not found; set ROCM_PATH to the folder that has "
-              "amdgcn/bitcode/ocml.bc");
+    emitError(module.getLoc(), "the kernels call a math function, but ROCm's "
+                               "device libraries were not found; set ROCM_PATH "
+                               "to the folder that has amdgcn/bitcode/ocml.bc");
     return std::nullopt;
   }
 

@@ -133,7 +133,8 @@ void KernelConverter::narrowIndices(gpu::GPUFuncOp kernel) {
 }
 
 /// Gives each id one definition, at the start, and each known size its value.
-void KernelConverter::convertIds(gpu::GPUFuncOp kernel) {
+/// The vendor gets the other ops.
+void KernelConverter::convertIdsAndVendorOps(gpu::GPUFuncOp kernel) {
   Location loc = kernel.getLoc();
   int32_t threads = kernel.getKnownBlockSizeAttr()[0];
   rewriter.setInsertionPointToStart(&kernel.getBody().front());
@@ -216,7 +217,7 @@ void KernelConverter::convertSignature(gpu::GPUFuncOp kernel) {
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(),
                     rewriter.getUnitAttr());
   for (unsigned map : maps)
-    passInPlace(function, map);
+    markGridConstant(function, map);
   function.getBody().takeBody(kernel.getBody());
   annotate(function, kernel.getKnownBlockSizeAttr()[0]);
   rewriter.eraseOp(kernel);
@@ -248,7 +249,7 @@ LogicalResult KernelConverter::convertKernel(gpu::GPUFuncOp kernel) {
   kernel.walk([&](pcf_gpu::EstimateOp op) { convertEstimate(op); });
   convertSmallFloats(kernel);
   narrowIndices(kernel);
-  convertIds(kernel);
+  convertIdsAndVendorOps(kernel);
   tidy(rewriter, kernel);
   // These would need the runtime's hidden arguments.
   WalkResult result = kernel.walk([&](Operation *op) {

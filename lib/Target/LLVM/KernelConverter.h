@@ -25,8 +25,8 @@ public:
 protected:
   /// Replaces the flat accesses of `kernel`, and the buffers that they access.
   virtual LogicalResult convertMemory(gpu::GPUFuncOp kernel) = 0;
-  /// Builds what replaces `op` and gives true, if it synchronizes or exchanges
-  /// and upstream's conversion would not do.
+  /// Builds what replaces `op` and gives true, if upstream's conversion would
+  /// not do.
   virtual bool convertOp(Operation *op) = 0;
   /// Adds the products of a dword of each operand to `sum`, if `hasDotProduct`.
   virtual Value buildDotProduct(Location loc, Value lhs, Value rhs,
@@ -49,7 +49,7 @@ protected:
   virtual void annotate(LLVM::LLVMFuncOp function, int32_t threads) = 0;
   /// Makes a pointer argument the address of a tile map that is passed by
   /// value.
-  virtual void passInPlace(LLVM::LLVMFuncOp function, unsigned argument) {}
+  virtual void markGridConstant(LLVM::LLVMFuncOp function, unsigned argument) {}
   /// The patterns for the `gpu` and `math` dialects.
   virtual void addPatterns(RewritePatternSet &patterns) = 0;
 
@@ -73,7 +73,7 @@ private:
   void convertEstimate(pcf_gpu::EstimateOp op);
   void convertSmallFloats(gpu::GPUFuncOp kernel);
   void narrowIndices(gpu::GPUFuncOp kernel);
-  void convertIds(gpu::GPUFuncOp kernel);
+  void convertIdsAndVendorOps(gpu::GPUFuncOp kernel);
   void convertSignature(gpu::GPUFuncOp kernel);
   LogicalResult checkConverted(Operation *op) const;
   LogicalResult convertKernel(gpu::GPUFuncOp kernel);

@@ -44,7 +44,7 @@ private:
         integer(0), integer(kLanes - 1), NVVM::ShflKind::idx, nullptr);
   }
 
-  void passInPlace(LLVM::LLVMFuncOp function, unsigned argument) override {
+  void markGridConstant(LLVM::LLVMFuncOp function, unsigned argument) override {
     constexpr int64_t kBytes = 128, kAlignment = 64;
     using LLVM::LLVMDialect;
     function.setArgAttr(
@@ -193,7 +193,7 @@ private:
 } // namespace
 
 /// Lanes do not run in lockstep, so those that meet wait for the whole wave.
-static LogicalResult checkMeetings(gpu::GPUFuncOp kernel) {
+static LogicalResult checkConvergence(gpu::GPUFuncOp kernel) {
   IndexFacts facts(kernel, kLanes);
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     if (!isa<gpu::ShuffleOp, gpu::SubgroupReduceOp, gpu::BarrierOp, BarrierOp>(
@@ -212,7 +212,7 @@ static LogicalResult checkMeetings(gpu::GPUFuncOp kernel) {
 
 LogicalResult nvptx::convertModule(gpu::GPUModuleOp module, StringRef target) {
   for (auto kernel : module.getOps<gpu::GPUFuncOp>())
-    if (failed(checkMeetings(kernel)))
+    if (failed(checkConvergence(kernel)))
       return failure();
   // Only code for this very chip may have its own instructions.
   bool isOwn = module

@@ -193,6 +193,6 @@ LogicalResult nvptx::convertMemory(RewriterBase &rewriter,
   };
   if (failed(memory.run()))
     return failure();
-  convertProducts(rewriter, kernel, getAddress);
+  convertWgmma(rewriter, kernel, getAddress);
   return convertRoles(rewriter, kernel, getAddress, copiesByLane);
 }

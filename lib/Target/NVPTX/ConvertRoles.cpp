@@ -279,19 +279,7 @@ void RoleConverter::buildPrologue(Operation *firstOp) {
     rewriter.setInsertionPointAfter(branch);
     gpu::BarrierOp::create(rewriter, loc);
   }
-  buildPtx(rewriter, loc, "griddepcontrol.launch_dependents;");
-  buildPtx(rewriter, loc, "griddepcontrol.wait;");
-  // LLVM takes a load of what the kernel never writes to be free to go
-  // anywhere, so each address comes out of something that stays after the wait.
-  for (Value buffer : kernel.getArguments())
-    for (Operation *user : llvm::to_vector(buffer.getUsers())) {
-      auto cast = dyn_cast<UnrealizedConversionCastOp>(user);
-      if (!cast || !isa<MemRefType>(buffer.getType()))
-        continue;
-      Value pointer = rewriter.clone(*cast)->getResult(0);
-      rewriter.replaceAllOpUsesWith(cast, buildPtx(rewriter, loc, "", "=l,0",
-                                                   pointer, pointer.getType()));
-    }
+  awaitEarlierKernel(rewriter, kernel);
 }
 
 LogicalResult RoleConverter::run() {

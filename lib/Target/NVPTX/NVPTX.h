@@ -28,14 +28,18 @@ using AddressBuilder = function_ref<Value(Value buffer, Value offset)>;
 /// before it. `copiesByLane` says whether it had any `pcf_gpu.load_to_shared`.
 LogicalResult convertRoles(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
                            AddressBuilder getAddress, bool copiesByLane);
-void convertProducts(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                     AddressBuilder getAddress);
+void convertWgmma(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                  AddressBuilder getAddress);
 Value encodeTileMap(OpBuilder &builder, pcf_gpu::TileMapOp op, Value address);
 
 /// Builds PTX text that has effects. The constraints of its results come first.
 Value buildPtx(OpBuilder &builder, Location loc, const Twine &text,
                const Twine &constraints = "", ValueRange operands = {},
                Type result = {});
+
+/// Builds what a dependent launch needs before the first access to global
+/// memory.
+void awaitEarlierKernel(RewriterBase &rewriter, gpu::GPUFuncOp kernel);
 
 LogicalResult convertModule(gpu::GPUModuleOp module, StringRef target);
 FailureOr<Code> serializeModule(gpu::GPUModuleOp module, CodeFormat format);

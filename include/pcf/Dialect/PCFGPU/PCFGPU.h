@@ -45,11 +45,12 @@ struct Instruction {
   int64_t rhsFragments = 1;
   /// False if plain arithmetic stands in for an instruction.
   bool usesMatrixUnit = true;
-  /// Set if it is asynchronous, and reads its operands from shared memory. So
-  /// many waves then run it together, each with its own fragments of `rhs`.
+  /// Set for `wgmma`, which is asynchronous and reads its operands from shared
+  /// memory: the waves that run it together, each with its own fragments of
+  /// `rhs`.
   int64_t groupWaves = 0;
-  /// Such a one takes fragments of `lhs` in multiples of the first of these, up
-  /// to the second.
+  /// Its fragments of `lhs` are a multiple of the first, and at most the
+  /// second.
   int64_t lhsGranule = 1, maxLhsFragments = 1;
   /// Set if it takes a power of two for each stretch of so many elements. The
   /// lane with part `p` of a row gives that of stretch `p`, and the parts must

@@ -344,10 +344,9 @@ FailureOr<Candidate> AttentionPlanner::run() {
                    llvm::any_of(attention.second.batch, [&](unsigned loop) {
                      return given.tile[loop] != 1;
                    }))))
-    return root.emitError(
-        "the plan's tile, waves, instruction or stages do not suit this "
-        "attention; start from "
-        "those of --report=json, and change the rows or the step");
+    return root.emitError("the plan's tile, waves, instruction or stages do "
+                          "not suit this attention; start from those of "
+                          "--report=json, and change the rows or the step");
 
   PlanFields first = buildMatrixPlan(inner, attention.first, shapes->first);
   PlanFields plan = buildMatrixPlan(problem, attention.second, shapes->second);

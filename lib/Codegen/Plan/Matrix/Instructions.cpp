@@ -3,6 +3,7 @@
 #include "Analysis/ElementTypes.h"
 #include "Codegen/Plan/Matrix/MatrixShape.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/TensorViews.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;

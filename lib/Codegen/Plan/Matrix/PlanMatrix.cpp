@@ -146,9 +146,9 @@ FailureOr<Candidate> MatrixPlanner::run() const {
         "the waves of a matrix plan are two numbers, rows by columns");
   for (unsigned loop : contraction.batch)
     if (getPlanned(loop) > 1)
-      return root.emitError() << "the plan's tile must be 1 along each batch "
-                                 "dimension, but is "
-                              << getPlanned(loop) << " along loop " << loop;
+      return root.emitError()
+             << "the plan's tile must be 1 along each batch dimension, but is "
+             << getPlanned(loop) << " along loop " << loop;
   MatrixShape shape = findShape();
   if (std::optional<std::string> excess = model.findExcess(shape))
     return root.emitError()

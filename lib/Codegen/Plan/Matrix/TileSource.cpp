@@ -4,11 +4,11 @@
 #include "Analysis/Operand.h"
 #include "Analysis/SizeReader.h"
 #include "Codegen/Form/Scalarizer.h"
-#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Layout/SharedAccess.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 #include "pcf/Dialect/PCFGPU/PCFGPU.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -27,7 +27,7 @@ static bool isKnownToHost(Value tensor) {
     if (isa<scf::ForallOp>(tensor.getParentBlock()->getParentOp()) ||
         isa_and_present<arith::ConstantOp>(op))
       return false;
-    if (!isReshape(op) && !isa_and_present<tensor::ExtractSliceOp>(op))
+    if (!isTensorView(op))
       return true;
     if (!llvm::all_of(op->getOperands().drop_front(), [&](Value index) {
           return sizes.read(index).has_value();

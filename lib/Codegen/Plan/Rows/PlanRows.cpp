@@ -48,9 +48,9 @@ FailureOr<Candidate> pcf::planRows(const Problem &problem) {
   Resources resources = problem.target.getResources();
   SmallVector<unsigned> columns = findColumns(root);
   if (columns.empty() || root.getNumReductionLoops())
-    return root.emitError("cannot use the rows strategy: the op needs no "
-                          "reduction of its own rows; "
-                          "leave the strategy to the planner");
+    return root.emitError(
+        "cannot use the rows strategy: the op needs no reduction of its own "
+        "rows; leave the strategy to the planner");
   auto rows = llvm::filter_to_vector(getResultLoops(root), [&](unsigned loop) {
     return !llvm::is_contained(columns, loop);
   });
@@ -88,8 +88,7 @@ FailureOr<Candidate> pcf::planRows(const Problem &problem) {
   if (!llvm::isPowerOf2_64(team) || threads % team ||
       waves > resources.maxWaves || longest % run)
     return root.emitError() << "the plan's threads of a row must be a power of "
-                               "two that divides the workgroup's "
-                               "at most "
+                               "two that divides the workgroup's at most "
                             << most << ", and its run must divide " << longest;
 
   SmallVector<int64_t> tile(root.getNumLoops(), 1),

@@ -55,9 +55,8 @@ struct ParallelModel final
     for (Region &region : op->getRegions())
       for (Block &block : region)
         if (llvm::any_of(block.getArgumentTypes(), llvm::IsaPred<TensorType>))
-          return op->emitOpError(
-              "cannot be bufferized with a tensor as a block "
-              "argument; use the tensor directly");
+          return op->emitOpError("cannot be bufferized with a tensor as a "
+                                 "block argument; use the tensor directly");
     return success();
   }
 

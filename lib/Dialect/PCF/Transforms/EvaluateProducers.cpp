@@ -3,6 +3,7 @@
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -13,11 +14,6 @@
 
 using namespace mlir;
 using namespace mlir::pcf;
-
-static bool isView(Operation *op) {
-  return isa_and_present<tensor::ExtractSliceOp, tensor::ExpandShapeOp,
-                         tensor::CollapseShapeOp, tensor::CastOp>(op);
-}
 
 bool pcf::isElementwise(Operation *op) {
   auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op);
@@ -37,10 +33,10 @@ bool pcf::isElementwise(Operation *op) {
          });
 }
 
-Value pcf::stripViews(Value tensor) {
-  while (isView(tensor.getDefiningOp()))
-    tensor = tensor.getDefiningOp()->getOperand(0);
-  return tensor;
+bool pcf::isZeroSplat(Value tensor) {
+  auto constant = dyn_cast_if_present<Attribute>(getSplat(tensor));
+  return constant && (matchPattern(constant, m_Zero()) ||
+                      matchPattern(constant, m_AnyZeroFloat()));
 }
 
 OpFoldResult pcf::getSplat(Value tensor) {
@@ -64,7 +60,7 @@ bool pcf::isComputedOnRead(Value tensor) {
     return false;
   // A view of memory is memory, unless it joins dimensions that lie apart.
   bool collapsed = false;
-  for (; isView(tensor.getDefiningOp());
+  for (; isTensorView(tensor.getDefiningOp());
        tensor = tensor.getDefiningOp()->getOperand(0)) {
     if (collapsed && tensor.getDefiningOp<tensor::ExtractSliceOp>())
       return true;

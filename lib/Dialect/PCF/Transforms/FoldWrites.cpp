@@ -1,6 +1,12 @@
+// A result that is only written on needs no memory of its own:
+//
+//   %t = pcf.generic execute(%inner) { write %v into %inner[%i] }
+//   write %t into %outer[%o]
+//   =>  pcf.generic { write %v into %outer[%o + %i] }
+
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Support/AffineBuilder.h"
-#include "Support/IndexProver.h"
+#include "Support/Coverage.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

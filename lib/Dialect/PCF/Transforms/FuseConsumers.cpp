@@ -1,8 +1,13 @@
 // Fusion of a consumer that computes. FuseViews.h has the others.
+//
+//   %t = pcf.loop execute(%ref) { write %v into %ref[%i] }
+//   %y = linalg.add %t, %b
+//   =>  %y = pcf.loop execute(%ref) { write (%v + %b[%i]) into %ref[%i] }
 
 #include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/Coverage.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
@@ -321,8 +326,8 @@ FailureOr<ParallelOpInterface> ConsumerFusion::run() {
   FailureOr<SmallVector<Operation *>> hoisted =
       findOpsToHoist(needed.getArrayRef(), producer);
   if (failed(hoisted))
-    return refuse("another of the consumer's operands is not ready before the "
-                  "op runs");
+    return refuse(
+        "another of the consumer's operands is not ready before the op runs");
 
   OpBuilder::InsertionGuard guard(rewriter);
   // Where each site's code ends, which is where its writes go.

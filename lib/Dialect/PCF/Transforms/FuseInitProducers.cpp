@@ -1,5 +1,13 @@
+// Where the workers write all of a result, each can make what it reads of the
+// init:
+//
+//   %z = linalg.fill %zero
+//   pcf.loop execute(%ref = %z) { %v = read %ref[%i]; ... }
+//   =>  pcf.loop execute(%ref) { %v = splat %zero; ... }
+
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
+#include "Support/Coverage.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
 #include "pcf/Dialect/PCF/Transforms/Transforms.h"
@@ -86,8 +94,8 @@ LogicalResult pcf::fuseInitProducer(RewriterBase &rewriter,
         }))
       return refuse("a read may see a write, and not the init");
     if (isa<VectorType>(read.getType()) && !isComputedOnRead(init->get()))
-      return refuse("the init is read as vectors, and its producer is not "
-                    "elementwise");
+      return refuse(
+          "the init is read as vectors, and its producer is not elementwise");
   }
 
   OpBuilder::InsertionGuard guard(rewriter);

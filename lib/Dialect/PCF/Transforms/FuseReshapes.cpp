@@ -1,4 +1,8 @@
-// Each write is cut into the pieces that are still slices after the reshape.
+// Each write is cut into the pieces that are still slices after the reshape:
+//
+//   %t = pcf.loop execute(%ref) { write %v into %ref[%i, 0] [1, 8] }
+//   %y = tensor.collapse_shape %t : 4x8 into 32
+//   =>  %y = pcf.loop execute(%ref) { write %v into %ref[8 %i] [8] }
 
 #include "Dialect/PCF/Transforms/FuseViews.h"
 

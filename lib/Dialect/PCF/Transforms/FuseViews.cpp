@@ -2,6 +2,7 @@
 
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Support/AffineBuilder.h"
+#include "Support/Coverage.h"
 #include "Support/IndexProver.h"
 #include "Support/TensorSizes.h"
 

@@ -2,8 +2,8 @@
 
 #include "Dialect/PCF/Transforms/VectorEvaluator.h"
 
-#include "Dialect/PCF/Transforms/FuseViews.h"
 #include "Support/TensorSizes.h"
+#include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -155,11 +155,7 @@ Value VectorEvaluator::loadInParts(Value tensor, const Window &window,
 
 /// Whether `tensor` is a view of a buffer that the function also writes.
 static bool mayChange(Value tensor) {
-  while (isReshape(tensor.getDefiningOp()) ||
-         isa_and_present<tensor::ExtractSliceOp, tensor::CastOp>(
-             tensor.getDefiningOp()))
-    tensor = tensor.getDefiningOp()->getOperand(0);
-  auto toTensor = tensor.getDefiningOp<bufferization::ToTensorOp>();
+  auto toTensor = stripViews(tensor).getDefiningOp<bufferization::ToTensorOp>();
   return toTensor &&
          !llvm::all_of(
              toTensor.getBuffer().getUsers(),

@@ -45,11 +45,10 @@ bool isComputedOnRead(Value tensor);
 /// iteration space.
 bool isElementwise(Operation *op);
 
-/// What `tensor` is a reshape or a slice of, or itself.
-Value stripViews(Value tensor);
-
 /// The value of all elements of `tensor`, if they are known to be one.
 OpFoldResult getSplat(Value tensor);
+/// Whether that is a constant zero, of either sign.
+bool isZeroSplat(Value tensor);
 
 /// Builds the vector code that computes a window of a tensor, applying every
 /// producer that `isComputedOnRead` and reading the rest from memory.

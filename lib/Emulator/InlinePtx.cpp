@@ -15,37 +15,35 @@ constexpr uint32_t kChunkBytes = 16;
 static void initBarrier(Machine &machine, const Site &, Thread &,
                         Frame &frame) {
   auto arrivals = frame.get<uint32_t>(1);
-  PhaseBarrier barrier{arrivals, arrivals};
+  MBarrier barrier{arrivals, arrivals};
   barrier.current.reset(machine.getThreads().size());
   barrier.ended = barrier.current;
   machine.phaseBarriers[machine.getShared(frame.get<uint32_t>(0))] = barrier;
   machine.hasClocks = true;
 }
 
-static PhaseBarrier *findBarrier(Machine &machine, Frame &frame,
-                                 size_t operand) {
+static MBarrier *findBarrier(Machine &machine, Frame &frame, size_t operand) {
   auto found = machine.phaseBarriers.find(
       machine.getShared(frame.get<uint32_t>(operand)));
   return found == machine.phaseBarriers.end() ? nullptr : &found->second;
 }
 
-static PhaseBarrier *getBarrier(Machine &machine, const Site &site,
-                                Thread &thread, Frame &frame,
-                                size_t operand = 0) {
-  PhaseBarrier *barrier = findBarrier(machine, frame, operand);
+static MBarrier *getBarrier(Machine &machine, const Site &site, Thread &thread,
+                            Frame &frame, size_t operand = 0) {
+  MBarrier *barrier = findBarrier(machine, frame, operand);
   if (!barrier)
     machine.fail(site, thread, "names a slot that its ring does not have");
   return barrier;
 }
 
 static bool hasEnded(Machine &machine, Frame &frame) {
-  PhaseBarrier *barrier = findBarrier(machine, frame, 0);
+  MBarrier *barrier = findBarrier(machine, frame, 0);
   return !barrier || barrier->phase % 2 != frame.get<uint32_t>(1);
 }
 
 static void passPhase(Machine &machine, const Site &site, Lanes lanes) {
   Thread &thread = *lanes.front();
-  if (PhaseBarrier *barrier = getBarrier(machine, site, thread, *thread.frame))
+  if (MBarrier *barrier = getBarrier(machine, site, thread, *thread.frame))
     machine.clocks[thread.getWave()].merge(barrier->ended);
 }
 
@@ -60,7 +58,7 @@ static void addOwn(Clock::Counts &counts, Lanes lanes) {
 
 static void arrive(Machine &machine, const Site &site, Lanes lanes) {
   Thread &thread = *lanes.front();
-  PhaseBarrier *barrier = getBarrier(machine, site, thread, *thread.frame);
+  MBarrier *barrier = getBarrier(machine, site, thread, *thread.frame);
   if (!barrier)
     return;
   barrier->current.merge(machine.clocks[thread.getWave()]);
@@ -75,7 +73,7 @@ static void arrive(Machine &machine, const Site &site, Lanes lanes) {
 template <size_t Operand>
 static void holdForCopies(Machine &machine, const Site &site, Thread &thread,
                           Frame &frame) {
-  if (PhaseBarrier *barrier = getBarrier(machine, site, thread, frame, Operand))
+  if (MBarrier *barrier = getBarrier(machine, site, thread, frame, Operand))
     barrier->current.seen[thread.id][GlobalCounter] =
         thread.progress[GlobalCounter].issued;
 }
@@ -157,22 +155,22 @@ static void await(Machine &, const Site &, Lanes lanes) {
   lanes[Lane]->awaitGroups(lanes[Lane]->frame->template get<uint32_t>(0));
 }
 
-static void handOver(Machine &, const Site &, Lanes lanes) {
-  lanes[kMultiplyingLane]->hasHandedOver = true;
+static void fenceWgmma(Machine &, const Site &, Lanes lanes) {
+  lanes[kMultiplyingLane]->hasWgmmaFence = true;
 }
 
-static void touchSums(Machine &machine, const Site &site, Thread &thread,
-                      Frame &) {
+static void failOnPendingAccumulator(Machine &machine, const Site &site,
+                                     Thread &thread, Frame &) {
   machine.fail(site, thread,
                "touches a register of a wgmma that it has not waited for");
 }
 
-static void takeBack(Machine &machine, const Site &site, Lanes lanes) {
+static void readAccumulators(Machine &machine, const Site &site, Lanes lanes) {
   Thread &thread = *lanes[kMultiplyingLane];
-  thread.hasHandedOver = false;
+  thread.hasWgmmaFence = false;
   if (const Progress &products = thread.progress[GlobalCounter];
       products.completed < products.issued)
-    touchSums(machine, site, thread, *thread.frame);
+    failOnPendingAccumulator(machine, site, thread, *thread.frame);
 }
 
 static void doNothing(Machine &, const Site &, Thread &, Frame &) {}
@@ -185,7 +183,7 @@ static void inWholeWave(Machine &machine, const Site &site, Lanes lanes) {
   Handler(machine, site, lanes);
 }
 
-bool emulator::bindHopperText(Site &site) {
+bool emulator::bindInlinePtx(Site &site) {
   StringRef name = site.name;
   if (name.starts_with("wgmma.mma_async."))
     site.perWave = inWholeWave<runWgmma>;
@@ -203,15 +201,15 @@ bool emulator::bindHopperText(Site &site) {
       site,
       {{"mbarrier.init.shared::cta.b64", initBarrier},
        {"cp.async.mbarrier.arrive.shared::cta.b64", holdForCopies<0>},
-       {"touch sums", touchSums}},
+       {"touch sums", failOnPendingAccumulator}},
       {{"mbarrier.try_wait.parity.shared::cta.b64", inWholeWave<passPhase>},
        {"mbarrier.arrive.shared::cta.b64", inWholeWave<arrive>},
        {"fence.proxy.async.shared::cta", inWholeWave<fenceProxy>},
        {"cp.async.bulk.commit_group", inWholeWave<commit<kCopyingLane>>},
        {"cp.async.bulk.wait_group.read", inWholeWave<await<kCopyingLane>>},
-       {"wgmma.fence.sync.aligned", inWholeWave<handOver>},
+       {"wgmma.fence.sync.aligned", inWholeWave<fenceWgmma>},
        {"wgmma.commit_group.sync.aligned",
         inWholeWave<commit<kMultiplyingLane>>},
        {"wgmma.wait_group.sync.aligned", inWholeWave<await<kMultiplyingLane>>},
-       {"take sums", inWholeWave<takeBack>}});
+       {"take sums", inWholeWave<readAccumulators>}});
 }

@@ -16,18 +16,6 @@ using namespace mlir;
 using namespace mlir::pcf;
 using namespace mlir::pcf::nvptx;
 
-Value nvptx::buildPtx(OpBuilder &builder, Location loc, const Twine &text,
-                      const Twine &constraints, ValueRange operands,
-                      Type result) {
-  std::string all = constraints.str();
-  all += all.empty() ? "~{memory}" : ",~{memory}";
-  return LLVM::InlineAsmOp::create(
-             builder, loc, result, operands, text.str(), all,
-             /*has_side_effects=*/true, /*is_align_stack=*/false,
-             LLVM::TailCallKind::None, nullptr, nullptr)
-      .getRes();
-}
-
 /// Text that updates each element of `sums` in its register. Those are its
 /// first operands, and then come theirs again if it `reads` them, and the
 /// integers `others`.
@@ -161,8 +149,8 @@ static bool endsBatch(Operation *op) {
   return !isa_and_present<pcf_gpu::MmaSharedOp>(op);
 }
 
-void nvptx::convertProducts(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
-                            AddressBuilder getAddress) {
+void nvptx::convertWgmma(RewriterBase &rewriter, gpu::GPUFuncOp kernel,
+                         AddressBuilder getAddress) {
   kernel.walk([&](Operation *op) {
     rewriter.setInsertionPoint(op);
     Location loc = op->getLoc();

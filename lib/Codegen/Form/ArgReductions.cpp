@@ -26,7 +26,7 @@ namespace {
 /// What a NaN does: nothing, be the best, or end the search.
 enum class Nans : uint8_t { Lose, Win, Stop };
 
-struct Search {
+struct ArgReduction {
   linalg::GenericOp op;
   /// Results of `op`, and the scalars of its body that they may take.
   unsigned best = 0, place = 1;
@@ -54,7 +54,7 @@ static bool onlyOrders(Operation *op) {
 }
 
 /// The results must follow from two terms by their order alone.
-bool Search::findTerms() {
+bool ArgReduction::findTerms() {
   SmallVector<int64_t> ranges = op.getStaticLoopRanges();
   Formulas formulas(op.getContext(), ranges);
   AffineMap point =
@@ -99,7 +99,7 @@ bool Search::findTerms() {
 
 /// Whether a later term `next` takes the place of `held`. Nothing if the best
 /// does not follow suit; a NaN may always become that.
-std::optional<bool> Search::isTaken(double next, double held) const {
+std::optional<bool> ArgReduction::isTaken(double next, double held) const {
   linalg::GenericOp generic = op;
   Formulas formulas(generic.getContext(), {});
   auto number = [&](Value like, double value) {
@@ -132,7 +132,7 @@ std::optional<bool> Search::isTaken(double next, double held) const {
              : std::nullopt;
 }
 
-Operation *Search::getFold() {
+Operation *ArgReduction::getFold() {
   Operation *last =
       op.getBody()->getTerminator()->getOperand(best).getDefiningOp();
   return last && !isa<arith::SelectOp>(last) &&
@@ -143,7 +143,7 @@ Operation *Search::getFold() {
              : nullptr;
 }
 
-bool Search::findRule() {
+bool ArgReduction::findRule() {
   isMaximum = isTaken(2, 1) == true;
   keepsFirst = isTaken(1, 1) == false;
   if (isTaken(2, 1) != isMaximum || isTaken(1, 2) != !isMaximum ||
@@ -178,7 +178,7 @@ namespace {
 /// places, and the sign of a zero.
 class Keys {
 public:
-  Keys(OpBuilder &body, const Search &search)
+  Keys(OpBuilder &body, const ArgReduction &search)
       : builder(search.term.getLoc(), body), search(search),
         type(search.term.getType()),
         bits(builder.getIntegerType(type.getIntOrFloatBitWidth())) {}
@@ -231,7 +231,7 @@ private:
   }
 
   ImplicitLocOpBuilder builder;
-  const Search &search;
+  const ArgReduction &search;
   Type type;
   IntegerType bits;
 };
@@ -300,7 +300,8 @@ Value Keys::decodeTerm(Value key) {
 /// A reduction like the search's, that folds what `build` makes of the term and
 /// of the element of `extra`.
 static Value
-buildFold(RewriterBase &rewriter, const Search &search, Value init, Value extra,
+buildFold(RewriterBase &rewriter, const ArgReduction &search, Value init,
+          Value extra,
           function_ref<Value(OpBuilder &, Value term, Value extra, Value held)>
               build) {
   linalg::GenericOp op = search.op;
@@ -331,7 +332,7 @@ buildFold(RewriterBase &rewriter, const Search &search, Value init, Value extra,
       .getResult(0);
 }
 
-static void rewrite(RewriterBase &rewriter, Search &search) {
+static void rewrite(RewriterBase &rewriter, ArgReduction &search) {
   linalg::GenericOp op = search.op;
   Location loc = op.getLoc();
   rewriter.setInsertionPoint(op);
@@ -412,7 +413,7 @@ static void assertLength(RewriterBase &rewriter, linalg::LinalgOp op) {
                        describeNeed(op, "rows shorter than 2^31 - 1"));
 }
 
-void pcf::rankTerms(RewriterBase &rewriter, Block &block) {
+void pcf::rewriteArgReductions(RewriterBase &rewriter, Block &block) {
   // A lane gets through a shorter row in the time of another launch.
   constexpr int64_t kShortest = 128;
   for (auto op : llvm::to_vector(block.getOps<linalg::GenericOp>())) {
@@ -425,7 +426,7 @@ void pcf::rankTerms(RewriterBase &rewriter, Block &block) {
         (length < kShortest || length >= kLastPlace))
       continue;
     for (unsigned best : {0, 1})
-      if (Search search{op, best, 1 - best};
+      if (ArgReduction search{op, best, 1 - best};
           search.findTerms() && search.findRule()) {
         if (ShapedType::isDynamic(length))
           assertLength(rewriter, op);
