@@ -1,13 +1,14 @@
-"""Prints a program with two weights, or finds them through readelf's output."""
+"""Prints a program with three weights, or finds them through readelf's output."""
 
 import random
 import re
 import sys
 
-WEIGHTS = [random.Random(seed).randbytes(64 * 128) for seed in (1, 2)]
+WEIGHTS = [random.Random(seed).randbytes(64 * 128) for seed in (1, 2, 3)]
 
 if sys.argv[1] == "program":
     print(f"""!w = tensor<128x64xi8>
+!n = tensor<128x64xi4>
 !x = tensor<16x128xi8>
 !y = tensor<16x64xi32>
 func.func @main(%x: !x, %y: !y) -> !y {{
@@ -15,9 +16,13 @@ func.func @main(%x: !x, %y: !y) -> !y {{
   %b = arith.constant dense<"0x{WEIGHTS[1].hex()}"> : !w
   %0 = linalg.matmul ins(%x, %a : !x, !w) outs(%y : !y) -> !y
   %1 = linalg.matmul ins(%x, %b : !x, !w) outs(%0 : !y) -> !y
-  return %1 : !y
+  %c = arith.constant dense_resource<c> : tensor<128x128xi4>
+  %half = tensor.extract_slice %c[0, 64] [128, 64] [1, 1] : tensor<128x128xi4> to !n
+  %2 = linalg.matmul ins(%x, %half : !x, !n) outs(%1 : !y) -> !y
+  return %2 : !y
 }}
-{{-# dialect_resources: {{builtin: {{a: "0x04000000{WEIGHTS[0].hex()}"}}}} #-}}""")
+{{-# dialect_resources: {{builtin: {{
+  a: "0x04000000{WEIGHTS[0].hex()}", c: "0x04000000{WEIGHTS[2].hex()}"}}}} #-}}""")
 else:
     listing = sys.stdin.read()
     with open(sys.argv[2], "rb") as file:
