@@ -135,8 +135,9 @@ def SchedulePass : PCF_StagePass<"pcf-schedule"> {
     passes a barrier, reads and multiplies, and passes another.
     Output: the same work, with the next steps' loads in flight, as the loop's
     `pcf_gpu.schedule` and its `pcf_gpu.stage` ops say. A loop that was written by
-    hand may leave both out, and gets the best that it allows. One of any other
-    form, or without both barriers, stays as written, with a warning.
+    hand may leave both out, and gets the best that it allows. One that names its
+    schedule must be safe to fetch step 0 of, even if it has no steps. One of any
+    other form, or without both barriers, stays as written, with a warning.
   }];
   let options = [
     Option<"target", "target", "std::string", "", "The target">

@@ -6,6 +6,8 @@
 #include "Conversion/Conversion.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -31,6 +33,18 @@ static LogicalResult lowerToLoops(RewriterBase &rewriter,
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
+}
+
+/// Moves the mask of each `vector.mask` into the access that it holds.
+static void lowerMasks(gpu::GPUFuncOp kernel) {
+  RewritePatternSet patterns(kernel.getContext());
+  vector::populateVectorMaskLoweringPatternsForSideEffectingOps(patterns);
+  SmallVector<Operation *> masks;
+  kernel.walk([&](vector::MaskOp mask) { masks.push_back(mask); });
+  if (!masks.empty())
+    (void)applyOpPatternsGreedily(masks, std::move(patterns),
+                                  GreedyRewriteConfig().setStrictness(
+                                      GreedyRewriteStrictness::ExistingOps));
 }
 
 /// Makes a temporary private, unless workers that part after it write to it.
@@ -83,6 +97,7 @@ static void runOnce(RewriterBase &rewriter, Operation *op,
 
 LogicalResult pcf::assignWorkers(RewriterBase &rewriter,
                                  gpu::GPUFuncOp kernel) {
+  lowerMasks(kernel);
   if (failed(lowerToLoops(rewriter, kernel)))
     return failure();
   MLIRContext *context = rewriter.getContext();

@@ -132,5 +132,15 @@ FailureOr<FlatView> FlatView::of(IndexBuilder &builder, Value memref) {
   FailureOr<FlatView> source = of(builder, op->getOperand(0));
   if (failed(source))
     return failure();
-  return applyView(builder, op, *source);
+  FlatView view = applyView(builder, op, *source);
+  if (!isa<memref::ReinterpretCastOp>(op))
+    return view;
+  // Its offset counts from before the one that is in the kernel's pointer.
+  int64_t passed =
+      cast<MemRefType>(view.buffer.getType()).getStridesAndOffset().second;
+  if (ShapedType::isDynamic(passed))
+    return op->emitError("cannot reinterpret an argument whose offset is "
+                         "dynamic; take a subview of it");
+  view.offset.constant -= passed;
+  return view;
 }

@@ -142,13 +142,17 @@ SmallVector<Run> RunBuilder::splitStrided(const Access &access,
   // Our buffers start aligned for the widest run. The host's, and a view of
   // bytes, may not.
   int64_t baseAlignment = kMaxAccessBytes;
-  if (auto argument = dyn_cast<BlockArgument>(access.view.buffer))
+  Value base = access.view.buffer;
+  while (auto view = base.getDefiningOp<ViewLikeOpInterface>()) {
+    if (auto bytes = dyn_cast<memref::ViewOp>(*view))
+      baseAlignment = std::gcd(baseAlignment,
+                               builder.facts.get(bytes.getByteShift()).divisor);
+    base = view.getViewSource();
+  }
+  if (auto argument = dyn_cast<BlockArgument>(base))
     if (auto promised = kernel.getArgAttrOfType<IntegerAttr>(
             argument.getArgNumber(), kAlignmentAttr))
       baseAlignment = std::gcd(baseAlignment, promised.getInt());
-  if (auto view = access.view.buffer.getDefiningOp<memref::ViewOp>())
-    baseAlignment =
-        std::gcd(baseAlignment, builder.facts.get(view.getByteShift()).divisor);
   int64_t elementStep = 1;
   for (size_t dim = runDim + 1; dim < access.shape.size(); ++dim)
     elementStep *= access.walked[dim] ? access.shape[dim] : 1;

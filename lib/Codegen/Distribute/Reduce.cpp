@@ -110,6 +110,10 @@ void pcf::reduceForTeam(LaneBuilder &lane, const Reduction &reduction,
         lane, fold, all,
         arith::ConstantOp::create(rewriter, lane.loc, fold.neutral));
   }
+  // The next part overwrites what a wave may still be reading.
+  if (lane.hasParts())
+    BarrierOp::create(rewriter, lane.loc,
+                      SubgroupScopeAttr::get(rewriter.getContext()));
 }
 
 void pcf::reduceAcrossTeam(LaneBuilder &lane, const Reduction &reduction,

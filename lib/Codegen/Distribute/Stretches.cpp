@@ -143,6 +143,8 @@ Value pcf::addStretch(LaneBuilder &lane, Value sums, Value products,
         builder, others,
         ArrayRef{index[0] % own[0], index[1] % own[1], index[2]});
   });
+  assert((rows.offsets.empty() || columns.offsets.empty()) &&
+         "only one factor has offsets");
   if (rows.offsets.empty())
     add(terms, rows.scales, columns.offsets);
   else

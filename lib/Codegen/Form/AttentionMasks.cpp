@@ -4,23 +4,77 @@
 #include "Codegen/Form/Space.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 
-/// An integer as an expression that is linear in the loops of `varying`, or
-/// null.
-static AffineExpr getLinear(const Formulas &formulas, Value integer,
-                            const llvm::SmallBitVector &varying,
-                            SmallVectorImpl<Value> &symbols) {
-  MLIRContext *context = integer.getContext();
-  if (!integer.getType().isIndex() &&
-      integer.getType().getIntOrFloatBitWidth() < 32)
+namespace {
+/// Reads integers as expressions that are linear in the loops of `varying`.
+struct LinearReader {
+  /// Null if it is none, or if its arithmetic may wrap whatever the symbols
+  /// are.
+  AffineExpr read(Value integer);
+  AffineExpr readArithmetic(Operation *op);
+  std::pair<double, double> getRange(AffineExpr expr) const;
+
+  const Formulas &formulas;
+  const llvm::SmallBitVector &varying;
+  Limit &limit;
+};
+} // namespace
+
+/// Whether a symbol is known to be far too small to wrap in 64 bits.
+static bool isFarFromWrapping(Value symbol) {
+  return symbol.getType().isIndex() ||
+         symbol.getType().getIntOrFloatBitWidth() <= 32 ||
+         isa_and_present<arith::IndexCastOp, arith::ExtSIOp, arith::ExtUIOp>(
+             symbol.getDefiningOp());
+}
+
+std::pair<double, double> LinearReader::getRange(AffineExpr expr) const {
+  constexpr double kLongestLoop = 1 << 30;
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return {constant.getValue(), constant.getValue()};
+  if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
+    int64_t size = formulas.getRanges()[loop.getPosition()];
+    return {0, ShapedType::isStatic(size) ? static_cast<double>(size)
+                                          : kLongestLoop};
+  }
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return {-Limit::kSmallSymbol, Limit::kSmallSymbol};
+  auto [a, b] = getRange(binary.getLHS());
+  auto [c, d] = getRange(binary.getRHS());
+  return expr.getKind() == AffineExprKind::Add
+             ? std::pair(a + c, b + d)
+             : std::minmax({a * c, a * d, b * c, b * d});
+}
+
+AffineExpr LinearReader::readArithmetic(Operation *op) {
+  if (!isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp, arith::AddIOp,
+           arith::SubIOp, arith::MulIOp>(op))
+    return {};
+  auto terms = llvm::map_to_vector(
+      op->getOperands(), [&](Value operand) { return read(operand); });
+  if (terms.size() == 1 || llvm::is_contained(terms, AffineExpr()))
+    return terms.size() == 1 ? terms.front() : AffineExpr();
+  if (isa<arith::MulIOp>(op))
+    return isa<AffineConstantExpr>(terms[1]) ? terms[0] * terms[1]
+                                             : AffineExpr();
+  return isa<arith::AddIOp>(op) ? terms[0] + terms[1] : terms[0] - terms[1];
+}
+
+AffineExpr LinearReader::read(Value integer) {
+  Type type = integer.getType();
+  int bits =
+      type.isIndex() ? 64 : static_cast<int>(type.getIntOrFloatBitWidth());
+  if (bits < 32)
     return {};
   if (std::optional<int64_t> constant = getConstantIntValue(integer))
-    return *constant >= INT32_MIN && *constant <= INT32_MAX
-               ? getAffineConstantExpr(*constant, context)
+    return llvm::isInt<32>(*constant)
+               ? getAffineConstantExpr(*constant, type.getContext())
                : AffineExpr();
   if (AffineExpr index = formulas.getIndex(integer)) {
     bool isLinear = true;
@@ -32,22 +86,20 @@ static AffineExpr getLinear(const Formulas &formulas, Value integer,
       return index;
   }
   if (!getLoops(formulas, integer).anyCommon(varying)) {
-    symbols.push_back(integer);
-    return getAffineSymbolExpr(symbols.size() - 1, context);
+    limit.symbols.push_back(integer);
+    return getAffineSymbolExpr(limit.symbols.size() - 1, type.getContext());
   }
-  Operation *op = integer.getDefiningOp();
-  if (!isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp, arith::AddIOp,
-           arith::SubIOp, arith::MulIOp>(op))
+  AffineExpr expr = readArithmetic(integer.getDefiningOp());
+  if (!expr)
     return {};
-  auto terms = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return getLinear(formulas, operand, varying, symbols);
-  });
-  if (terms.size() == 1 || llvm::is_contained(terms, AffineExpr()))
-    return terms.size() == 1 ? terms.front() : AffineExpr();
-  if (isa<arith::MulIOp>(op))
-    return isa<AffineConstantExpr>(terms[1]) ? terms[0] * terms[1]
-                                             : AffineExpr();
-  return isa<arith::AddIOp>(op) ? terms[0] + terms[1] : terms[0] - terms[1];
+  for (auto [position, symbol] : llvm::enumerate(limit.symbols))
+    limit.needsSmallSymbols |= expr.isFunctionOfSymbol(position) &&
+                               (bits < 64 || !isFarFromWrapping(symbol));
+  auto [least, most] = getRange(expr);
+  // Limits are indices, with room for the symbols that they clamp.
+  return std::max(-least, most) < std::ldexp(0.5, std::min(bits, 42))
+             ? expr
+             : AffineExpr();
 }
 
 static bool isNatural(AffineExpr expr) {
@@ -66,10 +118,9 @@ static std::optional<Limit> getLimit(const Formulas &formulas,
                                      const llvm::SmallBitVector &varying) {
   using enum arith::CmpIPredicate;
   Limit limit{};
-  AffineExpr lhs =
-      getLinear(formulas, compare.getLhs(), varying, limit.symbols);
-  AffineExpr rhs =
-      getLinear(formulas, compare.getRhs(), varying, limit.symbols);
+  LinearReader reader{formulas, varying, limit};
+  AffineExpr lhs = reader.read(compare.getLhs());
+  AffineExpr rhs = reader.read(compare.getRhs());
   auto isOneOf = [&](std::initializer_list<arith::CmpIPredicate> predicates) {
     return llvm::is_contained(predicates, compare.getPredicate());
   };
@@ -102,6 +153,15 @@ static bool isHidden(Value score, double most) {
   return number && number->convertToDouble() <= most;
 }
 
+/// Whether `part` may be infinite for finite products, as a logarithm may.
+static bool mayMakeInfinity(Value part) {
+  Operation *op = part.getDefiningOp();
+  if (isa_and_present<arith::DivFOp>(op))
+    return !getFloat(op->getOperand(1));
+  return op && isa<math::MathDialect>(op->getDialect()) &&
+         !isa<math::TanhOp, math::AbsFOp>(op);
+}
+
 SmallVector<Limit> pcf::takeLimits(Formulas &formulas, Value &scores,
                                    unsigned keys, ArrayRef<unsigned> rows) {
   constexpr size_t kMaxLimits = 4;
@@ -113,11 +173,14 @@ SmallVector<Limit> pcf::takeLimits(Formulas &formulas, Value &scores,
   SetVector<Value> parts = formulas.listParts(scores);
   // A finite score hides a key only from a row that is sure to see another.
   bool hasOneMask =
-      llvm::count_if(parts, [&](Value part) {
-        return formulas.getLeaf(part) ||
-               isa_and_present<arith::CmpIOp, arith::CmpFOp, tensor::ExtractOp>(
-                   part.getDefiningOp());
-      }) == 2;
+      llvm::count_if(parts,
+                     [&](Value part) {
+                       return formulas.getLeaf(part) ||
+                              isa_and_present<arith::CmpIOp, arith::CmpFOp,
+                                              tensor::ExtractOp>(
+                                  part.getDefiningOp());
+                     }) == 2 &&
+      llvm::none_of(parts, mayMakeInfinity);
 
   SmallVector<Limit> limits;
   for (Value part : parts) {
@@ -138,7 +201,8 @@ SmallVector<Limit> pcf::takeLimits(Formulas &formulas, Value &scores,
           hasOneMask && !limit->isLower && isNatural(limit->bound - 1);
       if (isHidden(assume(!isSeen), seesFirst ? kOutweighed : -INFINITY)) {
         limits.push_back(*limit);
-        scores = assume(isSeen);
+        if (!limit->needsSmallSymbols)
+          scores = assume(isSeen);
         break;
       }
       limit->isLower = !limit->isLower;

@@ -13,6 +13,11 @@ struct Limit {
   /// Of the loops, and of formulas that are the same for all rows and keys.
   AffineExpr bound;
   SmallVector<Value> symbols;
+  /// Set if the program's arithmetic could wrap. Its mask then stays in the
+  /// scores, and the limit holds only while no symbol is further from 0 than
+  /// this.
+  bool needsSmallSymbols = false;
+  static constexpr int64_t kSmallSymbol = 1 << 28;
 };
 
 /// Takes out of `scores` the comparisons of indices that hide keys.

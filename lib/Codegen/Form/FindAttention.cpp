@@ -356,19 +356,30 @@ static Operand buildLimit(Space &space, Location loc, ArrayRef<unsigned> loops,
       [&](OpBuilder &body, ValueRange integers) {
         // Far past any row, and so that no sum of them overflows.
         constexpr int64_t kFar = int64_t{1} << 48;
-        auto symbols =
-            llvm::map_to_vector(integers, [&](Value symbol) -> Value {
-              if (!symbol.getType().isIndex())
-                symbol = arith::IndexCastOp::create(
-                    body, loc, body.getIndexType(), symbol);
-              symbol = arith::MinSIOp::create(
-                  body, loc, symbol,
-                  arith::ConstantIndexOp::create(body, loc, kFar));
-              return arith::MaxSIOp::create(
-                  body, loc, symbol,
-                  arith::ConstantIndexOp::create(body, loc, -kFar));
-            });
-        return space.buildIndex(body, loops, limit.bound, symbols);
+        auto number = [&](int64_t value) -> Value {
+          return arith::ConstantIndexOp::create(body, loc, value);
+        };
+        int64_t most = limit.needsSmallSymbols ? Limit::kSmallSymbol : kFar;
+        SmallVector<Value> given, clamped;
+        for (Value symbol : integers) {
+          if (!symbol.getType().isIndex())
+            symbol = arith::IndexCastOp::create(body, loc, body.getIndexType(),
+                                                symbol);
+          given.push_back(symbol);
+          symbol = arith::MinSIOp::create(body, loc, symbol, number(most));
+          clamped.push_back(
+              arith::MaxSIOp::create(body, loc, symbol, number(-most)));
+        }
+        Value bound = space.buildIndex(body, loops, limit.bound, clamped);
+        if (!limit.needsSmallSymbols)
+          return bound;
+        for (auto [symbol, small] : llvm::zip_equal(given, clamped)) {
+          Value isSmall = arith::CmpIOp::create(
+              body, loc, arith::CmpIPredicate::eq, symbol, small);
+          bound = arith::SelectOp::create(body, loc, isSmall, bound,
+                                          number(limit.isLower ? 0 : kFar));
+        }
+        return bound;
       });
   markInner(op);
   return {op.getResult(0), llvm::to_vector(loops)};

@@ -8,6 +8,7 @@
 // Each index becomes one expression in the sizes of the arguments, so that no
 // later proof has to walk through the layers before it.
 
+#include "Analysis/SizeReader.h"
 #include "Codegen/Form/Form.h"
 #include "Dialect/PCF/Transforms/Utils.h"
 #include "Support/IndexProver.h"
@@ -15,6 +16,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -51,6 +53,8 @@ private:
   std::optional<bool> decide(arith::CmpIOp op);
   SmallVector<AffineExpr> findResultSizes(tensor::ReshapeOp op,
                                           const Product &elements);
+  void requireEqual(tensor::ReshapeOp op, ArrayRef<AffineExpr> before,
+                    ArrayRef<AffineExpr> after);
   LogicalResult takeApart(tensor::ReshapeOp op);
 
   RewriterBase &rewriter;
@@ -102,6 +106,18 @@ AffineExpr SizeSimplifier::read(Value integer) {
   return known.lookup(integer);
 }
 
+/// Null if a size could make it wrap, as it does in a hash.
+static AffineExpr unlessHuge(AffineExpr expr) {
+  return expr.walk([](AffineExpr part) {
+               auto constant = dyn_cast<AffineConstantExpr>(part);
+               return constant && !llvm::isInt<32>(constant.getValue())
+                          ? WalkResult::interrupt()
+                          : WalkResult::advance();
+             }).wasInterrupted()
+             ? AffineExpr()
+             : expr;
+}
+
 AffineExpr SizeSimplifier::evaluate(Operation *op) {
   auto operands = llvm::map_to_vector(
       op->getOperands(), [&](Value operand) { return read(operand); });
@@ -109,10 +125,12 @@ AffineExpr SizeSimplifier::evaluate(Operation *op) {
     return {};
   return TypeSwitch<Operation *, AffineExpr>(op)
       .Case([&](arith::IndexCastOp) { return operands[0]; })
-      .Case([&](arith::AddIOp) { return operands[0] + operands[1]; })
-      .Case([&](arith::SubIOp) { return operands[0] - operands[1]; })
+      .Case(
+          [&](arith::AddIOp) { return unlessHuge(operands[0] + operands[1]); })
+      .Case(
+          [&](arith::SubIOp) { return unlessHuge(operands[0] - operands[1]); })
       .Case([&](arith::MulIOp) {
-        return multiplyAll(operands).build(op->getContext());
+        return unlessHuge(multiplyAll(operands).build(op->getContext()));
       })
       .Case<arith::DivSIOp, arith::FloorDivSIOp>([&](auto) {
         std::optional<Product> quotient =
@@ -194,6 +212,29 @@ SizeSimplifier::findResultSizes(tensor::ReshapeOp op, const Product &elements) {
   return sizes;
 }
 
+/// Asserts that two groups of sizes hold as many elements, if a call can break
+/// that.
+void SizeSimplifier::requireEqual(tensor::ReshapeOp op,
+                                  ArrayRef<AffineExpr> before,
+                                  ArrayRef<AffineExpr> after) {
+  Product left = multiplyAll(before), right = multiplyAll(after);
+  if (left.divide(right) && right.divide(left))
+    return;
+  auto build = [&](const Product &product) {
+    return getValueOrCreateConstantIndexOp(
+        rewriter, op.getLoc(),
+        prover.build(rewriter, op.getLoc(), product.build(op.getContext())));
+  };
+  Value count = build(left);
+  Value holds = arith::CmpIOp::create(
+      rewriter, op.getLoc(), arith::CmpIPredicate::eq, count, build(right));
+  if (SizeReader(op->getParentOfType<func::FuncOp>()).read(holds))
+    cf::AssertOp::create(
+        rewriter, op.getLoc(), holds,
+        describeNeed(
+            op, "as many elements in its last dimensions as its source has"));
+}
+
 LogicalResult SizeSimplifier::takeApart(tensor::ReshapeOp op) {
   auto from = cast<RankedTensorType>(op.getSource().getType()),
        to = cast<RankedTensorType>(op.getType());
@@ -238,6 +279,10 @@ LogicalResult SizeSimplifier::takeApart(tensor::ReshapeOp op) {
       joined.back().push_back(i++);
     }
   }
+  // An expansion says by itself what it needs.
+  if (cut.back().size() == 1)
+    requireEqual(op, ArrayRef(before).take_back(joined.back().size()),
+                 after.back());
   if (std::ssize(joined) < from.getRank())
     source = tensor::CollapseShapeOp::create(rewriter, loc, source, joined);
   if (std::ssize(cut) < to.getRank()) {

@@ -18,6 +18,8 @@
 #include "mlir/Dialect/SCF/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::pcf;
 using bufferization::MaterializeInDestinationOp;
@@ -331,7 +333,33 @@ static bool isSupportedView(Operation *op) {
              memref::AssumeAlignmentOp>(op);
 }
 
+/// Whether the static strides of `type` put two of its elements in one place.
+static bool overlapsItself(MemRefType type) {
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  for (auto [dim, stride, size] : llvm::enumerate(strides, type.getShape())) {
+    if (stride == 0 && size != 1 && !llvm::is_contained(type.getShape(), 0))
+      return true;
+    for (auto [otherStride, otherSize] :
+         llvm::zip(ArrayRef(strides).take_front(dim), type.getShape())) {
+      if (stride <= 0 || otherStride <= 0)
+        continue;
+      int64_t common = std::gcd(stride, otherStride);
+      if (otherStride / common < size && stride / common < otherSize)
+        return true;
+    }
+  }
+  return false;
+}
+
 LogicalResult Tensorizer::convert(Operation *op) {
+  for (OpOperand &use : op->getOpOperands())
+    if (auto type = dyn_cast<MemRefType>(use.get().getType());
+        type && isa<MemoryEffectOpInterface>(op) &&
+        !type.getLayout().isIdentity() && type.isStrided() && mayWrite(&use) &&
+        overlapsItself(type))
+      return op->emitError() << "cannot write to " << type
+                             << ", whose elements share their places; write to "
+                                "a view that has each place once";
   if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
       linalgOp && failed(checkOverlap(linalgOp)))
     return failure();

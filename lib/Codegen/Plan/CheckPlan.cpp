@@ -76,7 +76,7 @@ LogicalResult pcf::checkGiven(const Problem &problem) {
            << given.waves.asArrayRef() << "]";
   for (auto [name, number] :
        {std::pair("run", given.run), std::pair("band", given.band),
-        std::pair("split", given.split)})
+        std::pair("split", given.split), std::pair("stages", given.stages)})
     if (number && !isSize(*number))
       return root.emitError() << "the plan's " << name << " is " << *number
                               << ", but must be from 1 to " << kMaxTileSize;
@@ -131,8 +131,9 @@ LogicalResult pcf::checkKept(const Problem &problem, const PlanFields &plan) {
     return root.emitError()
            << "the plan has a field that is not for "
            << stringifyStrategy(plan.strategy.value_or(Strategy::Parallel))
-           << ": only matrix has an instruction, a band and several stages, "
-              "only reduce has threads, and matrix has no run";
+           << ": only matrix and attention have an instruction, a band and "
+              "several stages, only reduce and rows have threads, and matrix "
+              "has no run";
 
   // In a whole plan they are the planner's own, and follow any edit.
   if (!given.isWhole() && ((given.copies && given.copies != plan.copies) ||

@@ -16,8 +16,8 @@ constexpr int64_t kForm = 2;
 
 /// The choices for one kernel.
 struct KernelConfig {
-  /// With no name and no signature, it is for every contraction that no other
-  /// entry is for.
+  /// With no name and no signature, it gives every contraction the fields that
+  /// no other entry does.
   std::string kernel;
   /// For its roots, in the order of `getRoots`.
   SmallVector<PlanFields, 1> plans;

@@ -130,3 +130,19 @@ bool KLoop::isStepInvariant() const {
                    }));
          });
 }
+
+bool KLoop::refillsTiles() const {
+  return llvm::all_of(copies, [&](const TileCopy &copy) {
+    DenseSet<Value> varying{scf::ForOp(loop).getInductionVar()};
+    auto varies = [&](Value value) { return varying.contains(value); };
+    for (Operation *op :
+         llvm::concat<Operation *const>(copy.loads, copy.stores)) {
+      if (isa<WriteSliceOp>(op) &&
+          llvm::any_of(op->getOperands().drop_front(), varies))
+        return false;
+      if (llvm::any_of(getInputs(op), varies))
+        varying.insert_range(op->getResults());
+    }
+    return true;
+  });
+}

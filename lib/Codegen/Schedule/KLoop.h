@@ -40,6 +40,10 @@ struct KLoop {
   /// Whether it starts with a read, and is the same in each step.
   bool isStepInvariant() const;
 
+  /// Whether each step writes the same places, so that it needs nothing that an
+  /// earlier one left in a tile.
+  bool refillsTiles() const;
+
   /// Takes the loop apart, if it has that form.
   static std::optional<KLoop> read(scf::ForOp loop);
 };

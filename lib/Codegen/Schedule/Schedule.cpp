@@ -1,14 +1,26 @@
 #include "Codegen/Schedule/Schedule.h"
 
+#include "Analysis/ElementTypes.h"
 #include "Codegen/Schedule/Orders.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
 using pcf_gpu::Schedule;
 
-/// Whether each write takes a read as it is.
+/// Such a copy moves 16 bytes for each lane, and pads with zeros.
+static bool suitsAsyncCopy(vector::TransferReadOp read) {
+  VectorType type = read.getVectorType();
+  return type.getNumElements() == getElementsPerAccess(type) &&
+         (!read.hasOutOfBoundsDim() ||
+          matchPattern(read.getPadding(), m_Zero()) ||
+          matchPattern(read.getPadding(), m_PosZeroFloat()));
+}
+
+/// Whether each write takes such a read as it is.
 static bool isUntouched(const TileCopy &copy) {
   auto keepsBits = llvm::IsaPred<vector::ShapeCastOp, vector::BitCastOp,
                                  pcf_gpu::StreamedOp>;
@@ -19,8 +31,8 @@ static bool isUntouched(const TileCopy &copy) {
     Operation *source = write.getValue().getDefiningOp();
     while (source && keepsBits(source))
       source = source->getOperand(0).getDefiningOp();
-    return isa_and_present<vector::TransferReadOp>(source) &&
-           write.getSizes().empty();
+    auto read = dyn_cast_if_present<vector::TransferReadOp>(source);
+    return read && write.getSizes().empty() && suitsAsyncCopy(read);
   });
 }
 
@@ -28,9 +40,10 @@ static bool isUntouched(const TileCopy &copy) {
 /// us.
 static Pipelining chooseForAuthor(const KLoop &plain, int64_t stages,
                                   const Resources &resources) {
-  int64_t buffers = llvm::all_of(plain.copies, isUntouched)
-                        ? std::min(stages, resources.getMaxStages()) - 1
-                        : 1;
+  int64_t buffers =
+      llvm::all_of(plain.copies, isUntouched) && plain.refillsTiles()
+          ? std::min(stages, resources.getMaxStages()) - 1
+          : 1;
   if (!plain.onlyMultiplies())
     return {Schedule::Lockstep, std::min<int64_t>(buffers, 2)};
   if (buffers > 1 && resources.offers(Schedule::Ring))
@@ -51,6 +64,11 @@ static const char *findFault(const KLoop &plain, Pipelining asked,
        })))
     return "asynchronous copies need a target that has them, and reads that "
            "are written as they are";
+  constexpr int64_t kMaxBuffers = 31;
+  if (asked.buffers > kMaxBuffers)
+    return "it can have at most 32 stages";
+  if (asked.buffers > 1 && !plain.refillsTiles())
+    return "with several buffers, each step must write the same places";
   if (asked.schedule == Schedule::Ring ? asked.buffers < 2 : asked.buffers > 2)
     return "a ring needs asynchronous copies, and only a ring can have more "
            "than 3 stages";
@@ -62,6 +80,26 @@ static const char *findFault(const KLoop &plain, Pipelining asked,
     return "ping-pong needs two waves for each processor, and a 2x2 grid of "
            "blocks";
   return nullptr;
+}
+
+/// A schedule fetches the first step before the loop. Distribute makes that
+/// safe even if there is none, but an author need not.
+static void skipIfEmpty(RewriterBase &rewriter, scf::ForOp loop) {
+  if (getConstantIntValue(loop.getUpperBound()) > 0)
+    return;
+  Location loc = loop.getLoc();
+  rewriter.setInsertionPoint(loop);
+  Value runs =
+      arith::CmpIOp::create(rewriter, loc, arith::CmpIPredicate::sgt,
+                            loop.getUpperBound(), loop.getLowerBound());
+  auto branch = scf::IfOp::create(rewriter, loc, loop.getResultTypes(), runs,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  rewriter.replaceAllOpUsesWith(loop, branch);
+  rewriter.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(rewriter, loc, loop.getInitArgs());
+  rewriter.setInsertionPointToEnd(branch.thenBlock());
+  rewriter.moveOpBefore(loop,
+                        scf::YieldOp::create(rewriter, loc, loop.getResults()));
 }
 
 LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
@@ -93,6 +131,8 @@ LogicalResult pcf::scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
     return refuse(fault);
 
   OpBuilder::InsertionGuard guard(rewriter);
+  if (!named)
+    skipIfEmpty(rewriter, loop);
   rewriter.setInsertionPoint(loop);
   StepBuilder builder(rewriter, *plain, resources.lanes, pipelining);
   auto build = pipelining.schedule == Schedule::Ring       ? buildRing

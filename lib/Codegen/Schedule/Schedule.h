@@ -8,8 +8,8 @@
 namespace mlir::pcf {
 
 /// Overlaps the steps of a K loop, as its `pcf_gpu.stages` and
-/// `pcf_gpu.schedule` say. If the loop does not have the form for that, warns
-/// and changes nothing.
+/// `pcf_gpu.schedule` say. Fails if it changes nothing, and warns if that is
+/// because the loop does not have the form.
 LogicalResult scheduleLoop(RewriterBase &rewriter, scf::ForOp loop,
                            const Target &target);
 

@@ -5,6 +5,7 @@
 // Consumers, whose softmax runs under the second product of the step before:
 //   contract; softmax; loop { contract; contract; softmax }; contract; store
 
+#include "Analysis/RootLoops.h"
 #include "Codegen/Distribute/OnlineSoftmax.h"
 #include "Codegen/Distribute/Strategies/Strategies.h"
 
@@ -213,6 +214,12 @@ LogicalResult pcf::distributeAttention(RewriterBase &rewriter,
       attention->product->getBlock() != root->getBlock())
     return root.emitError("this attention has lost its inner product; compile "
                           "the program that it was made from");
+  SmallVector<int64_t> bounds = getLoopBounds(root);
+  for (unsigned loop : llvm::seq(attention->countOuterLoops() + 1))
+    if (ShapedType::isDynamic(bounds[loop]) ||
+        bounds[loop] > pcf_gpu::getPlan(root).getTile()[loop])
+      return root.emitError("this attention is larger than its plan's tile; "
+                            "leave its tiling to --pcf-tile");
   PlanAttr plan = pcf_gpu::getPlan(root), inner = getInnerPlan(*attention);
   pcf_gpu::Instruction instruction = plan.getInstruction().describe();
   if (!plan.getRoles()) {
