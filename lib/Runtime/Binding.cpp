@@ -223,6 +223,7 @@ std::vector<bool> Binding::findUsed() const {
     }
   }
   std::vector<bool> used;
+  used.reserve(function->values.size());
   for (const Value &value : function->values)
     used.push_back(names.contains(value.name));
   return used;

@@ -59,6 +59,7 @@ tensor::ParallelInsertSliceOp findSoleInsert(OpResult result);
 /// in memory but can be no epilogue.
 Holders findHolders(Block &block, const DenseSet<Value> &inMemory);
 
+/// Gives `op` an empty plan, unless it is a root already.
 void markRoot(Operation *op);
 /// Whether `op` has a plan, or is a loop over workgroups or PCF.
 bool isMarkedRoot(Operation *op);

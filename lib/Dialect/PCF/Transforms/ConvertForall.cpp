@@ -1,7 +1,6 @@
 // Shared outputs become refs, and their inserts become writes:
 //
-//   scf.forall (%i) shared_outs(%o = %t) { parallel_insert_slice %v into %o[%i]
-//   }
+//   scf.forall (%i) shared_outs(%o = %t) { insert %v into %o[%i] }
 //   =>  pcf.loop execute(%ref = %t)[%i] { write %v into %ref[%i] }
 
 #include "Dialect/PCF/Transforms/Utils.h"
