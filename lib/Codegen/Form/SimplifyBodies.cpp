@@ -44,7 +44,7 @@ static void dropUnusedResults(RewriterBase &rewriter, linalg::GenericOp op) {
   BitVector live = findLiveResults(op), dead = BitVector(live).flip();
   int64_t inputs = op.getNumDpsInputs();
   SmallVector<AffineMap> all = op.getIndexingMapsArray(),
-                         maps(ArrayRef(all).take_front(inputs));
+                         maps(all.begin(), all.begin() + inputs);
   SmallVector<Value> inits, kept;
   for (unsigned result : live.set_bits()) {
     maps.push_back(all[inputs + result]);
