@@ -21,7 +21,9 @@ Value pcf::beginStreamKLoop(RewriterBase &rewriter, pcf_gpu::ShareOp share,
   AffineBuilder math(rewriter, loc);
   AffineExpr zero = math.getConstant(0), one = zero + 1;
   AffineExpr worker = math.getExpr(id), tiles = math.getExpr(total);
-  AffineExpr steps = math.max(math.getExpr(share.getSteps()), one);
+  // A tile with no steps still needs a workgroup to store it.
+  AffineExpr given = math.getExpr(share.getSteps()),
+             steps = math.max(given, one);
   AffineExpr rounds = tiles.floorDiv(workers), left = tiles % workers;
   AffineExpr run = math.max((left * steps).ceilDiv(workers), one);
   run = math.max(run, steps.ceilDiv(pcf_gpu::kMaxLeftOverParts) *
@@ -60,7 +62,7 @@ Value pcf::beginStreamKLoop(RewriterBase &rewriter, pcf_gpu::ShareOp share,
   AffineExpr lastRun =
       clamp((tile * pitch + steps - 1).floorDiv(run), zero + workers - 1);
   auto results = llvm::map_to_vector(
-      std::array{choose(zero, start), choose(steps, clamp(end - start, steps)),
+      std::array{choose(zero, start), choose(given, clamp(end - start, given)),
                  choose(one, lastRun - firstRun + 1), firstRun + tile,
                  worker + tile},
       [&](AffineExpr result) { return math.buildValue(result); });

@@ -75,7 +75,8 @@ def PCFGPU_ShareOp : PCFGPU_Op<"share", [NoMemoryEffect]> {
     Each iteration of the enclosing `pcf.loop` has so many `steps`. Its workers
     take whole iterations while there is one for each. The steps of the rest are
     cut into equal runs, and the body runs once for each part of an iteration
-    that lies in one run. No worker waits for another.
+    that lies in one run. No worker waits for another. An iteration with no
+    steps has one part, of length 0.
 
     This part has `length` steps from `start` on. Its iteration has `parts` of
     them in all. If that is more than 1, they are numbered from `first` in the
