@@ -110,8 +110,7 @@ static View describeSlice(tensor::ExtractSliceOp slice, const View &source) {
   if (!view.strides.empty() && !dropped[dropped.size() - 1]) {
     view.rowDivisor = source.rowDivisor;
     for (AffineExpr bound : prover.getLimits(slice.getMixedSizes().back()))
-      view.rowDivisor =
-          std::gcd(view.rowDivisor, bound.getLargestKnownDivisor());
+      view.rowDivisor = std::gcd(view.rowDivisor, prover.getDivisor(bound));
   }
   return view;
 }

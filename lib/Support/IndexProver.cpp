@@ -9,6 +9,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::pcf;
 
@@ -94,6 +96,28 @@ SmallVector<AffineExpr> IndexProver::getLimits(OpFoldResult index) {
     return {choices[other]};
   }
   return {expand(index)};
+}
+
+int64_t IndexProver::getDivisorOfChoices(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!isa_and_present<affine::AffineMinOp, affine::AffineMaxOp>(op))
+    return 1;
+  if (int64_t known = divisors.lookup(value))
+    return known;
+  int64_t divisor = 0;
+  for (AffineExpr choice :
+       expandResults(op->getAttrOfType<AffineMapAttr>("map").getValue(),
+                     op->getOperands()))
+    divisor = std::gcd(divisor, getDivisor(choice));
+  return divisors[value] = std::max<int64_t>(divisor, 1);
+}
+
+int64_t IndexProver::getDivisor(AffineExpr expr) {
+  DenseMap<AffineExpr, AffineExpr> multiples;
+  for (Value value : getValues(expr))
+    if (int64_t divisor = getDivisorOfChoices(value); divisor > 1)
+      multiples[expand(value)] = expand(value) * divisor;
+  return expr.replace(multiples).getLargestKnownDivisor();
 }
 
 AffineExpr IndexProver::simplify(AffineExpr expr) const {

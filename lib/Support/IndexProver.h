@@ -19,6 +19,10 @@ public:
   /// The expressions that a size is the least of, unless it is clamped at zero.
   SmallVector<AffineExpr> getLimits(OpFoldResult index);
 
+  /// What `expr` is sure to be a multiple of, whichever way its minima and
+  /// maxima fall.
+  int64_t getDivisor(AffineExpr expr);
+
   std::optional<int64_t> getConstant(AffineExpr expr) const;
   bool isEqual(AffineExpr lhs, AffineExpr rhs) const;
   bool isEqual(const Slice &lhs, const Slice &rhs);
@@ -38,11 +42,13 @@ public:
 
 private:
   AffineExpr expandDefinition(Value value);
+  int64_t getDivisorOfChoices(Value value);
   SmallVector<AffineExpr> expandResults(AffineMap map, ValueRange operands);
   AffineExpr getSymbol(Value value, int64_t dim);
 
   MLIRContext *context;
   DenseMap<Value, AffineExpr> expanded;
+  DenseMap<Value, int64_t> divisors;
   DenseMap<std::pair<Value, int64_t>, AffineExpr> sizes;
   /// Keyed by a value and -1, or by a shaped value and one of its dimensions.
   llvm::MapVector<std::pair<Value, int64_t>, AffineExpr> symbols;

@@ -64,3 +64,26 @@ TEST(IndexProver, ClaimsOnlyWhatHolds) {
   EXPECT_GT(equalities, kTrials / 100);
   EXPECT_GT(orders, kTrials / 100);
 }
+
+TEST(IndexProver, FindsDivisorsThroughMinima) {
+  MLIRContext context;
+  context.loadDialect<affine::AffineDialect>();
+  OpBuilder builder(&context);
+  Location loc = builder.getUnknownLoc();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
+  Value size = module->getBody()->addArgument(builder.getIndexType(), loc);
+  builder.setInsertionPointToStart(module->getBody());
+  AffineExpr x = builder.getAffineDimExpr(0);
+  auto least = [&](Value of, AffineExpr expr, int64_t limit) -> Value {
+    return affine::AffineMinOp::create(
+        builder, loc,
+        AffineMap::get(1, 0, {expr, builder.getAffineConstantExpr(limit)},
+                       &context),
+        of);
+  };
+  IndexProver prover(&context);
+  Value whole = least(size, x * 8, 128);
+  EXPECT_EQ(prover.getDivisor(prover.expand(whole)), 8);
+  EXPECT_EQ(prover.getDivisor(prover.expand(least(whole, x - 16, 12))), 4);
+  EXPECT_EQ(prover.getDivisor(prover.expand(least(whole, x - 3, 16))), 1);
+}
