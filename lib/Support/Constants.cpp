@@ -113,6 +113,24 @@ LogicalResult pcf::spellOutConstants(Operation *root) {
   return failure(result.wasInterrupted());
 }
 
+std::optional<double> pcf::findLargestInteger(Attribute value) {
+  if (auto number = dyn_cast<IntegerAttr>(value))
+    return std::abs(number.getValue().signedRoundToDouble());
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
+    if (bool isSplat = false; DenseElementsAttr::isValidRawBuffer(
+            resource.getType(), resource.getData(), isSplat))
+      value = fromBytes(resource.getType(), resource.getData());
+  auto numbers = dyn_cast<DenseIntElementsAttr>(value);
+  if (!numbers)
+    return std::nullopt;
+  double largest = 0;
+  for (const APInt &number : llvm::make_range(
+           numbers.begin(),
+           numbers.isSplat() ? std::next(numbers.begin()) : numbers.end()))
+    largest = std::max(largest, std::abs(number.signedRoundToDouble()));
+  return largest;
+}
+
 bool pcf::isPackedResource(Attribute value) {
   auto resource = dyn_cast_if_present<DenseResourceElementsAttr>(value);
   return resource &&

@@ -9,6 +9,9 @@ namespace mlir::pcf {
 /// sparse, and in the op where it is the size of a packed tile.
 LogicalResult spellOutConstants(Operation *root);
 
+/// The largest magnitude in `value`, if it has integers that can be read.
+std::optional<double> findLargestInteger(Attribute value);
+
 /// Whether `value` is a resource with two 4-bit elements in each byte.
 bool isPackedResource(Attribute value);
 /// Gives each element of those a byte, which is how upstream reads them.

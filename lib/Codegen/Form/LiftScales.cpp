@@ -15,6 +15,7 @@
 #include "Support/TensorViews.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 using namespace mlir;
 using namespace mlir::pcf;
@@ -30,6 +31,7 @@ public:
 
 private:
   Operand &getCodes(const Side &side) { return built[&side - sides.data()]; }
+  void buildCheck(Space &space, const Adjustment &zeroPoint);
   Operand buildCodes(Space &space, size_t side);
   Operand buildScale(Space &space, const Side &side, bool isOffset);
   void joinStretches();
@@ -75,6 +77,27 @@ static Value apply(OpBuilder &builder, Adjustment::Kind kind, Value lhs,
     return math.sub(lhs, rhs);
   }
   llvm_unreachable("all kinds are handled");
+}
+
+void Lifter::buildCheck(Space &space, const Adjustment &zeroPoint) {
+  Operand points = space.buildOperand(zeroPoint.operand);
+  Type integer = zeroPoint.operand.getType(), byte = rewriter.getI8Type();
+  int64_t most =
+      llvm::maxIntN(integer.getIntOrFloatBitWidth()) - zeroPoint.margin;
+  std::string message =
+      describeNeed(op, "zero points that make no code wrap; or compile it with "
+                       "--rounding=as-written");
+  space.buildOp(
+      points.loops, points, space.buildEmpty(points.loops, byte),
+      [&](OpBuilder &body, ValueRange elements) {
+        ArithBuilder math(body, loc);
+        Value isAbove =
+            math.sgt(elements.front(), buildNumber(body, loc, integer, -most));
+        Value isBelow =
+            math.slt(elements.front(), buildNumber(body, loc, integer, most));
+        cf::AssertOp::create(body, loc, math._and(isAbove, isBelow), message);
+        return SmallVector{buildNumber(body, loc, byte, 0)};
+      });
 }
 
 Operand Lifter::buildCodes(Space &space, size_t side) {
@@ -324,6 +347,8 @@ Value Lifter::build(const Target &target) {
     sizes.push_back(ShapedType::isStatic(size) ? rewriter.getIndexAttr(size)
                                                : ranges[loop].size);
   Space space(rewriter, loc, *sum.formulas, sizes);
+  for (const Adjustment &zeroPoint : listUnsafeZeroPoints())
+    buildCheck(space, zeroPoint);
   for (size_t side : {0, 1})
     built[side] = buildCodes(space, side);
   if (sides[0].exactScale || sides[1].exactScale)

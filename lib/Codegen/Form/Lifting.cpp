@@ -25,11 +25,23 @@ SmallVector<unsigned> Lifting::getOwnLoops(size_t side) const {
       sum.results, [&](unsigned loop) { return own[loop] && !other[loop]; });
 }
 
+SmallVector<Adjustment> Lifting::listUnsafeZeroPoints() const {
+  SmallVector<Adjustment> unsafe;
+  for (const Quantized &factor : sum.factors)
+    llvm::copy_if(factor.adjustments, std::back_inserter(unsafe),
+                  std::mem_fn(&Adjustment::margin));
+  return unsafe;
+}
+
 bool Lifting::pays(const FormOptions &options) const {
   bool adjusts = llvm::any_of(sum.factors, [](const Quantized &factor) {
     return factor.zero || !factor.adjustments.empty();
   });
   if (adjusts && options.roundsAsWritten && !type.isInteger())
+    return false;
+  // A check is a kernel, so it has no place in the caller's loop.
+  if (!listUnsafeZeroPoints().empty() &&
+      (options.roundsAsWritten || isa<scf::ForallOp>(op->getParentOp())))
     return false;
   // Its inputs may be the codes already.
   auto isCode = [&](const Factor &factor) {

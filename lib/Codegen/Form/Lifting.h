@@ -36,6 +36,8 @@ struct Lifting {
   double getExtent(ArrayRef<unsigned> loops) const;
   /// The loops of the result that the other factor lacks.
   SmallVector<unsigned> getOwnLoops(size_t side) const;
+  /// Those that must be checked not to make a code wrap, which no sum shows.
+  SmallVector<Adjustment> listUnsafeZeroPoints() const;
 
   mutable linalg::LinalgOp op;
   unsigned result;

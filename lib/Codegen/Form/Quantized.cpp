@@ -3,6 +3,7 @@
 #include "Analysis/ElementTypes.h"
 #include "Codegen/Form/Space.h"
 
+#include "Support/Constants.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -23,12 +24,15 @@ struct Matcher {
   std::optional<Quantized> matchFloat(Value formula);
   std::optional<Quantized> matchAdjusted(Operation *op);
   std::optional<Quantized> matchInteger(Value formula, bool isUnsigned);
+  std::optional<Quantized> matchDifference(arith::SubIOp difference);
   void subtract(Quantized &codes, Value zero, bool isUnsigned);
+  std::optional<double> findLargest(Value formula) const;
 
   Value moveToHalf(Value formula, int64_t half);
   std::optional<Quantized> matchNibbles(Value formula, bool isUnsigned);
 
   Formulas &formulas;
+  Value factor;
   unsigned stretch, pairs;
 };
 } // namespace
@@ -181,21 +185,42 @@ std::optional<Quantized> Matcher::matchInteger(Value formula, bool isUnsigned) {
   if (isa_and_present<arith::AndIOp>(op) &&
       getNumber(op->getOperand(1), true).value_or(kBytes) < kBytes)
     return Quantized{formula, IntegerType::get(formula.getContext(), 8), true};
-  std::optional<Quantized> codes = isa_and_present<arith::SubIOp>(op) &&
-                                           !isUnsigned &&
-                                           isStepInvariant(op->getOperand(1))
-                                       ? matchInteger(op->getOperand(0), false)
-                                       : std::nullopt;
+  auto difference = dyn_cast_if_present<arith::SubIOp>(op);
+  return difference && !isUnsigned && isStepInvariant(difference.getRhs())
+             ? matchDifference(difference)
+             : std::nullopt;
+}
+
+/// The largest magnitude of an integer `formula`, if it is of a constant.
+std::optional<double> Matcher::findLargest(Value formula) const {
+  while (isa_and_present<arith::ExtSIOp, arith::TruncIOp>(getOp(formula)))
+    formula = getOp(formula)->getOperand(0);
+  const Formulas::Element *leaf = formulas.getLeaf(formula);
+  Attribute constant;
+  return matchPattern(leaf ? leaf->tensor : formula, m_Constant(&constant))
+             ? findLargestInteger(constant)
+             : std::nullopt;
+}
+
+std::optional<Quantized> Matcher::matchDifference(arith::SubIOp difference) {
+  std::optional<Quantized> codes = matchInteger(difference.getLhs(), false);
   if (!codes)
     return std::nullopt;
-  subtract(*codes, op->getOperand(1), false);
-  // Front ends keep small zero points in 32 bits.
-  bool isKnown = llvm::all_of(codes->adjustments, [](const Adjustment &one) {
-    return matchPattern(one.operand, m_Constant());
-  });
-  bool mayWrap = (bits < 32 || isKnown) &&
-                 codes->getBound() >= std::ldexp(0.5, static_cast<int>(bits));
-  return mayWrap ? std::nullopt : codes;
+  unsigned bits = difference.getType().getIntOrFloatBitWidth();
+  double margin = codes->getBound(),
+         limit = std::ldexp(0.5, static_cast<int>(bits));
+  subtract(*codes, difference.getRhs(), false);
+  // A sum in the same type wraps to the same.
+  if (codes->getBound() < limit || difference.hasNoSignedWrap() ||
+      (difference.getResult() == factor && bits >= 32))
+    return codes;
+  if (std::optional<double> largest = findLargest(difference.getRhs()))
+    return margin + *largest < limit ? codes : std::nullopt;
+  // Front ends keep small zero points in 32 bits or more.
+  if (bits < 32 || margin >= limit)
+    return std::nullopt;
+  codes->adjustments.back().margin = std::llround(margin);
+  return codes;
 }
 
 std::optional<Quantized> Matcher::matchAdjusted(Operation *op) {
@@ -243,7 +268,7 @@ std::optional<Quantized> Matcher::matchFloat(Value formula) {
 
 std::optional<Quantized> Quantized::match(Formulas &formulas, Value factor,
                                           unsigned stretch, unsigned pairs) {
-  Matcher matcher{formulas, stretch, pairs};
+  Matcher matcher{formulas, factor, stretch, pairs};
   if (factor.getType().isIntOrIndex())
     return matcher.matchInteger(factor, false);
   if (std::optional<Quantized> codes = matcher.matchFloat(factor))

@@ -16,6 +16,9 @@ struct Adjustment {
   Value operand;
   /// If `operand` is an integer, it is a zero point.
   bool isUnsigned = false;
+  /// Unless it is 0, a code may wrap if the zero point comes nearer than this
+  /// to an end of its type.
+  int64_t margin = 0;
 
   bool isAdditive() const { return kind == Add || kind == Subtract; }
   bool isZeroPoint() const { return operand.getType().isInteger(); }
