@@ -12,6 +12,8 @@ using namespace mlir::pcf;
 using pcf_gpu::Instruction;
 using pcf_gpu::LayoutAttr;
 
+constexpr int64_t kMaskedRun = 4;
+
 bool pcf::isDepthStrided(linalg::LinalgOp root, const Contraction &contraction,
                          unsigned input) {
   std::optional<unsigned> innermost =
@@ -57,6 +59,7 @@ private:
   Feed getFeed(unsigned input) const {
     return Feed::of(problem, contraction, shape, input);
   }
+  bool hasMaskedRuns(unsigned input) const;
   Layout buildRowCopy(int64_t extent, int64_t depth, int64_t run) const;
   Layout buildFragments(bool isRow, const Feed &feed) const;
   Layout swizzle(Layout shared, const Layout &copy, const Layout &fragments,
@@ -154,6 +157,25 @@ SmallVector<BankAccess> LayoutBuilder::getBankAccesses(const Layout &threads,
   return {{&problem.target.getBankModel(width, isWrite), width,
            getNamedOffsets(accesses.front(), offsets, bytes, context),
            std::ssize(accesses) * threads.domain[kPieceDim]}};
+}
+
+/// Where a row may end anywhere, each element of a run needs a mask. A head
+/// never does. Both lengths of run are right, and tiling changes what is known
+/// of the rows, so a plan keeps the one that it has.
+bool LayoutBuilder::hasMaskedRuns(unsigned input) const {
+  if (shape.usesAsyncCopies() || problem.root->hasAttr(pcf_gpu::kAttentionAttr))
+    return false;
+  size_t along = isDepthStrided(problem.root, contraction, input)
+                     ? kPieceRowDim
+                     : kPieceDepthDim;
+  if (ArrayAttr given = problem.given.promotions)
+    for (auto promotion : given.getAsRange<pcf_gpu::PromotionAttr>())
+      if (Layout copy = promotion.getCopy().getValue();
+          promotion.getInput() == input && along < copy.domain.size())
+        return copy.domain[along] <= kMaskedRun;
+  auto source = OperandSource::of(problem.root->getOperand(input));
+  return !source.isComputed && ShapedType::isDynamic(source.rowLength) &&
+         source.run == 1;
 }
 
 /// Adjacent lanes copy adjacent runs of a row.
@@ -263,12 +285,7 @@ pcf_gpu::PromotionAttr LayoutBuilder::buildPromotion(unsigned input) const {
   AffineExpr unit = piece * threads + wave * lanes + lane;
   AffineExpr row = getDim(0), k = getDim(1);
   int64_t longest = kMaxAccessBytes / bytes;
-  // Where a row may end anywhere, each element of a run needs a mask. A head
-  // never does.
-  constexpr int64_t kMaskedRun = 4;
-  if (auto source = OperandSource::of(problem.root->getOperand(input));
-      !source.isComputed && !problem.root->hasAttr(pcf_gpu::kAttentionAttr) &&
-      ShapedType::isDynamic(source.rowLength) && source.run == 1)
+  if (hasMaskedRuns(input))
     longest = std::min(longest, kMaskedRun);
 
   Layout copy, shared;
