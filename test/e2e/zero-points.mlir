@@ -2,7 +2,7 @@
 // RUN: print-results %s 1 --shapes=5 | FileCheck %s --match-full-lines --check-prefix=SMALL
 // SMALL: -112 -128 -224 -256
 // RUN: expect-report %s gfx942,sm_90 'kernels[0]["name"] == "main_check0"'
-// RUN: not pcf-run %s --shapes=2147483647 2>&1 | grep 'needs zero points that make no code wrap'
+// RUN: not pcf-run %s --shapes=2147483647 2>&1 | grep 'needs zero points below 2147483391 in magnitude'
 
 // -2 less the largest i32 wraps to that number, and 16 of them are 2^35.
 // RUN: print-results %s 1 --shapes=2147483647 --rounding=as-written | FileCheck %s --check-prefix=WRAPS
@@ -15,6 +15,10 @@
 // RUN:   pcf-compile $file --strategy=matrix --emit=asm > %t.s && grep v_mfma_i32 %t.s && not grep s_trap %t.s || exit 1; done
 // RUN: sed 's/%%zeros = .*/%%zeros = arith.constant dense<[2147483647, 0]> : tensor<2xi32>/' %s > %t.large.mlir
 // RUN: print-results %t.large.mlir 1 --shapes=0 | FileCheck %s --check-prefix=WRAPS
+
+// One that is too wide to check is taken off as written.
+// RUN: sed 's/i32/i128/g; /%%zeros = /d; s/%%zeros :/%%zero :/; s/tensor<2xi128>/i128/; s/-> (n)>/-> ()>/' %s > %t.wide.mlir
+// RUN: print-results %t.wide.mlir 1 --shapes=5 | FileCheck %s --match-full-lines --check-prefix=SMALL
 
 func.func @main(%given: index) -> tensor<2x2xf32> {
   %zero = arith.index_cast %given : index to i32

@@ -85,8 +85,9 @@ void Lifter::buildCheck(Space &space, const Adjustment &zeroPoint) {
   int64_t most =
       llvm::maxIntN(integer.getIntOrFloatBitWidth()) - zeroPoint.margin;
   std::string message =
-      describeNeed(op, "zero points that make no code wrap; or compile it with "
-                       "--rounding=as-written");
+      describeNeed(op, "zero points below " + std::to_string(most) +
+                           " in magnitude, so that no code wraps; or compile "
+                           "it with --rounding=as-written");
   space.buildOp(
       points.loops, points, space.buildEmpty(points.loops, byte),
       [&](OpBuilder &body, ValueRange elements) {

@@ -217,7 +217,7 @@ std::optional<Quantized> Matcher::matchDifference(arith::SubIOp difference) {
   if (std::optional<double> largest = findLargest(difference.getRhs()))
     return margin + *largest < limit ? codes : std::nullopt;
   // Front ends keep small zero points in 32 bits or more.
-  if (bits < 32 || margin >= limit)
+  if (bits < 32 || bits > 64 || margin >= limit)
     return std::nullopt;
   codes->adjustments.back().margin = std::llround(margin);
   return codes;
