@@ -4,6 +4,7 @@
 #include "Analysis/Signature.h"
 #include "Compiler/Pipeline.h"
 #include "Conversion/Conversion.h"
+#include "Target/LLVM/BackEnd.h"
 #include "Target/LLVM/Globals.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -174,18 +175,6 @@ FailureOr<bool> Compiler::retry() {
   return true;
 }
 
-static void warnOfSpills(const Compiled &compiled) {
-  gpu::GPUModuleOp kernels = getKernelModule(*compiled.module);
-  if (!kernels)
-    return;
-  for (auto kernel : kernels.getOps<FunctionOpInterface>())
-    if (int64_t spills = compiled.code.usage.lookup(kernel.getName()).spills)
-      emitWarning(kernel.getLoc())
-          << "kernel " << kernel.getName() << " spills " << spills
-          << " registers; give it a smaller tile or more waves, or leave its "
-             "plan to the planner";
-}
-
 FailureOr<Compiled> Compiler::run(ModuleOp input) {
   constexpr int kMaxRetries = 3;
   result.module = input.clone();
@@ -201,7 +190,8 @@ FailureOr<Compiled> Compiler::run(ModuleOp input) {
     if (!*hasChanged)
       break;
   }
-  warnOfSpills(result);
+  if (gpu::GPUModuleOp kernels = getKernelModule(*result.module))
+    warnOfSpills(kernels, result.code);
   if (options.emit == Emit::Llvm || options.emit == Emit::Asm) {
     FailureOr<Code> text = target.serialize(
         getKernelModule(*result.module),

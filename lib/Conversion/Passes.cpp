@@ -2,6 +2,7 @@
 
 #include "Conversion/Conversion.h"
 #include "Numerics/Numerics.h"
+#include "Target/LLVM/BackEnd.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -152,6 +153,7 @@ struct LinkPass final : TargetPass<pcf::impl::LinkPassBase<LinkPass>> {
     FailureOr<Code> code = target.serialize(kernels, CodeFormat::Binary, {});
     if (failed(code))
       return failure();
+    warnOfSpills(kernels, *code);
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       clearWorkspaces(rewriter, function);
       for (auto launch : llvm::to_vector(function.getOps<gpu::LaunchFuncOp>()))

@@ -80,3 +80,12 @@ FailureOr<SmallVector<char, 0>> pcf::emitCode(llvm::Module &module,
     return emitError(loc) << "LLVM's back end failed: " << errors;
   return bytes;
 }
+
+void pcf::warnOfSpills(gpu::GPUModuleOp kernels, const Code &code) {
+  for (auto kernel : kernels.getOps<FunctionOpInterface>())
+    if (int64_t spills = code.usage.lookup(kernel.getName()).spills)
+      emitWarning(kernel.getLoc())
+          << "kernel " << kernel.getName() << " spills " << spills
+          << " registers; give it a smaller tile or more waves, or leave its "
+             "plan to pcf-compile";
+}

@@ -19,6 +19,8 @@ FailureOr<SmallVector<char, 0>> emitCode(llvm::Module &module,
                                          llvm::TargetMachine &machine,
                                          CodeFormat format, Location loc);
 
+void warnOfSpills(gpu::GPUModuleOp kernels, const Code &code);
+
 } // namespace mlir::pcf
 
 #endif // PCF_TARGET_LLVM_BACKEND_H
