@@ -217,7 +217,8 @@ def PCFGPU_PlanAttr : AttrDef<PCFGPU_Dialect, "Plan"> {
     - `stages` is the number of K steps under way at once. With 1 the loop stays
       as written, and 2 stages the next step in registers. More copy straight
       into shared memory, which then has a buffer for each stage but one.
-    - `copies` says which of the two it is, and `schedule` names the
+    - `copies` says how they get there: through `registers`, by `async` copies of
+      lanes, or a whole `tile` at once. `schedule` names the
       [order](#scheduleattr) of the K loop. Both follow from the other fields.
     - `roles` goes with that schedule, and follows from the other fields too.
     - `redo` is set where the `instruction` flushes subnormals. Factors are then
