@@ -56,6 +56,9 @@ emulator::compileForHost(orc::ThreadSafeModule module, CodeGenOptLevel level) {
       orc::JITTargetMachineBuilder::detectHost();
   if (!machine)
     return describe(machine.takeError());
+  // Their conversions to bf16 flush subnormals.
+  if (machine->getTargetTriple().isX86())
+    machine->addFeatures({"-avx512bf16", "-avxneconvert"});
   machine->setCodeGenOptLevel(level);
   machine->getOptions().AllowFPOpFusion = FPOpFusion::Strict;
   Expected<std::unique_ptr<orc::LLJIT>> jit =
