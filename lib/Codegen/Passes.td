@@ -6,8 +6,9 @@ include "mlir/Pass/PassBase.td"
 class PCF_StagePass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect",
-    "bufferization::BufferizationDialect", "cf::ControlFlowDialect", "linalg::LinalgDialect",
-    "math::MathDialect", "memref::MemRefDialect", "PCFDialect", "pcf_gpu::PCFGPUDialect",
+    "bufferization::BufferizationDialect", "cf::ControlFlowDialect",
+    "linalg::LinalgDialect", "math::MathDialect", "memref::MemRefDialect",
+    "PCFDialect", "pcf_gpu::PCFGPUDialect",
     "scf::SCFDialect", "tensor::TensorDialect", "vector::VectorDialect"
   ];
 }

@@ -2,8 +2,8 @@
 
 #include "Analysis/ElementTypes.h"
 #include "Codegen/Form/Space.h"
-
 #include "Support/Constants.h"
+
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
